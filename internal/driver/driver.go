@@ -82,8 +82,25 @@ const (
 	Unknown              // may arrive or not
 )
 
-// Completion ends one send. It is quick, and safe to call from any goroutine.
-type Completion func(token uint64, outcome Outcome, err error)
+// Completion ends sends. Its methods are quick, and safe to call from any goroutine.
+type Completion interface {
+	End(token uint64, outcome Outcome, err error)
+	// Acknowledge ends all the sends that one answer covers, for less than an End each.
+	Acknowledge(tokens []uint64)
+}
+
+// CompletionFunc is a Completion that takes sends one by one.
+type CompletionFunc func(token uint64, outcome Outcome, err error)
+
+// End calls f.
+func (f CompletionFunc) End(token uint64, outcome Outcome, err error) { f(token, outcome, err) }
+
+// Acknowledge calls f for each token.
+func (f CompletionFunc) Acknowledge(tokens []uint64) {
+	for _, token := range tokens {
+		f(token, Acknowledged, nil)
+	}
+}
 
 // Consumer is one connection of an application. It reconnects by itself.
 type Consumer interface {

@@ -15,6 +15,11 @@ var (
 	ErrDisconnected = errors.New("the connection to the broker was lost before it answered")
 )
 
+// TimedOut is the reason for a send that had no answer.
+func TimedOut(timeout time.Duration) error {
+	return fmt.Errorf("the broker did not answer within workload.sendTimeout (%s)", timeout)
+}
+
 // Ticket names one pending send in TicketBits bits: a slot and how often it has
 // been used, so that a late answer cannot end the slot's next send.
 type Ticket uint64
@@ -39,7 +44,7 @@ type slot struct {
 // Pending holds one producer's unanswered sends, and ends each exactly once:
 // by an answer, by the timeout, or by Close.
 type Pending struct {
-	done     Completion
+	done     CompletionFunc
 	interval time.Duration
 	timedOut error
 
@@ -52,11 +57,11 @@ type Pending struct {
 }
 
 // NewPending returns a table whose sends become Unknown after timeout.
-func NewPending(timeout time.Duration, done Completion) *Pending {
+func NewPending(timeout time.Duration, done CompletionFunc) *Pending {
 	p := &Pending{
 		done:     done,
 		interval: timeout / sweepsPerTimeout,
-		timedOut: fmt.Errorf("the broker did not answer within workload.sendTimeout (%s)", timeout),
+		timedOut: TimedOut(timeout),
 		sweep:    1,
 	}
 	p.mu.Lock()

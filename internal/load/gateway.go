@@ -149,11 +149,24 @@ func (gw *gateway) free(slot uint32, reusable bool) {
 	}
 }
 
-// complete is the driver's Completion.
-func (gw *gateway) complete(token uint64, outcome driver.Outcome, err error) {
+// End and Acknowledge make a gateway its driver's Completion.
+func (gw *gateway) End(token uint64, outcome driver.Outcome, err error) {
 	now := gw.agent.clock.Now()
 	gw.tally.Lock()
 	defer gw.tally.Unlock()
+	gw.complete(token, outcome, err, now)
+}
+
+func (gw *gateway) Acknowledge(tokens []uint64) {
+	now := gw.agent.clock.Now()
+	gw.tally.Lock()
+	defer gw.tally.Unlock()
+	for _, token := range tokens {
+		gw.complete(token, driver.Acknowledged, nil, now)
+	}
+}
+
+func (gw *gateway) complete(token uint64, outcome driver.Outcome, err error, now int64) {
 	slot := uint32(token % maxSlots)
 	if int(slot) >= len(gw.flights) {
 		return

@@ -92,7 +92,7 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			producer, err := d.Producer(ctx, id, layout.TopicsOf(gw.id), gw.complete)
+			producer, err := d.Producer(ctx, id, layout.TopicsOf(gw.id), gw)
 			if err != nil {
 				return fmt.Errorf("connect gateway %d: %w", id, err)
 			}

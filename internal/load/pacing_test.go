@@ -64,7 +64,7 @@ func TestAStalledGatewayShowsInFullAndDelaysNoOther(t *testing.T) {
 				time.Sleep(2 * time.Second)
 			}
 			forward()
-			done(m.Token, driver.Acknowledged, nil)
+			done.End(m.Token, driver.Acknowledged, nil)
 		}})
 		report := r.mustSend(Stage{Rate: 1000, Duration: 10 * time.Second})
 		r.poll()
@@ -114,7 +114,7 @@ func TestEveryStageEndsWhenTheBrokerIsGone(t *testing.T) {
 		"silent": func(int, driver.Message, func(), driver.Completion) {},
 		"blocking": func(_ int, m driver.Message, _ func(), done driver.Completion) {
 			time.Sleep(5 * time.Second)
-			done(m.Token, driver.Unknown, errors.New("timed out"))
+			done.End(m.Token, driver.Unknown, errors.New("timed out"))
 		},
 	}
 	for name, broker := range brokers {
@@ -138,7 +138,7 @@ func TestCancelStopsAtOnce(t *testing.T) {
 		r := newRig(t, testConfig(), scripted{nullDriver(testConfig()), func(_ int, m driver.Message, forward func(), done driver.Completion) {
 			time.Sleep(4 * time.Second)
 			forward()
-			done(m.Token, driver.Acknowledged, nil)
+			done.End(m.Token, driver.Acknowledged, nil)
 		}})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -161,7 +161,7 @@ func TestOnlyAcknowledgedMessagesCanBeLost(t *testing.T) {
 			if m.Device != 0 && m.Device != 3 && m.Device != 9 {
 				forward()
 			}
-			done(m.Token, outcome, nil)
+			done.End(m.Token, outcome, nil)
 		}})
 		r.mustSend(Stage{Rate: 1000, Messages: 3 * 34 * 5})
 		if sends := r.poll(); sends.Failed != 5 || sends.Unknown != 10 || sends.AcknowledgedBytes != 495*128 {

@@ -130,7 +130,7 @@ func (p scriptedProducer) Send(m driver.Message) { p.send(m) }
 func (p scriptedProducer) Flush()                {}
 
 func (s scripted) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
-	inner, err := s.Driver.Producer(ctx, gateway, topics, func(uint64, driver.Outcome, error) {})
+	inner, err := s.Driver.Producer(ctx, gateway, topics, driver.CompletionFunc(func(uint64, driver.Outcome, error) {}))
 	var mu sync.Mutex
 	return scriptedProducer{inner, func(m driver.Message) {
 		m.Body = bytes.Clone(m.Body)

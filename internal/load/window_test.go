@@ -49,7 +49,7 @@ func TestInFlightStaysWithinItsBounds(t *testing.T) {
 					mu.Lock()
 					messages, bytes = messages-1, bytes-int64(len(m.Body))
 					mu.Unlock()
-					done(m.Token, driver.Acknowledged, nil)
+					done.End(m.Token, driver.Acknowledged, nil)
 				})
 			}})
 			if report := r.mustSend(Stage{Messages: 1500}); report.Blocked == 0 || test.wantMessages > 0 && most != test.wantMessages {
@@ -89,12 +89,12 @@ func limited(c Config, tells int64, refusals *atomic.Int64) driver.Driver {
 	return scripted{nullDriver(c), func(_ int, m driver.Message, forward func(), done driver.Completion) {
 		if len(m.Body) <= 1000 {
 			forward()
-			time.AfterFunc(time.Millisecond, func() { done(m.Token, driver.Acknowledged, nil) })
+			time.AfterFunc(time.Millisecond, func() { done.End(m.Token, driver.Acknowledged, nil) })
 			return
 		}
 		refusals.Add(1)
-		done(m.Token, driver.Failed, &driver.TooLargeError{Size: int64(len(m.Body)), Limit: tells})
-		done(m.Token, driver.Acknowledged, nil)
+		done.End(m.Token, driver.Failed, &driver.TooLargeError{Size: int64(len(m.Body)), Limit: tells})
+		done.End(m.Token, driver.Acknowledged, nil)
 	}}
 }
 

@@ -56,7 +56,7 @@ func (c *connection) forget() {
 
 // Producer has the client connect one gateway.
 func (d *Driver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
-	c := d.register(&connection{name: d.config.Gateway(gateway), pending: driver.NewPending(d.config.SendTimeout(), done)})
+	c := d.register(&connection{name: d.config.Gateway(gateway), pending: driver.NewPending(d.config.SendTimeout(), done.End)})
 	c.frame = startFrame(nil, frameSends, c.id)
 	request := producerRequest{Name: c.name}
 	for _, number := range topics {

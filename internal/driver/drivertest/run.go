@@ -69,7 +69,7 @@ func Start(t testing.TB, open Opener, workload scenario.Workload) *Run {
 		topics[i] = i
 	}
 	for gateway := range int(r.Config.Workload.Gateways) {
-		producer, err := r.Driver.Producer(r.context(), gateway, topics, r.complete)
+		producer, err := r.Driver.Producer(r.context(), gateway, topics, driver.CompletionFunc(r.complete))
 		r.must("Producer", err)
 		r.producers = append(r.producers, producer)
 	}

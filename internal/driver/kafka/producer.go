@@ -52,7 +52,7 @@ func (d *kafkaDriver) Producer(ctx context.Context, gateway int, _ []int, done d
 		p.client.Close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	p.pending = driver.NewPending(d.config.SendTimeout(), done)
+	p.pending = driver.NewPending(d.config.SendTimeout(), done.End)
 	return p, nil
 }
 
@@ -111,7 +111,7 @@ func (p *producer) tooLarge(size int) error {
 
 func (p *producer) Send(message driver.Message) {
 	if p.maxBody > 0 && len(message.Body) > p.maxBody {
-		p.done(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
+		p.done.End(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
 		return
 	}
 	if p.burst.IsZero() {

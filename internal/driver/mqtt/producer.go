@@ -84,7 +84,7 @@ func (d *mqttDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{mqttDriver: d, done: done, maxBody: d.maxBody(ctx), pending: driver.NewPending(d.config.SendTimeout(), done)}
+	p := &producer{mqttDriver: d, done: done, maxBody: d.maxBody(ctx), pending: driver.NewPending(d.config.SendTimeout(), done.End)}
 	p.link.Down()
 	life, stop := context.WithCancel(context.Background())
 	p.stop = stop
@@ -147,12 +147,12 @@ func (p *producer) answer(f *flight, answer packet) {
 
 func (p *producer) Send(message driver.Message) {
 	if p.maxBody > 0 && len(message.Body) > p.maxBody {
-		p.done(message.Token, driver.Failed, &driver.TooLargeError{Size: int64(len(message.Body)), Limit: int64(p.maxBody), Setting: limitSetting})
+		p.done.End(message.Token, driver.Failed, &driver.TooLargeError{Size: int64(len(message.Body)), Limit: int64(p.maxBody), Setting: limitSetting})
 		return
 	}
 	f, err := p.board()
 	if err != nil {
-		p.done(message.Token, driver.Failed, err)
+		p.done.End(message.Token, driver.Failed, err)
 		return
 	}
 	// The send may end, and its body be used again, while the write below is blocked.

@@ -38,7 +38,7 @@ type producer struct {
 
 func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done driver.Completion) (driver.Producer, error) {
 	name := d.config.Gateway(gateway)
-	p := &producer{natsDriver: d, done: done, pending: driver.NewPending(d.config.SendTimeout(), done)}
+	p := &producer{natsDriver: d, done: done, pending: driver.NewPending(d.config.SendTimeout(), done.End)}
 	conn, err := d.connect(ctx, name, driver.ReadyPatience,
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			d.log.Warnf("%s lost its connection: %v", name, err)
@@ -92,7 +92,7 @@ func (p *producer) Send(message driver.Message) {
 // reconnected waits for a new connection, and fails the send if none comes.
 func (p *producer) reconnected(token uint64) bool {
 	if !p.link.Wait(p.config.SendTimeout()) {
-		p.done(token, driver.Failed, driver.ErrNotConnected)
+		p.done.End(token, driver.Failed, driver.ErrNotConnected)
 		return false
 	}
 	if !p.conn.IsConnected() {

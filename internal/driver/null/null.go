@@ -109,9 +109,7 @@ func (p *producer) Flush() {
 		}
 		p.batches[consumer] = p.batches[consumer][:0]
 	}
-	for _, token := range p.tokens {
-		p.done(token, driver.Acknowledged, nil)
-	}
+	p.done.Acknowledge(p.tokens)
 	p.used, p.tokens = p.used[:0], p.tokens[:0]
 }
 

@@ -76,7 +76,7 @@ func (d *pulsarDriver) Producer(ctx context.Context, gateway int, topics []int, 
 		return nil, err
 	}
 	p.life, p.stop = context.WithCancel(context.Background())
-	p.pending = driver.NewPending(d.config.SendTimeout(), done)
+	p.pending = driver.NewPending(d.config.SendTimeout(), done.End)
 	return p, nil
 }
 
@@ -108,12 +108,12 @@ func (p *producer) tooLarge(size int) error {
 
 func (p *producer) Send(message driver.Message) {
 	if p.maxBody > 0 && len(message.Body) > p.maxBody {
-		p.done(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
+		p.done.End(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
 		return
 	}
 	o := p.outlets[message.Topic*p.partitions+driver.Partition(message.Device, p.partitions)]
 	if !o.window.Enter(p.config.SendTimeout(), nil) {
-		p.done(message.Token, driver.Failed, driver.ErrBackedUp)
+		p.done.End(message.Token, driver.Failed, driver.ErrBackedUp)
 		return
 	}
 	s, _ := sends.Get().(*send)
