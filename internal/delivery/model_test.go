@@ -11,6 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/budget"
 	"github.com/perfrun/perfrun/internal/message"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 type sample struct {
@@ -88,7 +89,7 @@ func history(t *rapid.T, layout message.Layout) (ledger []Entry, acknowledged ma
 
 func TestCountsEqualTheNaiveModelsWithAndWithoutSpilling(t *testing.T) {
 	dir, spilled := t.TempDir(), int64(0)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		layout := message.NewLayout(rapid.SampledFrom([]int64{1, 2, 7, 64, 1000}).Draw(t, "devices"), rapid.Int64Range(1, 3).Draw(t, "gateways"), 1)
 		ledger, acknowledged, deliveries := history(t, layout)
 		want, wantLost := naive(acknowledged, deliveries)

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perfrun/perfrun/internal/testenv"
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func TestBucketsAreHdrHistograms(t *testing.T) {
@@ -31,7 +32,7 @@ func TestBucketsAreHdrHistograms(t *testing.T) {
 }
 
 func TestMergedPartsEqualTheWholeAndTheSortedTimes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		micros := rapid.SliceOfN(rapid.Int64Range(0, highest), 1, 200).Draw(t, "micros")
 		whole, merged, parts := New(), New(), []*Histogram{New(), New(), New()}
 		for i, value := range micros {

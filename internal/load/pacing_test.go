@@ -12,10 +12,11 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func TestScheduleAgreesWithItself(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		stage := Stage{Start: 1.8e18, Rate: rapid.Float64Range(0.01, 1e8).Draw(t, "rate"), Duration: 24 * time.Hour}
 		gateways := rapid.Uint32Range(1, 50).Draw(t, "gateways")
 		s, now := newSchedule(stage, gateways), stage.Start+rapid.Int64Range(0, int64(23*time.Hour)).Draw(t, "elapsed")

@@ -19,6 +19,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/testenv"
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func at(seconds int) time.Time { return time.Unix(int64(seconds), 0) }
@@ -56,7 +57,7 @@ func TestAHeapInSharedMemoryIsNotPageCacheToo(t *testing.T) {
 }
 
 func TestLeavesAddUpToTheKernelsTotal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		size := func() int64 { return rapid.Int64Range(0, 1000).Draw(t, "bytes") }
 		usage := engine.Usage{Memory: size(), File: size(), InactiveFile: size(), Kernel: size()}
 		leaves := reconcile(usage, reading{"heap.used": size(), "heap.committed": size(), "direct": size(), "netty.apart": size()}.accounts())

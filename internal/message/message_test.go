@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func TestAnyDamageIsAFlaw(t *testing.T) {
@@ -34,7 +35,7 @@ func TestAnyDamageIsAFlaw(t *testing.T) {
 }
 
 func TestEachDeviceHasOneGatewayThatKnowsItsTopic(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		count := rapid.Int64Range(1, 40)
 		l := NewLayout(count.Draw(t, "devices"), count.Draw(t, "gateways"), count.Draw(t, "topics"))
 		sequences := make([]uint64, l.Devices)

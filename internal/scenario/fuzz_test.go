@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func writeInPlace(t testing.TB, name, content string) {
@@ -39,7 +41,7 @@ func FuzzLoad(f *testing.F) {
 func TestAnyTextSurvivesTheResolvedForm(t *testing.T) {
 	dir := t.TempDir()
 	parts := rapid.SampledFrom([]string{"$", "${", "}", " ", "\n", "\t", "\r", "#", ": ", "- ", "'", `"`, `\`, "null", "~", "yes", "1e3", "é", "\u2028", "\x1b", "<<", "|", "a"})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(parts, 0, 6).Draw(t, "text"), "")
 		environ := []string{"TEXT=" + text, "A_TOKEN=hunter2"}
 		loaded, err := Load("quickstart", Options{Environ: environ, Set: []string{

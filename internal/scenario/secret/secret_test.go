@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
 func TestNamed(t *testing.T) {
@@ -36,7 +38,7 @@ func TestStrip(t *testing.T) {
 }
 
 func TestAStreamIsMaskedLikeTheWholeText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var m Masker
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{4,6}`), 0, 3).Draw(t, "secrets")
 		for _, s := range secrets {
