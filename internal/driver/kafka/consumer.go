@@ -55,7 +55,7 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 		kgo.FetchMaxPartitionBytes(d.fetchSize()),
 		kgo.FetchMaxWait(heartbeat),
 		kgo.HeartbeatInterval(heartbeat),
-		// A member that gives up before its session ends reads again from its last commit.
+		// A member that gives up before its session ends makes the group rebalance.
 		kgo.RequestRetries(math.MaxInt32),
 		kgo.AlwaysRetryEOF(),
 		kgo.WithPools(&recordPool{}),
@@ -68,12 +68,18 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 		}),
 		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
 			if err := client.CommitMarkedOffsets(life); err != nil {
-				d.log.Warnf("%s cannot commit, so messages may come again: %v", c.name, err)
+				d.log.Warnf("%s cannot commit: %v", c.name, err)
+				d.uncommitted.keep(application, client.CommittedOffsets(), client.MarkedOffsets())
 			}
 			d.shares.change(c, partitions, -1)
 		}),
-		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+		kgo.OnPartitionsLost(func(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
+			d.uncommitted.keep(application, client.CommittedOffsets(), client.MarkedOffsets())
 			d.shares.change(c, partitions, -1)
+		}),
+		kgo.AdjustFetchOffsetsFn(func(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+			d.uncommitted.skip(application, offsets)
+			return offsets, nil
 		}))
 	if err != nil {
 		d.shares.remove(c)

@@ -30,7 +30,10 @@ type kafkaDriver struct {
 	topics     []string
 	numbers    map[string]int // of the topics
 	partitions int
-	shares     shares
+	compressor kgo.Compressor // nil for none
+
+	shares      shares
+	uncommitted uncommitted
 
 	limitMu    sync.Mutex
 	limitAsked bool
@@ -52,6 +55,11 @@ func Open(config driver.Config) (driver.Driver, error) {
 	}
 	if d.settings.Linger.Std() > time.Minute {
 		return nil, errors.New("workload.kafka.linger must be at most 1m")
+	}
+	if codec, compresses := codecs[d.settings.Compression]; compresses {
+		if d.compressor, err = kgo.DefaultCompressor(codec); err != nil {
+			return nil, err
+		}
 	}
 	for topic := range int(config.Workload.Topics) {
 		d.topics = append(d.topics, config.Topic(topic))

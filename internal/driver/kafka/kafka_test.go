@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,28 +24,22 @@ func TestKafka(t *testing.T) {
 	proxy := drivertest.NewProxy(t, plain)
 	certificates := drivertest.NewCertificates(t)
 	const scramLogin = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-	broker := &drivertest.Container{
-		Image: "perfrun-test/kafka", Ready: "Kafka Server started",
-		Files: map[string]string{"/tmp/broker.pem": certificates.BrokerKey + certificates.BrokerCert, "/tmp/ca.pem": certificates.CA},
-		Env: map[string]string{
-			"KAFKA_HEAP_OPTS": "-Xmx512m", "KAFKA_JVM_PERFORMANCE_OPTS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1",
-			"KAFKA_NODE_ID": "1", "KAFKA_PROCESS_ROLES": "broker,controller", "KAFKA_LOG_DIRS": "/var/lib/kafka/data",
-			"KAFKA_LISTENERS":                      fmt.Sprintf("OPEN://%s,MUTUAL://%s,LOGIN://%s,CONTROLLER://%s", plain, mutual, sasl, controller),
-			"KAFKA_ADVERTISED_LISTENERS":           fmt.Sprintf("OPEN://%s,MUTUAL://%s,LOGIN://%s", proxy.Address, mutual, sasl),
-			"KAFKA_LISTENER_SECURITY_PROTOCOL_MAP": "OPEN:PLAINTEXT,MUTUAL:SSL,LOGIN:SASL_SSL,CONTROLLER:PLAINTEXT",
-			"KAFKA_INTER_BROKER_LISTENER_NAME":     "OPEN", "KAFKA_CONTROLLER_LISTENER_NAMES": "CONTROLLER",
-			"KAFKA_CONTROLLER_QUORUM_VOTERS": "1@" + controller, "KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS": "0",
-			"KAFKA_BROKER_SESSION_TIMEOUT_MS": "4000", "KAFKA_BROKER_HEARTBEAT_INTERVAL_MS": "500",
-			"KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR": "1", "KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS": "1",
-			"KAFKA_SSL_KEYSTORE_TYPE": "PEM", "KAFKA_SSL_KEYSTORE_LOCATION": "/tmp/broker.pem",
-			"KAFKA_SSL_TRUSTSTORE_TYPE": "PEM", "KAFKA_SSL_TRUSTSTORE_LOCATION": "/tmp/ca.pem",
-			"KAFKA_LISTENER_NAME_MUTUAL_SSL_CLIENT_AUTH":                   "required",
-			"KAFKA_SASL_ENABLED_MECHANISMS":                                "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-			"KAFKA_LISTENER_NAME_LOGIN_PLAIN_SASL_JAAS_CONFIG":             `org.apache.kafka.common.security.plain.PlainLoginModule required user_tester="right-secret";`,
-			"KAFKA_LISTENER_NAME_LOGIN_SCRAM___SHA___256_SASL_JAAS_CONFIG": scramLogin,
-			"KAFKA_LISTENER_NAME_LOGIN_SCRAM___SHA___512_SASL_JAAS_CONFIG": scramLogin,
-		},
-	}
+	broker := node(1, map[string]string{
+		"KAFKA_LISTENERS":                        fmt.Sprintf("OPEN://%s,MUTUAL://%s,LOGIN://%s,CONTROLLER://%s", plain, mutual, sasl, controller),
+		"KAFKA_ADVERTISED_LISTENERS":             fmt.Sprintf("OPEN://%s,MUTUAL://%s,LOGIN://%s", proxy.Address, mutual, sasl),
+		"KAFKA_LISTENER_SECURITY_PROTOCOL_MAP":   "OPEN:PLAINTEXT,MUTUAL:SSL,LOGIN:SASL_SSL,CONTROLLER:PLAINTEXT",
+		"KAFKA_INTER_BROKER_LISTENER_NAME":       "OPEN",
+		"KAFKA_CONTROLLER_QUORUM_VOTERS":         "1@" + controller,
+		"KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR": "1",
+		"KAFKA_SSL_KEYSTORE_TYPE":                "PEM", "KAFKA_SSL_KEYSTORE_LOCATION": "/tmp/broker.pem",
+		"KAFKA_SSL_TRUSTSTORE_TYPE": "PEM", "KAFKA_SSL_TRUSTSTORE_LOCATION": "/tmp/ca.pem",
+		"KAFKA_LISTENER_NAME_MUTUAL_SSL_CLIENT_AUTH":                   "required",
+		"KAFKA_SASL_ENABLED_MECHANISMS":                                "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+		"KAFKA_LISTENER_NAME_LOGIN_PLAIN_SASL_JAAS_CONFIG":             `org.apache.kafka.common.security.plain.PlainLoginModule required user_tester="right-secret";`,
+		"KAFKA_LISTENER_NAME_LOGIN_SCRAM___SHA___256_SASL_JAAS_CONFIG": scramLogin,
+		"KAFKA_LISTENER_NAME_LOGIN_SCRAM___SHA___512_SASL_JAAS_CONFIG": scramLogin,
+	})
+	broker.Files = map[string]string{"/tmp/broker.pem": certificates.BrokerKey + certificates.BrokerCert, "/tmp/ca.pem": certificates.CA}
 	broker.Start(t)
 	client, err := kgo.NewClient(kgo.SeedBrokers(proxy.Address), kgo.MetadataMinAge(10*time.Millisecond))
 	if err != nil {
@@ -85,6 +80,29 @@ func TestKafka(t *testing.T) {
 		})
 		if counts := r.Drain(); counts.Duplicates > 0 || counts.Unknown == 0 {
 			t.Errorf("want unknown sends and no duplicates: %+v", counts)
+		}
+	})
+	t.Run("carries on after the broker refuses a batch", func(t *testing.T) {
+		r := drivertest.Start(t, Open, workload)
+		r.Join(0, 1)
+		r.Stream(r.Progress)
+		// The gateways asked for the limit before, so they send what is now too large.
+		lower := []kadm.AlterConfig{{Name: "max.message.bytes", Value: kadm.StringPtr("50000")}}
+		if _, err := admin.AlterTopicConfigs(t.Context(), lower, r.Config.Topic(0), r.Config.Topic(1)); err != nil {
+			t.Fatal(err)
+		}
+		counts := r.Await("a refusal", func(c drivertest.Counts) bool {
+			r.SendSized(1, 60_000)
+			r.Send(20)
+			return c.Failed > 0
+		})
+		if _, ok := errors.AsType[*driver.TooLargeError](counts.LastError); !ok {
+			t.Errorf("want a TooLargeError: %+v", counts)
+		}
+		before := r.Outcomes()
+		r.Stream(r.Progress)
+		if after := r.Drain(); after.Failed != before.Failed || after.Unknown+after.Duplicates > 0 {
+			t.Errorf("want only the large batches to fail: %+v, then %+v", before, after)
 		}
 	})
 	t.Run("access", func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -16,44 +15,80 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 )
 
+// A send expires between one timeout and a fifth more.
+const sweepsPerTimeout = 10
+
 var codecs = map[string]kgo.CompressionCodec{
 	"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
-// send is a record on its way, and is used again afterwards. It holds a copy of
-// the body, because the library keeps an idempotent record past its timeout.
-type send struct {
-	record   kgo.Record
-	buffer   []byte
-	ticket   driver.Ticket
-	producer *producer
-	promise  func(*kgo.Record, error) // finish, bound once
-}
-
-var sends sync.Pool
-
+// producer writes messages straight into record batches, and leaves connections,
+// credentials and versions to the library. The library's own producer keeps a
+// record and a promise for each message, which costs more than all the rest of a gateway.
 type producer struct {
 	*kafkaDriver
-	client  *kgo.Client
-	done    driver.Completion
-	pending *driver.Pending
-	maxBody int       // 0 if the broker does not tell
-	burst   time.Time // the records of a burst share a reading of the clock
+	name       string
+	own        []int // topics
+	client     *kgo.Client
+	done       driver.Completion
+	maxBody    int // 0 if the broker does not tell
+	batchBytes int
+	first      stamp // of each partition
+	depth      int   // requests in flight to one broker
+
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu              sync.Mutex
+	queues          map[int]*listedQueue
+	waiting         []*listedQueue // those that have batches
+	routes          map[int]route
+	links           map[int32]*link
+	endings         []ending
+	lingered, swept *time.Timer
+	wake, sought    time.Time
+	seeking, closed bool
 }
 
-func (d *kafkaDriver) Producer(ctx context.Context, gateway int, _ []int, done driver.Completion) (driver.Producer, error) {
-	name := d.config.Gateway(gateway)
-	p := &producer{kafkaDriver: d, done: done}
+type listedQueue struct {
+	queue
+	listed bool // in waiting
+}
+
+func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
+	p := &producer{
+		kafkaDriver: d, name: d.config.Gateway(gateway), own: topics, done: done, first: noStamp, depth: 1,
+		queues: map[int]*listedQueue{}, links: map[int32]*link{},
+	}
+	var options []kgo.Opt
+	if d.acks() == 0 {
+		options = []kgo.Opt{kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite()}
+	}
 	var err error
-	if p.client, err = d.client(name, p.options()...); err != nil {
+	if p.client, err = d.client(p.name, options...); err != nil {
 		return nil, err
 	}
 	if err := p.connect(ctx); err != nil {
 		p.client.Close()
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", p.name, err)
 	}
-	p.pending = driver.NewPending(d.config.SendTimeout(), done.End)
+	p.life, p.stop = context.WithCancel(context.Background())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lingered = time.AfterFunc(0, p.awake)
+	p.swept = time.AfterFunc(0, p.sweep)
 	return p, nil
+}
+
+func (d *kafkaDriver) acks() int16 {
+	switch d.settings.Acks {
+	case "0":
+		return 0
+	case "1":
+		return 1
+	}
+	return -1
 }
 
 func (p *producer) connect(ctx context.Context) error {
@@ -65,44 +100,23 @@ func (p *producer) connect(ctx context.Context) error {
 		return err
 	}
 	p.maxBody = max(limit-framing, 0)
-	return patiently(ctx, func(ctx context.Context) error {
-		_, _, err := p.client.ProducerID(ctx)
+	p.batchBytes = p.batchSize()
+	return patiently(ctx, func(ctx context.Context) (err error) {
+		if p.routes, err = p.askRoutes(ctx); err == nil && p.settings.Idempotence && p.acks() == -1 {
+			p.first, p.depth = stamp{}, remembered
+			p.first.producer, p.first.epoch, err = p.client.ProducerID(ctx)
+		}
 		return err
 	})
 }
 
-func (p *producer) options() []kgo.Opt {
-	workload := p.config.Workload
-	options := []kgo.Opt{
-		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerLinger(p.settings.Linger.Std()),
-		kgo.ProducerBatchCompression(codecs[p.settings.Compression]),
-		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.batchSize() }),
-		kgo.RecordDeliveryTimeout(max(p.config.SendTimeout(), time.Second)),
-		// Room for what is in flight, and as much again that has timed out but is still held.
-		kgo.MaxBufferedRecords(2*int(workload.InFlight) + 1024),
-	}
-	switch p.settings.Acks {
-	case "0":
-		options = append(options, kgo.RequiredAcks(kgo.NoAck()))
-	case "1":
-		options = append(options, kgo.RequiredAcks(kgo.LeaderAck()))
-	}
-	if !p.settings.Idempotence || p.settings.Acks == "0" || p.settings.Acks == "1" {
-		// The broker would store a second try again.
-		options = append(options, kgo.DisableIdempotentWrite(), kgo.RecordRetries(0))
-	}
-	return options
-}
-
-// batchSize is also the library's largest record, so it always admits the workload's largest body.
-func (p *producer) batchSize() int32 {
-	largest := int(p.config.Workload.Payload.Largest()) + framing
-	limit := max(defaultLimit, largest)
+// batchSize bounds a batch of several messages. A larger message travels alone.
+func (p *producer) batchSize() int {
+	limit := defaultLimit
 	if p.maxBody > 0 {
 		limit = p.maxBody + framing
 	}
-	return int32(min(max(cmp.Or(int(p.settings.BatchSize), limit), largest), limit, maxBatch))
+	return min(cmp.Or(int(p.settings.BatchSize), limit), limit)
 }
 
 func (p *producer) tooLarge(size int) error {
@@ -110,52 +124,112 @@ func (p *producer) tooLarge(size int) error {
 }
 
 func (p *producer) Send(message driver.Message) {
-	if p.maxBody > 0 && len(message.Body) > p.maxBody {
-		p.done.End(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
+	if size := len(message.Body); size > cmp.Or(p.maxBody, maxBatch) {
+		p.done.End(message.Token, driver.Failed, p.tooLarge(size))
 		return
 	}
-	if p.burst.IsZero() {
-		p.burst = time.Now()
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		p.done.End(message.Token, driver.Failed, driver.ErrClosed)
+		return
 	}
-	s, _ := sends.Get().(*send)
-	if s == nil {
-		s = &send{buffer: make([]byte, 0, len(message.Body)+10)}
-		s.promise = s.finish
+	q := p.queue(message.Topic, driver.Partition(message.Device, p.partitions))
+	if b := q.open(len(message.Body), p.batchBytes); b != nil {
+		b.add(message.Device, message.Body, message.Token)
+	} else {
+		p.startBatch(q, message)
 	}
-	s.buffer = strconv.AppendUint(s.buffer[:0], uint64(message.Device), 10)
-	key := len(s.buffer)
-	s.buffer = append(s.buffer, message.Body...)
-	s.producer, s.ticket = p, p.pending.Add(message.Token)
-	s.record = kgo.Record{
-		Topic: p.topics[message.Topic], Partition: int32(driver.Partition(message.Device, p.partitions)),
-		Key: s.buffer[:key], Value: s.buffer[key:], Timestamp: p.burst,
-	}
-	p.client.TryProduce(context.Background(), &s.record, s.promise)
+	p.mu.Unlock()
 }
 
-func (s *send) finish(record *kgo.Record, err error) {
-	outcome := driver.Acknowledged
-	switch {
-	case err == nil:
-	case errors.Is(err, kgo.ErrMaxBuffered):
-		outcome, err = driver.Failed, driver.ErrBackedUp
-	case errors.Is(err, kerr.MessageTooLarge):
-		outcome, err = driver.Failed, s.producer.tooLarge(len(record.Value))
-	default: // the library tells only of the last try, and an earlier one may have been stored
-		outcome = driver.Unknown
+func (p *producer) queue(topic, partition int) *listedQueue {
+	q := p.queues[topic*p.partitions+partition]
+	if q == nil {
+		q = &listedQueue{queue: queue{topic: topic, partition: int32(partition), next: p.first}}
+		q.leader, q.end = p.routes[topic].leader(q.partition), func(e ending) { p.endings = append(p.endings, e) }
+		p.queues[topic*p.partitions+partition] = q
 	}
-	s.producer.pending.End(s.ticket, outcome, err)
-	// After a failure, a request that is being written may still read the record.
-	if err == nil && cap(s.buffer) <= 2*len(s.buffer)+1024 {
-		sends.Put(s)
+	return q
+}
+
+func (p *producer) startBatch(q *listedQueue, message driver.Message) {
+	b := newBatch(time.Now())
+	b.add(message.Device, message.Body, message.Token)
+	b.closed = !b.fits(0, p.batchBytes)
+	q.batches = append(q.batches, b)
+	if !q.listed {
+		q.listed, p.waiting = true, append(p.waiting, q)
+	}
+	if next := q.ready(); next != nil && next.closed && p.link(q.leader).flying < p.depth {
+		p.dispatch()
+	} else {
+		p.wakeAfter(p.settings.Linger.Std())
 	}
 }
 
 // Flush leaves batches to workload.kafka.linger.
-func (p *producer) Flush() { p.burst = time.Time{} }
+func (p *producer) Flush() {}
+
+// sweep ends the sends that have waited too long.
+func (p *producer) sweep() {
+	timeout, now := p.config.SendTimeout(), time.Now()
+	interval := timeout / sweepsPerTimeout
+	p.mu.Lock()
+	defer p.unlockAndReport()
+	if p.closed {
+		return
+	}
+	p.swept.Reset(interval)
+	for _, q := range p.waiting {
+		// A batch times out as one, so it takes messages for only so long.
+		if last := len(q.batches) - 1; last >= 0 && now.Sub(q.batches[last].opened) >= p.settings.Linger.Std() {
+			q.batches[last].closed = true
+		}
+		reason := driver.TimedOut(timeout)
+		if q.cause != nil {
+			reason = fmt.Errorf("%w; the last error was: %v", reason, q.cause)
+		}
+		q.expire(now.Add(-timeout-interval), reason)
+	}
+	if p.acks() == 0 { // no answer would tell of a new leader
+		p.seekLeaders()
+	}
+}
+
+// unlockAndReport completes sends outside the lock, so that Send need not wait for it.
+func (p *producer) unlockAndReport() {
+	endings := p.endings
+	p.endings = nil
+	p.mu.Unlock()
+	for _, e := range endings {
+		if e.outcome == driver.Acknowledged {
+			p.done.Acknowledge(e.batch.tokens)
+		} else {
+			if errors.Is(e.err, kerr.MessageTooLarge) {
+				e.err = p.tooLarge(e.batch.largest)
+			}
+			for _, token := range e.batch.tokens {
+				p.done.End(token, e.outcome, e.err)
+			}
+		}
+		if e.spare {
+			e.batch.recycle()
+		}
+	}
+}
 
 func (p *producer) Close() error {
-	p.pending.Close()
+	p.mu.Lock()
+	p.closed = true
+	p.lingered.Stop()
+	p.swept.Stop()
+	for _, q := range p.waiting {
+		q.expire(time.Now(), driver.ErrClosed)
+	}
+	p.unlockAndReport()
+	p.stop()
 	p.client.Close()
+	p.workers.Wait()
 	return nil
 }

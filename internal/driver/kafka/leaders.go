@@ -1,0 +1,87 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/perfrun/perfrun/internal/driver"
+)
+
+// route says where a topic's batches go.
+type route struct {
+	id      [16]byte
+	leaders map[int32]int32 // by partition
+}
+
+func (r route) leader(partition int32) int32 {
+	if leader, known := r.leaders[partition]; known {
+		return leader
+	}
+	return noLeader
+}
+
+// askRoutes returns the routes of the producer's topics. With an error, some may be missing.
+func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err error) {
+	ctx, cancel := context.WithTimeout(ctx, driver.DialTimeout)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
+	for _, topic := range p.own {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &p.topics[topic]})
+	}
+	response, err := request.RequestWith(ctx, p.client)
+	if err != nil {
+		return nil, err
+	}
+	routes = map[int]route{}
+	for _, topic := range response.Topics {
+		if topic.Topic == nil {
+			continue
+		}
+		if refusal := kerr.ErrorForCode(topic.ErrorCode); refusal != nil {
+			err = fmt.Errorf("topic %s: %w", *topic.Topic, refusal)
+		} else if number, ours := p.numbers[*topic.Topic]; ours {
+			routes[number] = route{id: topic.TopicID, leaders: map[int32]int32{}}
+			for _, partition := range topic.Partitions {
+				routes[number].leaders[partition.Partition] = partition.Leader
+			}
+		}
+	}
+	return routes, err
+}
+
+// seekLeaders asks for the routes again, at once unless it has just done so. The caller holds the lock.
+func (p *producer) seekLeaders() {
+	if p.seeking {
+		return
+	}
+	p.seeking = true
+	pause := driver.ReconnectDelay - time.Since(p.sought)
+	p.workers.Go(func() {
+		if !driver.Sleep(p.life, pause) {
+			return
+		}
+		routes, err := p.askRoutes(p.life)
+		if err != nil && p.life.Err() == nil {
+			p.log.Warnf("%s cannot find its partitions' leaders: %v", p.name, err)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.seeking, p.sought = false, time.Now()
+		for topic, route := range routes {
+			p.routes[topic] = route
+		}
+		for _, q := range p.queues {
+			if route, answered := routes[q.topic]; answered {
+				q.follow(route.leader(q.partition))
+			} else if q.leader == noLeader && err != nil {
+				q.cause = err
+			}
+		}
+		p.dispatch()
+	})
+}

@@ -1,0 +1,177 @@
+package kafka
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/perfrun/perfrun/internal/driver"
+)
+
+const (
+	// remembered is how many of a producer's batches a broker knows again, in each partition.
+	remembered = 5
+	noLeader   = -1
+)
+
+var errRenumbered = errors.New("the broker refused an earlier batch or forgot the producer, so it cannot say whether it has this one")
+
+// ending is the outcome of a batch's sends.
+type ending struct {
+	batch   *batch
+	outcome driver.Outcome
+	err     error
+	spare   bool // nothing else has the batch now
+}
+
+// queue decides when each of a partition's batches is sent, and sent again, so
+// that the broker stores none twice and none out of order. It does no I/O.
+type queue struct {
+	topic     int
+	partition int32
+	leader    int32
+	next      stamp // noStamp without idempotence
+
+	batches []*batch // oldest first
+	flying  int
+	// steady means that the leader took the latest batch, and so will refuse a gap
+	// after it. Only then is more than one in flight.
+	steady bool
+	gap    bool  // the broker expects another sequence than the next to be sent
+	cause  error // of the latest failure, until a batch gets through
+	end    func(ending)
+}
+
+func (q *queue) idempotent() bool { return q.next != noStamp }
+
+// open returns the batch that has room for a body, or nil.
+func (q *queue) open(body, limit int) *batch {
+	if last := len(q.batches) - 1; last >= 0 {
+		if q.batches[last].fits(body, limit) {
+			return q.batches[last]
+		}
+		q.batches[last].closed = true
+	}
+	return nil
+}
+
+// ready returns the batch that may be sent now, or nil.
+func (q *queue) ready() *batch {
+	waits := q.flying > 0 && !q.steady || q.flying == remembered
+	if waits || q.leader == noLeader || q.flying >= len(q.batches) || q.next.epoch == math.MaxInt16 {
+		return nil
+	}
+	return q.batches[q.flying]
+}
+
+// launch notes that the ready batch is in a request.
+func (q *queue) launch(b *batch) {
+	q.flying++
+	if !b.tried {
+		b.closed, b.tried, b.stamp = true, true, q.next
+		if q.idempotent() {
+			q.next.sequence = (q.next.sequence + int32(len(b.tokens))) & math.MaxInt32
+		}
+	}
+}
+
+func (q *queue) follow(leader int32) {
+	if leader != q.leader {
+		q.leader, q.steady = leader, false
+	}
+}
+
+// answer takes the results of launched batches, in the order of their launch.
+func (q *queue) answer(b *batch, err error) {
+	q.flying--
+	first := b == q.batches[0]
+	if err == nil || errors.Is(err, kerr.DuplicateSequenceNumber) {
+		q.steady = first && !q.gap && q.idempotent() && (q.steady || q.flying == 0)
+		q.cause = nil
+		q.remove(b, driver.Acknowledged, nil)
+	} else {
+		q.fail(b, first, err)
+	}
+	if q.gap && q.flying == 0 {
+		q.renumber()
+	}
+}
+
+func (q *queue) fail(b *batch, first bool, err error) {
+	q.steady = false
+	if first {
+		q.cause = err
+	}
+	if !refused(err) {
+		// A leader that steps down says so even of a batch that it has written.
+		b.doubtful, q.leader = true, noLeader
+	}
+	switch {
+	case !q.idempotent(): // the broker would store a second try again
+		q.drop(b, err)
+	case !first, !refused(err): // it goes again in its turn
+	case outOfStep(err):
+		q.gap, q.leader = true, noLeader // finding the leader spaces out the tries
+	default:
+		q.gap = true
+		q.drop(b, err)
+	}
+}
+
+// renumber starts the sequences again in a new epoch, which makes the broker refuse
+// stragglers of the old one. It would not know a second copy, so none is risked.
+func (q *queue) renumber() {
+	q.gap, q.steady, q.next.epoch, q.next.sequence = false, false, q.next.epoch+1, 0
+	for _, b := range slices.Clone(q.batches) {
+		if b.tried = false; b.doubtful || b.ended {
+			q.drop(b, errRenumbered)
+		}
+	}
+}
+
+// expire ends the sends of batches that were opened by a time. One that has been
+// tried stays, because the next batch's sequence follows from it.
+func (q *queue) expire(by time.Time, reason error) {
+	q.batches = slices.DeleteFunc(q.batches, func(b *batch) bool {
+		if b.ended || b.opened.After(by) {
+			return false
+		}
+		outcome, stays := driver.Failed, b.tried
+		if stays {
+			outcome = driver.Unknown
+		}
+		b.ended = true
+		q.end(ending{batch: b, outcome: outcome, err: reason})
+		return !stays
+	})
+}
+
+func (q *queue) drop(b *batch, err error) {
+	if b.doubtful {
+		q.remove(b, driver.Unknown, err)
+	} else {
+		q.remove(b, driver.Failed, err)
+	}
+}
+
+func (q *queue) remove(b *batch, outcome driver.Outcome, err error) {
+	at := slices.Index(q.batches, b)
+	q.batches = slices.Delete(q.batches, at, at+1)
+	if !b.ended {
+		b.ended = true
+		q.end(ending{batch: b, outcome: outcome, err: err, spare: true})
+	}
+}
+
+// refused reports whether the broker says that this try stored nothing, and that the same try never will.
+func refused(err error) bool {
+	answer, ok := errors.AsType[*kerr.Error](err)
+	return ok && !answer.Retriable && answer != kerr.UnknownServerError
+}
+
+func outOfStep(err error) bool {
+	return errors.Is(err, kerr.OutOfOrderSequenceNumber) || errors.Is(err, kerr.UnknownProducerID) || errors.Is(err, kerr.InvalidProducerEpoch)
+}
