@@ -162,12 +162,17 @@ func (c *consumer) receive(ctx context.Context, message *nats.Msg) {
 		l.touched, l.silence = false, 0
 		if l.broken {
 			c.suspend(ctx, l)
-		} else if l.awaited <= c.window/2 {
+		} else if c.window-l.awaited >= refill(c.window) {
 			l.acknowledge(c.conn)
 			c.pull(l)
 		}
 	}
 }
+
+// refill is how much of a window is used before asking for more. The server takes
+// turns between what gateways have in flight and what consumers have asked for, so a
+// half-empty window would build a backlog. It holds at most 512 requests of a lane.
+func refill(window int) int { return min(window/2, max(window/16, 256)) }
 
 // pull fills the lane's window. If the request is lost, the lane falls silent and is rewound.
 func (c *consumer) pull(l *lane) {
