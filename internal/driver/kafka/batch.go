@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -61,12 +62,13 @@ type batch struct {
 
 var spareBatches, spareBuffers sync.Pool
 
-func newBatch(now time.Time) *batch {
+// newBatch has room for at least so many bytes.
+func newBatch(now time.Time, room int) *batch {
 	b, _ := spareBatches.Get().(*batch)
 	if b == nil {
-		b = &batch{wire: make([]byte, batchHeader, 512)}
+		b = &batch{}
 	}
-	*b = batch{wire: b.wire[:batchHeader], tokens: b.tokens[:0], opened: now}
+	*b = batch{wire: slices.Grow(b.wire[:0], room)[:batchHeader], tokens: b.tokens[:0], opened: now}
 	return b
 }
 
@@ -77,9 +79,7 @@ func (b *batch) recycle() {
 	}
 }
 
-func (b *batch) fits(body, limit int) bool {
-	return !b.closed && len(b.wire)+body+recordFraming <= limit
-}
+func (b *batch) fits(body, limit int) bool { return len(b.wire)+body+recordFraming <= limit }
 
 // add writes a record: length, attributes, time, offset, key, value and headers.
 // Numbers are zigzag varints, and every record has the batch's own time.

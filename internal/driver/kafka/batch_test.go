@@ -22,7 +22,7 @@ func TestBatchesReadBack(t *testing.T) {
 			compressor, _ = kgo.DefaultCompressor(codec)
 		}
 		opened := time.UnixMilli(1_800_000_000_123)
-		b := newBatch(opened)
+		b := newBatch(opened, framing)
 		b.stamp = stamp{rapid.Int64Min(0).Draw(t, "producer"), 7, 11}
 		devices := rapid.SliceOfN(rapid.Uint32Max(math.MaxUint32-1), 1, 200).Draw(t, "devices")
 		var bodies [][]byte

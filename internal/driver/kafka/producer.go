@@ -135,7 +135,7 @@ func (p *producer) Send(message driver.Message) {
 		return
 	}
 	q := p.queue(message.Topic, driver.Partition(message.Device, p.partitions))
-	if b := q.open(len(message.Body), p.batchBytes); b != nil {
+	if b := q.open(); b != nil && b.fits(len(message.Body), p.batchBytes) {
 		b.add(message.Device, message.Body, message.Token)
 	} else {
 		p.startBatch(q, message)
@@ -154,7 +154,11 @@ func (p *producer) queue(topic, partition int) *listedQueue {
 }
 
 func (p *producer) startBatch(q *listedQueue, message driver.Message) {
-	b := newBatch(time.Now())
+	room := len(message.Body) + framing
+	if full := q.open(); full != nil { // the next will probably be as large
+		full.closed, room = true, max(room, len(full.wire))
+	}
+	b := newBatch(time.Now(), room)
 	b.add(message.Device, message.Body, message.Token)
 	b.closed = !b.fits(0, p.batchBytes)
 	q.batches = append(q.batches, b)
@@ -183,8 +187,8 @@ func (p *producer) sweep() {
 	p.swept.Reset(interval)
 	for _, q := range p.waiting {
 		// A batch times out as one, so it takes messages for only so long.
-		if last := len(q.batches) - 1; last >= 0 && now.Sub(q.batches[last].opened) >= p.settings.Linger.Std() {
-			q.batches[last].closed = true
+		if b := q.open(); b != nil && now.Sub(b.opened) >= p.settings.Linger.Std() {
+			b.closed = true
 		}
 		reason := driver.TimedOut(timeout)
 		if q.cause != nil {

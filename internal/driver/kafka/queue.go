@@ -47,13 +47,10 @@ type queue struct {
 
 func (q *queue) idempotent() bool { return q.next != noStamp }
 
-// open returns the batch that has room for a body, or nil.
-func (q *queue) open(body, limit int) *batch {
-	if last := len(q.batches) - 1; last >= 0 {
-		if q.batches[last].fits(body, limit) {
-			return q.batches[last]
-		}
-		q.batches[last].closed = true
+// open returns the batch that still takes messages, or nil.
+func (q *queue) open() *batch {
+	if last := len(q.batches) - 1; last >= 0 && !q.batches[last].closed {
+		return q.batches[last]
 	}
 	return nil
 }
