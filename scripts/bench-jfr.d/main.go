@@ -124,7 +124,7 @@ func (b *bench) compare(rounds int, large bool) error {
 
 // alternate prints and returns each job's median cost.
 func alternate(rounds int, jobs []job) (medians []cost, err error) {
-	runs, err := contest.Alternate(rounds, jobs, measure)
+	runs, err := contest.Alternate(1, rounds, jobs, measure)
 	if err != nil {
 		return nil, err
 	}

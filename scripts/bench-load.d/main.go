@@ -27,6 +27,7 @@ const (
 type bench struct {
 	cache, scratch                 string
 	rounds, size, messages, window int
+	warmUps                        int
 	flags                          []string // more for perfrun run
 }
 
@@ -50,17 +51,18 @@ type peer interface {
 var peers = []struct {
 	name, tools      string
 	messages, window int
+	warmUps          int
 	start            func(context.Context, bench) (peer, error)
 }{
-	{"nats", "nats bench", 400_000, 4000, startNATS},
-	{"kafka", "kafka-*-perf-test", 5_000_000, 100_000, startKafka},
+	{"nats", "nats bench", 400_000, 4000, 1, startNATS},
+	{"kafka", "kafka-*-perf-test", 5_000_000, 100_000, 5, startKafka}, // its JVMs keep getting faster until then
 }
 
 func main() {
 	userCache, _ := os.UserCacheDir()
 	var b bench
 	flag.StringVar(&b.cache, "cache", filepath.Join(userCache, "perfrun-bench-load"), "where the programs and perfrun's last runs are kept")
-	flag.IntVar(&b.rounds, "rounds", 5, "runs of each way; medians are shown")
+	flag.IntVar(&b.rounds, "rounds", 9, "runs of each way; medians are shown")
 	flag.IntVar(&b.size, "size", 128, "bytes in a message")
 	flag.IntVar(&b.messages, "messages", 0, "messages in a run (default 400,000 for nats, 5 million for kafka)")
 	flag.IntVar(&b.window, "window", 0, "most unacknowledged messages (default 4,000 for nats, 100,000 for kafka)")
@@ -103,7 +105,7 @@ func (b bench) run(ctx context.Context, only string) (err error) {
 			continue
 		}
 		b := b
-		b.messages, b.window = cmp.Or(b.messages, p.messages), cmp.Or(b.window, p.window)
+		b.messages, b.window, b.warmUps = cmp.Or(b.messages, p.messages), cmp.Or(b.window, p.window), p.warmUps
 		running, err := p.start(ctx, b)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
@@ -131,7 +133,7 @@ func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts
 	rate := func(c cost) float64 { return float64(b.messages) / c.wall }
 	micros := func(seconds float64) float64 { return seconds / float64(b.messages) * 1e6 }
 	cpu := func(c cost) float64 { return micros(c.cpu) }
-	runs, err := contest.Alternate(b.rounds, ways, func(w way) (cost, error) {
+	runs, err := contest.Alternate(b.warmUps, b.rounds, ways, func(w way) (cost, error) {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		c, err := w.run(ctx)

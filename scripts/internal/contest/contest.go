@@ -18,16 +18,16 @@ func Run(args ...string) error {
 }
 
 // Alternate measures the jobs in turn, so that a busy spell falls on all alike,
-// and returns each job's runs. An extra first round warms up and is not counted.
-func Alternate[Job, Cost any](rounds int, jobs []Job, measure func(Job) (Cost, error)) ([][]Cost, error) {
+// and returns each job's runs. The rounds that warm up are not counted.
+func Alternate[Job, Cost any](warmUps, rounds int, jobs []Job, measure func(Job) (Cost, error)) ([][]Cost, error) {
 	runs := make([][]Cost, len(jobs))
-	for round := range rounds + 1 {
+	for round := range warmUps + rounds {
 		for i, job := range jobs {
 			cost, err := measure(job)
 			if err != nil {
 				return nil, err
 			}
-			if round > 0 {
+			if round >= warmUps {
 				runs[i] = append(runs[i], cost)
 			}
 		}
