@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/clock"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/null"
+	"github.com/perfrun/perfrun/internal/latency"
 	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -35,7 +35,11 @@ type outcome struct {
 	err    error
 }
 
-func run(t testing.TB, w scenario.Workload, messages int64, command ...string) (o outcome) {
+func run(t testing.TB, w scenario.Workload, messages int64, command ...string) outcome {
+	return runStage(t, w, load.Stage{Messages: messages}, latency.New(), command...)
+}
+
+func runStage(t testing.TB, w scenario.Workload, stage load.Stage, times *latency.Histogram, command ...string) (o outcome) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)
@@ -43,7 +47,7 @@ func run(t testing.TB, w scenario.Workload, messages int64, command ...string) (
 	config := driver.Config{Run: "test", Workload: w}
 	d, err := Start(t.Context(), null.New(config), Options{Command: command, Config: config, Log: log})
 	if o.err = err; err == nil {
-		o.counts, o.err = exchange(t, d, w, messages)
+		o.counts, o.err = exchange(t, d, w, stage, times)
 		o.err = errors.Join(o.err, d.Close())
 	}
 	text, _ := os.ReadFile(log.Name())
@@ -51,7 +55,8 @@ func run(t testing.TB, w scenario.Workload, messages int64, command ...string) (
 	return o
 }
 
-func exchange(t testing.TB, d driver.Driver, w scenario.Workload, messages int64) (result.Counts, error) {
+// exchange sends one stage, and adds its latencies to times.
+func exchange(t testing.TB, d driver.Driver, w scenario.Workload, stage load.Stage, times *latency.Histogram) (result.Counts, error) {
 	config, clock := load.Config{Run: "test", Workload: w}, clock.New()
 	applications, err := load.NewApplications(t.Context(), config, d, clock)
 	if err != nil {
@@ -62,9 +67,14 @@ func exchange(t testing.TB, d driver.Driver, w scenario.Workload, messages int64
 		t.Fatal(err)
 	}
 	_, restartErr := applications.RestartConsumers(t.Context(), 1, 0)
-	_, sendErr := gateways.Send(t.Context(), load.Stage{Start: clock.Now(), Messages: messages})
+	stage.Start = clock.Now()
+	_, sendErr := gateways.Send(t.Context(), stage)
 	expectErr := applications.Expect(gateways.Ledger()[0])
 	_, drainErr := applications.Drain(t.Context(), load.Drain{Timeout: time.Minute})
+	for _, timing := range applications.Progress().Timings {
+		histogram, _ := latency.Decode(timing.Histogram)
+		times.Merge(histogram)
+	}
 	finals, err := applications.Final()
 	if (sendErr == nil) != (drainErr == nil) && w.Payload.Largest() == 128 {
 		t.Errorf("only one side saw the client fail: %v, %v", sendErr, drainErr)
@@ -139,32 +149,4 @@ func FuzzAClientsOutput(f *testing.F) {
 			}
 		}
 	})
-}
-
-// BenchmarkProtocol gives the CPU time of a message through a client that only
-// hands it back, agent and client together, beside that through the null driver.
-func BenchmarkProtocol(b *testing.B) {
-	cpuTime := func() (total int64) {
-		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-			var usage syscall.Rusage
-			_ = syscall.Getrusage(who, &usage)
-			total += usage.Utime.Nano() + usage.Stime.Nano()
-		}
-		return total
-	}
-	for _, through := range []string{"null", "client"} {
-		b.Run(through, func(b *testing.B) {
-			var o outcome
-			start := cpuTime()
-			if through == "client" {
-				o = run(b, workload(), int64(b.N), os.Args[0], "child", "works")
-			} else {
-				o.counts, o.err = exchange(b, null.New(driver.Config{Workload: workload()}), workload(), int64(b.N))
-			}
-			if o.err != nil || o.counts.Received != int64(b.N) {
-				b.Fatalf("%+v", o)
-			}
-			b.ReportMetric(float64(cpuTime()-start)/float64(b.N), "cpu-ns/msg")
-		})
-	}
 }
