@@ -1,9 +1,19 @@
 package kafka
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/driver"
 )
+
+// listedQueue is a queue with what dispatch keeps of it.
+type listedQueue struct {
+	queue
+	listed bool      // in waiting
+	rest   time.Time // after a failure, nothing is sent until then
+}
 
 // link is a producer's traffic with one broker.
 type link struct {
@@ -32,8 +42,8 @@ func (p *producer) dispatch() {
 		q.listed = len(q.batches) > 0
 		return !q.listed
 	})
-	for !p.closed && p.findDue(time.Now()) {
-		p.gather()
+	for now := time.Now(); !p.closed && p.findDue(now); {
+		p.gather(now)
 		for _, l := range p.links {
 			if l.due {
 				p.start(l)
@@ -42,10 +52,8 @@ func (p *producer) dispatch() {
 	}
 }
 
-// findDue marks the links that should send now, and sets the timer for batches that still linger.
+// findDue marks the links that should send now, and sets the timer for batches that must wait.
 func (p *producer) findDue(now time.Time) (found bool) {
-	linger := p.settings.Linger.Std()
-	soonest, lingering := linger, false
 	for _, q := range p.waiting {
 		if q.leader == noLeader {
 			p.seekLeaders()
@@ -55,43 +63,40 @@ func (p *producer) findDue(now time.Time) (found bool) {
 			continue
 		}
 		l := p.link(q.leader)
-		switch left := linger - now.Sub(b.opened); {
+		switch lingered := b.opened.Add(p.linger); {
 		case l.flying == p.depth: // an answer comes first
-		case b.closed || left <= 0:
-			l.due, found = true, true
+		case q.rest.After(now):
+			p.wakeAt(q.rest)
+		case !b.closed && lingered.After(now):
+			p.wakeAt(lingered)
 		default:
-			soonest, lingering = min(soonest, left), true
+			l.due, found = true, true
 		}
-	}
-	if lingering && !found {
-		p.wakeAfter(soonest)
 	}
 	return found
 }
 
 // gather fills the due links' requests. What does not fit goes first next time.
-func (p *producer) gather() {
-	left := -1
+func (p *producer) gather(now time.Time) {
+	firstLeftOut := 0
 	for i, q := range p.waiting {
 		b := q.ready()
-		if b == nil || !p.link(q.leader).due {
+		if b == nil || q.rest.After(now) || !p.link(q.leader).due {
 			continue
 		}
 		l := p.link(q.leader)
 		if l.next == nil {
 			l.next = &request{link: l, written: make(chan struct{}), answered: make(chan struct{})}
 		} else if l.next.bytes+len(b.wire) > fullRequest {
-			if left < 0 {
-				left = i
-			}
+			firstLeftOut = cmp.Or(firstLeftOut, i)
 			continue
 		}
 		q.launch(b)
-		l.next.cargo = append(l.next.cargo, cargo{queue: &q.queue, batch: b, id: p.routes[q.topic].id})
+		l.next.cargo = append(l.next.cargo, cargo{queue: q, batch: b})
 		l.next.bytes += len(b.wire)
 	}
-	if left > 0 {
-		p.waiting = slices.Concat(p.waiting[left:], p.waiting[:left])
+	if firstLeftOut > 0 {
+		p.waiting = slices.Concat(p.waiting[firstLeftOut:], p.waiting[:firstLeftOut])
 	}
 }
 
@@ -106,8 +111,13 @@ func (p *producer) start(l *link) {
 		close(r.answered)
 		l.flying--
 		for _, c := range r.cargo {
-			if !p.closed {
-				c.queue.answer(c.batch, c.err)
+			if p.closed {
+				break
+			}
+			c.queue.answer(c.batch, c.err)
+			if c.err != nil {
+				c.queue.rest = time.Now().Add(driver.ReconnectDelay)
+				p.seekLeaders()
 			}
 		}
 		p.dispatch()
@@ -115,11 +125,11 @@ func (p *producer) start(l *link) {
 	})
 }
 
-// wakeAfter sets the timer, unless it is set for sooner.
-func (p *producer) wakeAfter(d time.Duration) {
-	if at := time.Now().Add(d); p.wake.IsZero() || at.Before(p.wake) {
+// wakeAt sets the timer, unless it is set for sooner.
+func (p *producer) wakeAt(at time.Time) {
+	if p.wake.IsZero() || at.Before(p.wake) {
 		p.wake = at
-		p.lingered.Reset(d)
+		p.alarm.Reset(time.Until(at))
 	}
 }
 

@@ -11,14 +11,14 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 )
 
-// route says where a topic's batches go.
-type route struct {
-	id      [16]byte
-	leaders map[int32]int32 // by partition
-}
+// routePatience is long, because an overloaded broker is slow to tell of its leaders too.
+const routePatience = 20 * time.Second
+
+// route is the leader of each of a topic's partitions.
+type route map[int32]int32
 
 func (r route) leader(partition int32) int32 {
-	if leader, known := r.leaders[partition]; known {
+	if leader, known := r[partition]; known {
 		return leader
 	}
 	return noLeader
@@ -26,7 +26,7 @@ func (r route) leader(partition int32) int32 {
 
 // askRoutes returns the routes of the producer's topics. With an error, some may be missing.
 func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err error) {
-	ctx, cancel := context.WithTimeout(ctx, driver.DialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, routePatience)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
@@ -45,9 +45,9 @@ func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err err
 		if refusal := kerr.ErrorForCode(topic.ErrorCode); refusal != nil {
 			err = fmt.Errorf("topic %s: %w", *topic.Topic, refusal)
 		} else if number, ours := p.numbers[*topic.Topic]; ours {
-			routes[number] = route{id: topic.TopicID, leaders: map[int32]int32{}}
+			routes[number] = route{}
 			for _, partition := range topic.Partitions {
-				routes[number].leaders[partition.Partition] = partition.Leader
+				routes[number][partition.Partition] = partition.Leader
 			}
 		}
 	}
@@ -76,8 +76,10 @@ func (p *producer) seekLeaders() {
 			p.routes[topic] = route
 		}
 		for _, q := range p.queues {
-			if route, answered := routes[q.topic]; answered {
-				q.follow(route.leader(q.partition))
+			route, answered := routes[q.topic]
+			if leader := route.leader(q.partition); answered && leader != q.leader {
+				q.follow(leader)
+				q.rest = time.Time{}
 			} else if q.leader == noLeader && err != nil {
 				q.cause = err
 			}

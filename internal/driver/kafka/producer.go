@@ -3,20 +3,15 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/perfrun/perfrun/internal/driver"
 )
-
-// A send expires between one timeout and a fifth more.
-const sweepsPerTimeout = 10
 
 var codecs = map[string]kgo.CompressionCodec{
 	"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
@@ -33,6 +28,7 @@ type producer struct {
 	done       driver.Completion
 	maxBody    int // 0 if the broker does not tell
 	batchBytes int
+	linger     time.Duration
 	first      stamp // of each partition
 	depth      int   // requests in flight to one broker
 
@@ -46,24 +42,20 @@ type producer struct {
 	routes          map[int]route
 	links           map[int32]*link
 	endings         []ending
-	lingered, swept *time.Timer
+	alarm, swept    *time.Timer
 	wake, sought    time.Time
 	seeking, closed bool
-}
-
-type listedQueue struct {
-	queue
-	listed bool // in waiting
 }
 
 func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
 	p := &producer{
 		kafkaDriver: d, name: d.config.Gateway(gateway), own: topics, done: done, first: noStamp, depth: 1,
+		linger: min(d.settings.Linger.Std(), d.config.SendTimeout()/2), // which leaves time for the answer
 		queues: map[int]*listedQueue{}, links: map[int32]*link{},
 	}
-	var options []kgo.Opt
+	options := []kgo.Opt{kgo.MaxVersions(versions())}
 	if d.acks() == 0 {
-		options = []kgo.Opt{kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite()}
+		options = append(options, kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite())
 	}
 	var err error
 	if p.client, err = d.client(p.name, options...); err != nil {
@@ -76,7 +68,7 @@ func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, d
 	p.life, p.stop = context.WithCancel(context.Background())
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.lingered = time.AfterFunc(0, p.awake)
+	p.alarm = time.AfterFunc(0, p.awake)
 	p.swept = time.AfterFunc(0, p.sweep)
 	return p, nil
 }
@@ -103,11 +95,22 @@ func (p *producer) connect(ctx context.Context) error {
 	p.batchBytes = p.batchSize()
 	return patiently(ctx, func(ctx context.Context) (err error) {
 		if p.routes, err = p.askRoutes(ctx); err == nil && p.settings.Idempotence && p.acks() == -1 {
-			p.first, p.depth = stamp{}, remembered
-			p.first.producer, p.first.epoch, err = p.client.ProducerID(ctx)
+			err = p.identify(ctx)
 		}
 		return err
 	})
+}
+
+func (p *producer) identify(ctx context.Context) error {
+	id, epoch, err := p.client.ProducerID(ctx)
+	switch {
+	case err != nil:
+	case id < 0:
+		p.log.Warnf("%s: the broker gives no producer id, so there is no idempotence", p.name)
+	default:
+		p.first, p.depth = stamp{producer: id, epoch: epoch}, remembered
+	}
+	return err
 }
 
 // batchSize bounds a batch of several messages. A larger message travels alone.
@@ -168,68 +171,20 @@ func (p *producer) startBatch(q *listedQueue, message driver.Message) {
 	if next := q.ready(); next != nil && next.closed && p.link(q.leader).flying < p.depth {
 		p.dispatch()
 	} else {
-		p.wakeAfter(p.settings.Linger.Std())
+		p.wakeAt(b.opened.Add(p.linger))
 	}
 }
 
 // Flush leaves batches to workload.kafka.linger.
 func (p *producer) Flush() {}
 
-// sweep ends the sends that have waited too long.
-func (p *producer) sweep() {
-	timeout, now := p.config.SendTimeout(), time.Now()
-	interval := timeout / sweepsPerTimeout
-	p.mu.Lock()
-	defer p.unlockAndReport()
-	if p.closed {
-		return
-	}
-	p.swept.Reset(interval)
-	for _, q := range p.waiting {
-		// A batch times out as one, so it takes messages for only so long.
-		if b := q.open(); b != nil && now.Sub(b.opened) >= p.settings.Linger.Std() {
-			b.closed = true
-		}
-		reason := driver.TimedOut(timeout)
-		if q.cause != nil {
-			reason = fmt.Errorf("%w; the last error was: %v", reason, q.cause)
-		}
-		q.expire(now.Add(-timeout-interval), reason)
-	}
-	if p.acks() == 0 { // no answer would tell of a new leader
-		p.seekLeaders()
-	}
-}
-
-// unlockAndReport completes sends outside the lock, so that Send need not wait for it.
-func (p *producer) unlockAndReport() {
-	endings := p.endings
-	p.endings = nil
-	p.mu.Unlock()
-	for _, e := range endings {
-		if e.outcome == driver.Acknowledged {
-			p.done.Acknowledge(e.batch.tokens)
-		} else {
-			if errors.Is(e.err, kerr.MessageTooLarge) {
-				e.err = p.tooLarge(e.batch.largest)
-			}
-			for _, token := range e.batch.tokens {
-				p.done.End(token, e.outcome, e.err)
-			}
-		}
-		if e.spare {
-			e.batch.recycle()
-		}
-	}
-}
-
 func (p *producer) Close() error {
 	p.mu.Lock()
 	p.closed = true
-	p.lingered.Stop()
+	p.alarm.Stop()
 	p.swept.Stop()
 	for _, q := range p.waiting {
-		q.expire(time.Now(), driver.ErrClosed)
+		q.expire(time.Now(), driver.ErrClosed, driver.ErrClosed)
 	}
 	p.unlockAndReport()
 	p.stop()

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -17,7 +18,10 @@ const (
 	noLeader   = -1
 )
 
-var errRenumbered = errors.New("the broker refused an earlier batch or forgot the producer, so it cannot say whether it has this one")
+var errRenumbered = errors.New("the broker refused or lost an earlier batch, and cannot say whether it has this one")
+
+// unwritten is the failure of a request that never left.
+type unwritten struct{ error }
 
 // ending is the outcome of a batch's sends.
 type ending struct {
@@ -38,14 +42,14 @@ type queue struct {
 	batches []*batch // oldest first
 	flying  int
 	// steady means that the leader took the latest batch, and so will refuse a gap
-	// after it. Only then is more than one in flight.
+	// after it. Only then is more than one in flight, and they are the first ones.
 	steady bool
 	gap    bool  // the broker expects another sequence than the next to be sent
 	cause  error // of the latest failure, until a batch gets through
 	end    func(ending)
 }
 
-func (q *queue) idempotent() bool { return q.next != noStamp }
+func (q *queue) idempotent() bool { return q.next.producer >= 0 }
 
 // open returns the batch that still takes messages, or nil.
 func (q *queue) open() *batch {
@@ -55,7 +59,7 @@ func (q *queue) open() *batch {
 	return nil
 }
 
-// ready returns the batch that may be sent now, or nil.
+// ready returns the batch that may be sent next, or nil.
 func (q *queue) ready() *batch {
 	waits := q.flying > 0 && !q.steady || q.flying == remembered
 	if waits || q.leader == noLeader || q.flying >= len(q.batches) || q.next.epoch == math.MaxInt16 {
@@ -76,9 +80,7 @@ func (q *queue) launch(b *batch) {
 }
 
 func (q *queue) follow(leader int32) {
-	if leader != q.leader {
-		q.leader, q.steady = leader, false
-	}
+	q.leader, q.steady = leader, false
 }
 
 // answer takes the results of launched batches, in the order of their launch.
@@ -102,16 +104,24 @@ func (q *queue) fail(b *batch, first bool, err error) {
 	if first {
 		q.cause = err
 	}
+	if _, ok := errors.AsType[unwritten](err); ok {
+		if !q.idempotent() { // else later sequences follow from its stamp
+			b.tried = false
+			if b.ended {
+				q.drop(b, err)
+			}
+		}
+		return
+	}
 	if !refused(err) {
-		// A leader that steps down says so even of a batch that it has written.
-		b.doubtful, q.leader = true, noLeader
+		b.doubtful = true // a leader that steps down says so even of a batch that it has written
 	}
 	switch {
 	case !q.idempotent(): // the broker would store a second try again
 		q.drop(b, err)
 	case !first, !refused(err): // it goes again in its turn
 	case outOfStep(err):
-		q.gap, q.leader = true, noLeader // finding the leader spaces out the tries
+		q.gap = true
 	default:
 		q.gap = true
 		q.drop(b, err)
@@ -123,7 +133,8 @@ func (q *queue) fail(b *batch, first bool, err error) {
 func (q *queue) renumber() {
 	q.gap, q.steady, q.next.epoch, q.next.sequence = false, false, q.next.epoch+1, 0
 	for _, b := range slices.Clone(q.batches) {
-		if b.tried = false; b.doubtful || b.ended {
+		b.tried = false
+		if b.doubtful || b.ended {
 			q.drop(b, errRenumbered)
 		}
 	}
@@ -131,19 +142,25 @@ func (q *queue) renumber() {
 
 // expire ends the sends of batches that were opened by a time. One that has been
 // tried stays, because the next batch's sequence follows from it.
-func (q *queue) expire(by time.Time, reason error) {
+func (q *queue) expire(by time.Time, unanswered, unsent error) {
 	q.batches = slices.DeleteFunc(q.batches, func(b *batch) bool {
-		if b.ended || b.opened.After(by) {
-			return false
+		if !b.ended && !b.opened.After(by) {
+			b.ended = true
+			if b.tried {
+				q.end(ending{batch: b, outcome: driver.Unknown, err: q.withCause(unanswered)})
+			} else {
+				q.end(ending{batch: b, outcome: driver.Failed, err: q.withCause(unsent)})
+			}
 		}
-		outcome, stays := driver.Failed, b.tried
-		if stays {
-			outcome = driver.Unknown
-		}
-		b.ended = true
-		q.end(ending{batch: b, outcome: outcome, err: reason})
-		return !stays
+		return b.ended && !b.tried
 	})
+}
+
+func (q *queue) withCause(reason error) error {
+	if q.cause == nil {
+		return reason
+	}
+	return fmt.Errorf("%w; the last error was: %v", reason, q.cause)
 }
 
 func (q *queue) drop(b *batch, err error) {

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"errors"
 	"io"
 	"math"
 	"slices"
@@ -72,7 +71,6 @@ func (r *queueRig) make(messages int) {
 }
 
 func (r *queueRig) send() {
-	r.follow(0)
 	for b := r.ready(); b != nil; b = r.ready() {
 		r.launch(b)
 		r.inFlight = append(r.inFlight, b)
@@ -93,6 +91,8 @@ func (r *queueRig) settle(fate string) {
 	case "loses its answer":
 		_ = r.append(sent)
 		r.answer(b, kerr.NotLeaderForPartition)
+	case "never leaves":
+		r.answer(b, unwritten{io.EOF})
 	case "is refused":
 		r.answer(b, kerr.MessageTooLarge)
 	case "straggles":
@@ -116,7 +116,7 @@ func TestQueueStoresNothingTwiceOrOutOfOrder(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		r := newQueueRig(rapid.SampledFrom([]stamp{{producer: 1}, {producer: 1, sequence: math.MaxInt32 - 3}, noStamp}).Draw(t, "first"))
 		harmless := r.idempotent()
-		fates := rapid.SampledFrom([]string{"arrives", "arrives", "arrives", "loses its answer", "is lost", "straggles", "is refused"})
+		fates := rapid.SampledFrom([]string{"arrives", "arrives", "arrives", "loses its answer", "is lost", "never leaves", "straggles", "is refused"})
 		for range rapid.IntRange(1, 150).Draw(t, "steps") {
 			switch step := rapid.IntRange(0, 19).Draw(t, "step"); {
 			case step < 4:
@@ -134,7 +134,7 @@ func TestQueueStoresNothingTwiceOrOutOfOrder(t *testing.T) {
 				r.stragglers = r.stragglers[1:]
 			case step == 19:
 				harmless = false
-				r.expire(time.Unix(rapid.Int64Range(0, int64(r.made)).Draw(t, "by"), 0), errors.New("too late"))
+				r.expire(time.Unix(rapid.Int64Range(0, int64(r.made)).Draw(t, "by"), 0), io.EOF, io.EOF)
 			}
 		}
 		r.drain()

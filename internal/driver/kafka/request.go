@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 const (
@@ -18,13 +20,20 @@ const (
 	replicaPatience = 10 * time.Second
 )
 
+// versions stops short of the Produce request that names topics by an id, which not every broker gives.
+var versions = sync.OnceValue(func() *kversion.Versions {
+	const lastWithNames = 12
+	v := kversion.Stable()
+	v.SetMaxKeyVersion(kmsg.Produce.Int16(), lastWithNames)
+	return v
+})
+
 var errNotInAnswer = errors.New("the broker's answer left out a partition")
 
 // cargo is one batch of a request.
 type cargo struct {
-	queue *queue
+	queue *listedQueue
 	batch *batch
-	id    [16]byte // of the topic
 	err   error
 }
 
@@ -38,8 +47,9 @@ type request struct {
 	written, answered chan struct{}
 }
 
-// inOrder tells when the library is writing a request, so that the next can
-// follow it. The library's call only returns with the answer.
+// inOrder tells when the library is writing a request, so that the next can follow
+// it: the library's call only returns with the answer. It also keeps the request's
+// acks, which in a bare request the library replaces with its own.
 type inOrder struct {
 	*kmsg.ProduceRequest
 	writing func()
@@ -52,22 +62,28 @@ func (r inOrder) AppendTo(wire []byte) []byte {
 
 // produce sends a request once the one before has been written, and notes each batch's result.
 func (p *producer) produce(ctx context.Context, r *request, previous <-chan struct{}) {
-	writing := sync.OnceFunc(func() { close(r.written) })
-	defer writing()
+	letNext := sync.OnceFunc(func() { close(r.written) })
+	defer letNext()
+	var left atomic.Bool
 	body := p.pack(r)
-	var message kmsg.Request = inOrder{body, writing}
+	var message kmsg.Request = inOrder{body, func() { left.Store(true); letNext() }}
 	if body.Acks == 0 {
-		message = body // only of its own type does the library know that no answer comes
+		message = body // only of a bare request does the library know that no answer comes
+		left.Store(true)
 	}
 	<-previous
 	response, err := p.client.Broker(int(r.link.broker)).Request(ctx, message)
-	switch {
-	case err != nil:
-		for i := range r.cargo {
-			r.cargo[i].err = err
+	if err == nil {
+		if body.Acks != 0 {
+			p.unpack(r, response.(*kmsg.ProduceResponse))
 		}
-	case body.Acks != 0:
-		p.unpack(r, response.(*kmsg.ProduceResponse))
+		return
+	}
+	if !left.Load() {
+		err = unwritten{err}
+	}
+	for i := range r.cargo {
+		r.cargo[i].err = err
 	}
 }
 
@@ -80,7 +96,7 @@ func (p *producer) pack(r *request) *kmsg.ProduceRequest {
 		if !known {
 			place = len(body.Topics)
 			places[c.queue.topic] = place
-			body.Topics = append(body.Topics, kmsg.ProduceRequestTopic{Topic: p.topics[c.queue.topic], TopicID: c.id})
+			body.Topics = append(body.Topics, kmsg.ProduceRequestTopic{Topic: p.topics[c.queue.topic]})
 		}
 		c.batch.compress(p.compressor)
 		topic := &body.Topics[place]
@@ -90,10 +106,8 @@ func (p *producer) pack(r *request) *kmsg.ProduceRequest {
 }
 
 func (p *producer) unpack(r *request, response *kmsg.ProduceResponse) {
-	// Newer versions name a topic by its id, and older ones by its name.
 	type place struct {
-		name      string
-		id        [16]byte
+		topic     string
 		partition int32
 	}
 	answers := map[place]error{}
@@ -103,16 +117,13 @@ func (p *producer) unpack(r *request, response *kmsg.ProduceResponse) {
 			if err != nil && partition.ErrorMessage != nil {
 				err = fmt.Errorf("%w %s", err, *partition.ErrorMessage)
 			}
-			answers[place{topic.Topic, topic.TopicID, partition.Partition}] = err
+			answers[place{topic.Topic, partition.Partition}] = err
 		}
 	}
 	for i := range r.cargo {
 		c := &r.cargo[i]
-		err, found := answers[place{id: c.id, partition: c.queue.partition}]
-		if !found {
-			err, found = answers[place{name: p.topics[c.queue.topic], partition: c.queue.partition}]
-		}
-		if c.err = err; !found {
+		var found bool
+		if c.err, found = answers[place{p.topics[c.queue.topic], c.queue.partition}]; !found {
 			c.err = errNotInAnswer
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	limitSetting = "message.max.bytes"
 	defaultLimit = 1<<20 + 12 // the broker's own default
 	maxBatch     = 512 << 20
-	// framing is the most that a batch adds to a lone body: its header, the record's, and the key.
+	// framing covers what a batch adds to a lone body: batchHeader and recordFraming.
 	framing = 96
 )
 

@@ -35,9 +35,13 @@ func (u *uncommitted) keep(application int, committed, handled map[string]map[in
 	for topic, partitions := range handled {
 		for partition, offset := range partitions {
 			key, next := groupPartition{application, topic, partition}, stretch{-1, offset}
+			earlier, known := u.stretches[key]
+			if known && earlier.handled.Offset > offset.Offset {
+				continue // the partition had moved on before this member noticed
+			}
 			if commit, ok := committed[topic][partition]; ok {
 				next.committed = commit.Offset
-			} else if earlier, ok := u.stretches[key]; ok {
+			} else if known {
 				next.committed = earlier.committed // the library forgets a commit that was skipped past
 			}
 			u.stretches[key] = next

@@ -29,5 +29,7 @@ func TestOnlyWhatWasNeverCommittedIsSkipped(t *testing.T) {
 	expect("a commit that the broker lost", 0, 40, 40)
 	u.keep(0, nil, at(65))
 	expect("lost again before a commit", 0, 50, 65)
-	expect("that, and a commit that the broker lost", 0, 40, 40)
+	u.keep(0, at(50), at(55))
+	expect("an earlier owner noticed late", 0, 50, 65)
+	expect("a lost commit after those", 0, 40, 40)
 }
