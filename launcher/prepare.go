@@ -103,8 +103,8 @@ func (r *run) chooseEngine(ctx context.Context) error {
 	if r.engineErr = err; err != nil {
 		return nil
 	}
-	info := chosen.Info()
-	if err := cmp.Or(faults.Check(r.scenario.Faults, info), r.scenario.Estimate().Check(info.MemoryBytes, info.FreeDiskBytes)); err != nil {
+	info, needs := chosen.Info(), r.scenario.Estimate()
+	if err := cmp.Or(faults.Check(r.scenario.Faults, info), needs.Check(info.MemoryBytes, info.FreeDiskBytes)); err != nil {
 		_ = chosen.Close() // nothing was opened on it
 		return exit.Input(err)
 	}
@@ -119,6 +119,9 @@ func (r *run) chooseEngine(ctx context.Context) error {
 		why = " (" + why + ")"
 	}
 	r.say(fmt.Sprintf("run %s: %s on the %s engine%s", r.result.ID, r.loaded.Name, info.Name, why))
+	if warning := needs.Warning(info.FreeDiskBytes); warning != "" {
+		r.warn(warning)
+	}
 	if loopback && info.Isolated {
 		r.warn("workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local")
 	}

@@ -180,6 +180,7 @@ func explain(cells []*cell, stdout, stderr io.Writer) error {
 		for _, warning := range c.loaded.Warnings {
 			_, _ = fmt.Fprintln(stderr, "warning:", warning)
 		}
+		_, _ = fmt.Fprintln(stderr, "by estimate it needs", c.loaded.Scenario.Estimate().Text)
 		var heading string
 		if len(cells) > 1 {
 			heading = "--- # " + c.title() + "\n"

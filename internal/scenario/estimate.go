@@ -3,6 +3,8 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/metric"
@@ -16,12 +18,15 @@ const (
 	connectionBytes   = 32 << 10 // on each side
 	partitionBytes    = 32 << 10 // on the broker
 	subscriptionBytes = 4 << 10  // for each application of each partition, on each side
+	// surelyWritten is the bytes a second that count towards a refusal. A broker may not reach a higher rate.
+	surelyWritten = 10 << 20
 )
 
 // Needs is the least that a run takes, summed over everything that perfrun starts.
 type Needs struct {
 	MemoryBytes int64
 	DiskBytes   int64
+	KeptBytes   int64 // on disk at the end, if the broker keeps every message and reaches the rate
 	Connections int64
 	Partitions  int64  // over all topics
 	Text        string // the same for people, with what it comes from
@@ -37,7 +42,7 @@ func (s *Scenario) Estimate() Needs {
 
 	agents := float64(len(s.Replicas(Gateways)) + len(s.Replicas(Applications)))
 	memory := agents*agentBytes + float64(w.Devices)*(1+applications)*deviceBytes + shared
-	var disk, backlog float64
+	var disk, backlog, kept float64
 	if s.ownsBroker() {
 		copies := float64(max(w.Replication, 1))
 		memory += shared + partitions*copies*partitionBytes
@@ -50,9 +55,13 @@ func (s *Scenario) Estimate() Needs {
 		} else {
 			disk = backlog
 		}
+		if s.keepsEverything() {
+			asked, sure := w.written()
+			kept, disk = disk+asked*copies, disk+sure*copies
+		}
 	}
 
-	needs := Needs{MemoryBytes: clamp(memory), DiskBytes: clamp(disk), Connections: clamp(connections), Partitions: clamp(partitions)}
+	needs := Needs{MemoryBytes: clamp(memory), DiskBytes: clamp(disk), KeptBytes: clamp(kept), Connections: clamp(connections), Partitions: clamp(partitions)}
 	needs.Text = "at least " + formatBytes(memory) + " of memory"
 	if disk > 0 {
 		needs.Text += " and " + formatBytes(disk) + " of disk"
@@ -62,8 +71,55 @@ func (s *Scenario) Estimate() Needs {
 	if backlog > 0 {
 		needs.Text += ", backlog: " + formatBytes(backlog)
 	}
+	if kept > backlog {
+		needs.Text += ", kept by Kafka: " + formatBytes(kept)
+	}
 	needs.Text += ")"
 	return needs
+}
+
+// keepsEverything reports whether the broker is a Kafka that was told nothing of retention or compression.
+func (s *Scenario) keepsEverything() bool {
+	for _, c := range s.Components {
+		texts := slices.Concat(c.Entrypoint, c.Command)
+		for name, value := range c.Env {
+			texts = append(texts, name, value)
+		}
+		for _, file := range c.Files {
+			texts = append(texts, file.Content)
+		}
+		if slices.ContainsFunc(texts, shrinksLogs.MatchString) {
+			return false
+		}
+	}
+	return s.Workload.Driver == "kafka" && s.Workload.Kafka.Compression == "none"
+}
+
+var shrinksLogs = regexp.MustCompile(`(?i)retention|compression|cleanup`)
+
+// written is the bytes that the set rates ask for, and those that any broker would take.
+func (w *Workload) written() (asked, sure float64) {
+	for i, rate := range w.Rate.PerSecond {
+		seconds := w.Duration.Std().Seconds()
+		if w.Messages > 0 {
+			seconds = float64(w.Messages) / rate
+		}
+		if i == 0 {
+			seconds += w.Warmup.Std().Seconds()
+		}
+		bytes := rate * w.Payload.Mean()
+		asked, sure = asked+seconds*bytes, sure+seconds*min(bytes, surelyWritten)
+	}
+	return asked, sure
+}
+
+// Warning is for a run that is admitted but would fill the disk at its full rate, or "".
+func (n Needs) Warning(diskBytes int64) string {
+	if diskBytes <= 0 || n.KeptBytes <= diskBytes {
+		return ""
+	}
+	return fmt.Sprintf("at the rate asked for Kafka would keep %s, and there is %s of free disk: lower workload.duration, or set KAFKA_LOG_RETENTION_BYTES in the broker's env",
+		formatBytes(float64(n.KeptBytes)), formatBytes(float64(diskBytes)))
 }
 
 func clamp(amount float64) int64 { return int64(min(amount, 1<<62)) }
@@ -77,7 +133,7 @@ func (n Needs) Check(memoryBytes, diskBytes int64) error {
 	}
 	if diskBytes > 0 && n.DiskBytes > diskBytes {
 		has = append(has, formatBytes(float64(diskBytes))+" of free disk")
-		lower = append(lower, "backlog")
+		lower = append(lower, "backlog", "duration")
 	}
 	if len(has) == 0 {
 		return nil

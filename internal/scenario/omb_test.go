@@ -60,7 +60,9 @@ func TestOpenMessagingSamples(t *testing.T) {
 	for _, path := range paths {
 		for _, provider := range []string{"nats", "kafka", "pulsar"} {
 			err := mustLoad(t, path, Options{Extends: []string{provider}}).Scenario.Estimate().Check(8<<30, 50<<30)
-			if name := filepath.Base(path); (err != nil) != (strings.Contains(name, "backlog") || strings.HasPrefix(name, "1m-topic")) {
+			name := filepath.Base(path)
+			fourHours := provider == "kafka" && name == "100-topics-1-partitions-1kb.yaml"
+			if (err != nil) != (strings.Contains(name, "backlog") || strings.HasPrefix(name, "1m-topic") || fourHours) {
 				t.Errorf("%s on %s with 8 GiB of memory and 50 GiB of disk: %v", name, provider, err)
 			}
 		}
@@ -82,6 +84,24 @@ func TestEstimate(t *testing.T) {
 	} {
 		if err := n.Check(8<<30, 50<<30); err == nil || !strings.Contains(err.Error(), want) || n.Check(0, 0) != nil {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestKafkaKeepsWhatARunWrites(t *testing.T) {
+	const disk = 50 << 30
+	for set, want := range map[string]struct{ refused, warned bool }{
+		"workload.duration=1m":                                                   {},
+		"workload.duration=1h":                                                   {false, true},
+		"workload.duration=4h":                                                   {true, true},
+		"workload.duration=4h workload.rate=max":                                 {},
+		"workload.duration=4h workload.kafka.compression=lz4":                    {},
+		"workload.duration=4h components.broker.env.KAFKA_LOG_RETENTION_BYTES=1": {},
+	} {
+		settings := append([]string{"workload.rate=100k", "workload.payload=1KiB"}, strings.Fields(set)...)
+		needs := mustLoad(t, "kafka-smoke", Options{Set: settings}).Scenario.Estimate()
+		if err, warning := needs.Check(0, disk), needs.Warning(disk); (err != nil) != want.refused || (warning != "") != want.warned {
+			t.Errorf("%s: %v, and the warning %q", set, err, warning)
 		}
 	}
 }
