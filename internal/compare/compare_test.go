@@ -80,6 +80,7 @@ func TestVerdicts(t *testing.T) {
 	const p99, delivered = "latency.p99", "throughput.delivered"
 	noisy := func(i int, r *result.Result) { r.Metrics[p99] *= 1 + 0.04*float64(i%5-2) }
 	duplicate := func(r *result.Result) { r.Delivery.Duplicates = 3 }
+	found := every(func(r *result.Result) { r.Workload.Rate = scenario.Rate{Mode: scenario.RateFind} })
 	zero := every(func(r *result.Result) { r.Metrics["backlog.max"] = 0 })
 	for name, c := range map[string]struct {
 		runs            int
@@ -89,6 +90,7 @@ func TestVerdicts(t *testing.T) {
 		code            int
 		says            string
 	}{
+		"found rates":              {5, []edit{found}, []edit{found}, "", Unchanged, 0, "--gate throughput.capacity"},
 		"alike":                    {runs: 5, verdict: Unchanged},
 		"slower":                   {5, nil, []edit{times(p99, 1.1)}, "", Regressed, 1, "latency.p99 regressed by 10.0%"},
 		"less throughput":          {5, nil, []edit{times(delivered, 0.9)}, "", Regressed, 1, "throughput.delivered regressed"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // conclude turns the findings into a verdict and an exit code.
@@ -20,6 +21,9 @@ func (c *Comparison) conclude(options Options) {
 	}
 	found := c.checkGated(options)
 	c.checkLimits(options)
+	if c.Candidate.passed[0].Result.Workload.Rate.Mode == scenario.RateFind && len(options.Gates) == 0 {
+		c.warn("with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
+	}
 	switch {
 	case incorrect:
 		c.Verdict = Failed
