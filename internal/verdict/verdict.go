@@ -11,6 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/metric"
 	"github.com/perfrun/perfrun/internal/plain"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 const (
@@ -72,6 +73,9 @@ func (p *printer) figures(r *result.Result) {
 	if has("throughput.capacity") {
 		p.row(plain.Dim, "Capacity", figure("throughput.capacity"))
 	}
+	if r.Workload.Rate.Mode == scenario.RateSteps && len(r.Steps) > 0 {
+		p.row(plain.Dim, "Steps", steps(r.Steps))
+	}
 	throughput, latency := "no data", "no data"
 	if has("throughput.delivered") {
 		throughput = figure("throughput.delivered") + " delivered"
@@ -81,6 +85,23 @@ func (p *printer) figures(r *result.Result) {
 	}
 	p.row(plain.Dim, "Throughput", throughput)
 	p.row(plain.Dim, "Latency", latency)
+	if has("catchUp.time") {
+		p.row(plain.Dim, "Catch-up", figure("catchUp.time")+" for a backlog of "+figure("catchUp.backlog")+" messages")
+	}
+}
+
+func steps(all []result.Step) string {
+	held, highest := 0, 0.0
+	for _, step := range all {
+		if step.Held {
+			held, highest = held+1, max(highest, step.Rate)
+		}
+	}
+	text := fmt.Sprintf("%d of %d held", held, len(all))
+	if held > 0 {
+		text += ", up to " + metric.PerSecond.Format(highest)
+	}
+	return text + "; the figures below are of all together"
 }
 
 func (p *printer) delivery(r *result.Result) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/testenv/golden"
 )
 
@@ -19,8 +20,11 @@ func TestGolden(t *testing.T) {
 			LastLines: []string{"\x1b]0;title\x07\x1b[2J\x1b[31mpanic\x1b[0m\r", "\tat main\x00\u009b"}},
 		{Message: "no message was delivered"},
 	}
+	stepped := resulttest.Passed()
+	stepped.Workload.Rate.Mode, stepped.Metrics["catchUp.time"], stepped.Metrics["catchUp.backlog"] = scenario.RateSteps, 1.5, 153600
+	stepped.Steps = []result.Step{{Rate: 1000, Held: true}, {Rate: 2000, Held: true}, {Rate: 4000}}
 	var out strings.Builder
-	for _, r := range []*result.Result{doubted, crashed, {Status: result.Error, Scenario: "quickstart"}} {
+	for _, r := range []*result.Result{doubted, crashed, {Status: result.Error, Scenario: "quickstart"}, stepped} {
 		Print(&out, r, "run", false)
 	}
 	golden.Check(t, "verdicts.txt", []byte(out.String()))
