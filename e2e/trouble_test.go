@@ -124,7 +124,7 @@ func TestFindReportsOnlyARateThatHeld(t *testing.T) {
 	r.wantAllDelivered()
 	last := r.Steps[len(r.Steps)-1]
 	capacity, found := r.Metrics["throughput.capacity"]
-	if found != (r.code == 0) || found != last.Held || found && (capacity != last.Rate || r.Metrics["throughput.delivered"] < 0.98*capacity) {
+	if found != (r.code == 0) || found != last.Held || found && (capacity != last.Rate || !last.Confirmation) {
 		t.Errorf("exit %d with the capacity %v after %+v", r.code, capacity, last)
 	}
 }

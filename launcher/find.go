@@ -38,6 +38,8 @@ func (r *run) findCapacity(ctx context.Context) error {
 		return r.sayStep(r.step(m)), nil
 	})
 	for tries := 0; err == nil && rate >= 1 && tries < confirmations; tries++ {
+		r.renamePhase("measure", "failed confirmation")
+		r.say("confirming " + metric.PerSecond.Format(rate))
 		r.meters.ForgetPeaks() // those of overloaded probes say nothing of this rate
 		if err := r.measureAt(ctx, []float64{rate}); err != nil {
 			return err

@@ -56,6 +56,7 @@ type run struct {
 
 	setUp    bool // the broker may hold the run's topics
 	stages   int  // sent so far
+	trials   []judge.Trial
 	measured *measurement
 	finished *judge.Measurement
 
@@ -111,6 +112,16 @@ func (r *run) phase(name string, share func(monitor.Counts) float64) {
 	if name != "" {
 		r.result.Phases = append(r.result.Phases, result.Phase{Name: name, From: now})
 		r.display.Phase(name)
+	}
+}
+
+func (r *run) renamePhase(from, to string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.result.Phases {
+		if r.result.Phases[i].Name == from {
+			r.result.Phases[i].Name = to
+		}
 	}
 }
 

@@ -151,6 +151,8 @@ func (r *run) trial(ctx context.Context, phase string, stage load.Stage, within 
 // step records whether a trial's rate held.
 func (r *run) step(m *measurement) result.Step {
 	step := m.Step(r.scenario.Thresholds)
+	step.Confirmation = m == r.measured
 	r.result.Steps = append(r.result.Steps, step)
+	r.trials = append(r.trials, judge.Trial{Step: step, Strain: m.Strain(r.scenario)})
 	return step
 }

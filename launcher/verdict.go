@@ -35,6 +35,9 @@ func (r *run) judge(ctx context.Context, interrupted bool) {
 	if r.finished != nil {
 		r.fail(r.finished.NoData()...)
 		r.doubt(r.finished.Doubts(r.scenario)...)
+		if len(r.finished.Strain(r.scenario)) == 0 { // else the warning has been given
+			r.doubt(judge.StepDoubts(r.trials, r.result.Metrics["throughput.capacity"])...)
+		}
 		r.doubt(judge.SilenceDoubts(r.monitor.LongestPoll())...)
 		r.doubt(judge.ClockDoubts(r.result.Clocks, r.result.Metrics)...)
 	} else {

@@ -65,7 +65,7 @@ func probed() (*result.Result, []result.Sample) {
 	r := resulttest.Passed()
 	r.Workload.Rate, r.Metrics["throughput.capacity"] = scenario.Rate{Mode: scenario.RateFind}, 24000
 	for _, rate := range []float64{4000, 8000, 16000, 32000, 24000} {
-		step := result.Step{Rate: rate, Held: rate < 3e4, Metrics: map[string]float64{
+		step := result.Step{Rate: rate, Held: rate < 3e4, Confirmation: rate == 24000, Metrics: map[string]float64{
 			"throughput.delivered": min(rate, 26000), "latency.p50": rate / 8e6, "latency.p99": rate / 1e6, "latency.max": rate / 3e5}}
 		if !step.Held {
 			step.Reason, step.Metrics["latency.p99"] = "the backlog kept growing", 1.4

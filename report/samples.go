@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/chart"
@@ -65,7 +66,7 @@ func origin(r *result.Result) (time.Time, string) {
 	if r.Window != nil && !r.Window.From.IsZero() && len(r.Steps) == 0 {
 		return r.Window.From, "the first measured send"
 	}
-	for _, phase := range r.Phases {
+	for _, phase := range slices.Backward(r.Phases) { // a search may have measured several times
 		if phase.Name == "measure" {
 			return phase.From, "the start of the measurement"
 		}
@@ -81,7 +82,7 @@ func shaded(phase string, position int) bool {
 	switch phase {
 	case "measure":
 		return false
-	case "start", "warm-up", "drain", "collect":
+	case "start", "warm-up", "drain", "collect", "failed confirmation":
 		return true
 	}
 	return position%2 == 1

@@ -23,7 +23,11 @@ func stepsSection(r *run) page.Section {
 		if step.Held {
 			held = page.Word("yes").In(page.Good)
 		}
-		table.Add(page.Word(strconv.Itoa(i+1)), page.Number(metric.PerSecond.Format(step.Rate)),
+		name := strconv.Itoa(i + 1)
+		if step.Confirmation {
+			name += ", confirming"
+		}
+		table.Add(page.Word(name), page.Number(metric.PerSecond.Format(step.Rate)),
 			page.Metric(step.Metrics, "throughput.delivered"), page.Metric(step.Metrics, "latency.p50"),
 			page.Metric(step.Metrics, "latency.p99"), page.Metric(step.Metrics, "latency.max"), held, page.Word(step.Reason))
 	}

@@ -1,8 +1,11 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/metric"
 	"github.com/perfrun/perfrun/internal/result"
@@ -11,8 +14,10 @@ import (
 
 const (
 	// keptUp is the share of a rate that must be delivered. Delivered throughput
-	// counts the time to drain, so it falls short just when a backlog grew.
+	// counts the time to drain, so it falls short when a backlog grew.
 	keptUp = 0.98
+	// levelLatency is the most growth of latency that is no backlog building up.
+	levelLatency = 0.01
 	// A search ends once the rates that held and did not are this close.
 	searchPrecision = 0.05
 	maxProbes       = 16
@@ -26,10 +31,13 @@ const (
 func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	step := result.Step{Rate: m.Rate, Metrics: m.Metrics()}
 	step.Metrics["backlog.max"] = float64(m.MaxBacklog)
-	switch delivered := step.Metrics["throughput.delivered"]; {
+	switch delivered, published := step.Metrics["throughput.delivered"], step.Metrics["throughput.published"]; {
 	case m.Sends.Acknowledged < m.Sends.Sent:
 		step.Reason = metric.Integer(m.Sends.Sent-m.Sends.Acknowledged) + " sends were not acknowledged"
-	case delivered < keptUp*m.Rate:
+	case delivered >= keptUp*m.Rate || m.steadilySlow(step.Metrics["latency.p99"]):
+	case published < keptUp*m.Rate && delivered >= keptUp*published:
+		step.Reason = "sending fell behind: published " + metric.PerSecond.Format(published)
+	default:
 		step.Reason = "the backlog grew: delivered " + metric.PerSecond.Format(delivered)
 	}
 	for _, limit := range limits {
@@ -42,6 +50,17 @@ func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	}
 	step.Held = step.Reason == ""
 	return step
+}
+
+// steadilySlow reports whether the drain was only the latency that messages had all along.
+func (m *Measurement) steadilySlow(p99 float64) bool {
+	for _, drain := range m.Drains {
+		lessLatency := drain.LastReceipt - int64(p99*float64(time.Second))
+		if drain.LatencyGrowth > levelLatency || m.perSecond(drain.Received, lessLatency) < keptUp*m.Rate {
+			return false
+		}
+	}
+	return len(m.Drains) > 0
 }
 
 // Search bisects for the highest rate that holds, given what was delivered flat out. It is 0 if none did.
@@ -70,4 +89,30 @@ func Search(flatOut float64, holds func(rate float64) (bool, error)) (float64, e
 		}
 	}
 	return low, nil
+}
+
+// Trial is a step, with its measurement's Strain.
+type Trial struct {
+	result.Step
+	Strain []string
+}
+
+// StepDoubts gives the strain of the lowest rate above capacity that did not hold, and so set the limit.
+// Figures over all steps would average it away. A list of rates has no capacity; if all held, the highest counts.
+func StepDoubts(trials []Trial, capacity float64) (doubts []string) {
+	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b Trial) int { return cmp.Compare(a.Rate, b.Rate) })
+	for i, trial := range trials {
+		if trial.Rate <= capacity || trial.Held && i < len(trials)-1 {
+			continue
+		}
+		at := "at " + metric.PerSecond.Format(trial.Rate) + ", "
+		if !trial.Held {
+			at += "which did not hold, "
+		}
+		for _, doubt := range trial.Strain {
+			doubts = append(doubts, at+doubt)
+		}
+		break
+	}
+	return doubts
 }

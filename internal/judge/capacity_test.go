@@ -1,11 +1,14 @@
 package judge
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/latency"
 	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/monitor"
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -51,5 +54,49 @@ func TestWaitingForALostMessageDoesNotThinOutCPU(t *testing.T) {
 	m.EndAtLastReceipt([]Edge{edge(9*time.Second, 6*time.Second), edge(10*time.Second, 10*time.Second), edge(12*time.Second, 10*time.Second)})
 	if cores := m.Metrics()["cpu.cores.broker"]; cores != 1 {
 		t.Errorf("%v cores, want 1", cores)
+	}
+}
+
+func TestWhyARateDoesNotHold(t *testing.T) {
+	for name, c := range map[string]struct {
+		lastAck, lastReceipt, p99 time.Duration
+		growth                    float64
+		reason                    string
+	}{
+		"prompt":             {10 * time.Second, 10 * time.Second, time.Millisecond, 0, ""},
+		"slow all along":     {10500 * time.Millisecond, 10500 * time.Millisecond, 500 * time.Millisecond, 0, ""},
+		"a growing backlog":  {10 * time.Second, 10500 * time.Millisecond, 500 * time.Millisecond, 0.05, "the backlog grew: delivered 952/s"},
+		"slow to take sends": {10500 * time.Millisecond, 10500 * time.Millisecond, 500 * time.Millisecond, 0.05, "sending fell behind: published 952/s"},
+		"a stall at the end": {10 * time.Second, 12 * time.Second, time.Millisecond, 0, "the backlog grew: delivered 833/s"},
+	} {
+		times := latency.New()
+		times.Record(int64(c.p99))
+		m := Measurement{
+			Rate: 1000, Sends: load.SendReport{Sent: 10_000, Acknowledged: 10_000, LastAck: int64(c.lastAck)},
+			Drains:  map[int]load.DrainReport{0: {Received: 10_000, LastReceipt: int64(c.lastReceipt), LatencyGrowth: c.growth}},
+			Timings: map[string]*latency.Histogram{load.EndToEnd: times},
+		}
+		if step := m.Step(nil); step.Reason != c.reason || step.Held != (c.reason == "") {
+			t.Errorf("%s: held %t, because %q", name, step.Held, step.Reason)
+		}
+	}
+}
+
+func TestTheStrainOfTheLimitingStepIsADoubt(t *testing.T) {
+	trial := func(rate float64, held bool, strain ...string) Trial {
+		return Trial{result.Step{Rate: rate, Held: held}, strain}
+	}
+	for name, c := range map[string]struct {
+		trials   []Trial
+		capacity float64
+		want     []string
+	}{
+		"a list":             {[]Trial{trial(900, false, "overshot"), trial(500, true, "busy"), trial(700, false, "short")}, 0, []string{"at 700/s, which did not hold, short"}},
+		"all held":           {[]Trial{trial(100, true), trial(500, true, "busy")}, 0, []string{"at 500/s, busy"}},
+		"the broker's limit": {[]Trial{trial(900, false, "overshot"), trial(700, false), trial(400, false, "a hiccup"), trial(500, true)}, 500, nil},
+	} {
+		if got := StepDoubts(c.trials, c.capacity); !slices.Equal(got, c.want) {
+			t.Errorf("%s: %q", name, got)
+		}
 	}
 }

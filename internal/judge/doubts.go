@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/metric"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -21,7 +22,12 @@ const (
 
 // Doubts lists the reasons to trust a measurement's figures less.
 func (m *Measurement) Doubts(s *scenario.Scenario) []string {
-	return slices.Concat(m.scheduleDoubts(), m.agentDoubts(s), m.hostDoubts(), m.timingDoubts())
+	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.timingDoubts())
+}
+
+// Strain lists the signs that the generator or the host, and not the broker, set a measurement's limit.
+func (m *Measurement) Strain(s *scenario.Scenario) []string {
+	return slices.Concat(m.lateDoubts(), m.agentDoubts(s), m.hostDoubts())
 }
 
 func (m *Measurement) scheduleDoubts() (doubts []string) {
@@ -35,11 +41,20 @@ func (m *Measurement) scheduleDoubts() (doubts []string) {
 	if m.Sends.Unsent > 0 {
 		doubts = append(doubts, fmt.Sprintf("%s messages were due but never sent, so latency leaves out the worst of the overload", metric.Integer(m.Sends.Unsent)))
 	}
-	if sending := time.Duration(m.Sends.LastSend - m.Sends.FirstSend); sending > 0 && m.Sends.Behind.Seconds() > oftenHeldBack*sending.Seconds() {
-		doubts = append(doubts, fmt.Sprintf("the generator fell behind its schedule by itself for %s of the time, which latency includes: give the gateways more CPU or replicas",
-			metric.Ratio.Format(min(m.Sends.Behind.Seconds()/sending.Seconds(), 1))))
-	}
 	return doubts
+}
+
+func (m *Measurement) lateDoubts() []string {
+	sending := time.Duration(m.Sends.LastSend - m.Sends.FirstSend).Seconds()
+	if m.Rate == 0 || sending <= 0 || m.Sends.Behind.Seconds() <= oftenHeldBack*sending {
+		return nil
+	}
+	var size string
+	if lag := m.Timings[load.Lag]; lag != nil {
+		size = " (lag p99 " + metric.Seconds.Format(lag.Percentile(99)) + ")"
+	}
+	return []string{fmt.Sprintf("the generator fell behind its schedule by itself for %s of the time%s, which latency includes: give the gateways more CPU or replicas",
+		metric.Ratio.Format(min(m.Sends.Behind.Seconds()/sending, 1)), size)}
 }
 
 // agentDoubts names, for each role, the first agent that lacked CPU.

@@ -105,5 +105,7 @@ type DrainReport struct {
 	ReceivedBytes int64
 	LastReceipt   int64
 	LongestGap    Gap
+	// LatencyGrowth is the seconds by which latency rose for each second of the stage.
+	LatencyGrowth float64
 	Missing       int64 // acknowledged in any stage, and not delivered yet
 }

@@ -27,10 +27,16 @@ type application struct {
 
 	// The checker's lock guards the rest.
 	checker     *delivery.Checker
-	stages      [256]*DrainReport
+	stages      [256]*received
 	times       stageTimes
 	lastReceipt int64
 	gaps        []Gap
+}
+
+// received is what has come of one stage.
+type received struct {
+	DrainReport
+	trend trend
 }
 
 // arrival is a delivery that has been verified.
@@ -104,9 +110,10 @@ func (a *application) time(h *message.Header, at, messages, bytes int64) {
 	a.times.of(h.Stage).RecordN(at-h.Intended, messages)
 	stage := a.stages[h.Stage]
 	if stage == nil {
-		stage = &DrainReport{LastReceipt: at}
+		stage = &received{DrainReport: DrainReport{LastReceipt: at}}
 		a.stages[h.Stage] = stage
 	}
+	stage.trend.add(h.Intended, at-h.Intended, messages)
 	stage.Received += messages
 	stage.ReceivedBytes += bytes
 	if at > stage.LastReceipt {
@@ -139,8 +146,9 @@ func (a *application) report(stage uint8) (DrainReport, error) {
 	a.checker.Lock()
 	defer a.checker.Unlock()
 	var report DrainReport
-	if a.stages[stage] != nil {
-		report = *a.stages[stage]
+	if s := a.stages[stage]; s != nil {
+		report = s.DrainReport
+		report.LatencyGrowth = s.trend.slope()
 	}
 	report.Application, report.Missing = a.id, a.checker.Missing()
 	return report, a.checker.Err()

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"math"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -170,4 +171,27 @@ func TestOnlyAcknowledgedMessagesCanBeLost(t *testing.T) {
 		}
 		r.want(result.Counts{Received: 2 * 495, Lost: 2 * 5})
 	})
+}
+
+func TestLatencyGrowsOnlyWithABacklog(t *testing.T) {
+	for name, c := range map[string]struct {
+		delay func(elapsed time.Duration) time.Duration
+		want  float64
+	}{
+		"slow all along": {func(time.Duration) time.Duration { return time.Second }, 0},
+		"ever slower":    {func(elapsed time.Duration) time.Duration { return elapsed / 20 }, 0.05},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			r := newRig(t, testConfig(), scripted{nullDriver(testConfig()), func(_ int, m driver.Message, forward func(), done driver.Completion) {
+				time.AfterFunc(c.delay(time.Since(start)), func() { forward(); done.End(m.Token, driver.Acknowledged, nil) })
+			}})
+			r.mustSend(Stage{Rate: 50, Duration: 10 * time.Second})
+			for _, report := range must(r.applications[0].Drain(t.Context(), Drain{Timeout: time.Minute})) {
+				if math.Abs(report.LatencyGrowth-c.want) > 0.001 || report.Received != 500 {
+					t.Errorf("%s: %+v", name, report)
+				}
+			}
+		})
+	}
 }

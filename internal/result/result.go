@@ -143,6 +143,8 @@ type Step struct {
 	Held    bool               `json:"held"`
 	Reason  string             `json:"reason,omitempty"` // why it did not hold
 	Metrics map[string]float64 `json:"metrics"`
+	// Confirmation marks a try at full length. The last is the measured window.
+	Confirmation bool `json:"confirmation,omitempty"`
 }
 
 // Clock is how one agent's clock stood against the run's.
