@@ -127,6 +127,13 @@ func TestFindReportsOnlyARateThatHeld(t *testing.T) {
 	if found != (r.code == 0) || found != last.Held || found && (capacity != last.Rate || !last.Confirmation) {
 		t.Errorf("exit %d with the capacity %v after %+v", r.code, capacity, last)
 	}
+	if found {
+		// A steady latency is taken off the window, and nothing else is.
+		seconds := r.Window.To.Sub(r.Window.From).Seconds() - r.Metrics["latency.p99"]
+		if float64(r.Window.Messages) < 0.98*capacity*seconds {
+			t.Errorf("a capacity of %v, with %d messages delivered in %v s", capacity, r.Window.Messages, seconds)
+		}
+	}
 }
 
 func TestFindFailsWhenNoRateMeetsTheThreshold(t *testing.T) {
