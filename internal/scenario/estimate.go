@@ -80,6 +80,9 @@ func (s *Scenario) Estimate() Needs {
 
 // keepsEverything reports whether the broker is a Kafka that was told nothing of retention or compression.
 func (s *Scenario) keepsEverything() bool {
+	if s.Workload.Driver != "kafka" || s.Workload.Kafka.Compression != "none" {
+		return false
+	}
 	for _, c := range s.Components {
 		texts := slices.Concat(c.Entrypoint, c.Command)
 		for name, value := range c.Env {
@@ -92,7 +95,7 @@ func (s *Scenario) keepsEverything() bool {
 			return false
 		}
 	}
-	return s.Workload.Driver == "kafka" && s.Workload.Kafka.Compression == "none"
+	return true
 }
 
 var shrinksLogs = regexp.MustCompile(`(?i)retention|compression|cleanup`)
