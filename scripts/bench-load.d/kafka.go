@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/perfrun/perfrun/scripts/internal/contest"
 )
 
@@ -157,26 +155,21 @@ func (p *kafkaPeer) deliver(ctx context.Context, atOnce bool) (cost, error) {
 		return cost{}, err
 	}
 	var published, consumed span
-	sides, together := errgroup.WithContext(ctx)
-	consume := func() (err error) {
-		consumed, err = p.consume(together, topic)
-		return err
-	}
-	if atOnce {
-		sides.Go(consume)
-	}
-	sides.Go(func() (err error) {
-		if atOnce {
-			if _, err := p.producer.do(together, "await %s", topic); err != nil {
-				return err
-			}
-		}
-		if published, err = p.produce(together, topic); err != nil || atOnce {
+	tools := sides{
+		publish: func(ctx context.Context) (err error) {
+			published, err = p.produce(ctx, topic)
 			return err
-		}
-		return consume()
-	})
-	if err := sides.Wait(); err != nil {
+		},
+		consume: func(ctx context.Context) (err error) {
+			consumed, err = p.consume(ctx, topic)
+			return err
+		},
+		awaitConsumer: func(ctx context.Context) error {
+			_, err := p.producer.do(ctx, "await %s", topic)
+			return err
+		},
+	}
+	if err := tools.run(ctx, atOnce); err != nil {
 		return cost{}, err
 	}
 	total := cost{wall: published.wall + consumed.wall, cpu: published.cpu + consumed.cpu}

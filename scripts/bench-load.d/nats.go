@@ -13,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/scripts/internal/contest"
@@ -134,23 +133,22 @@ func (p *natsPeer) deliver(ctx context.Context, atOnce bool) (cost, error) {
 	defer func() { _ = p.js.DeleteStream(ctx, natsStream) }()
 
 	var published, consumed cost
-	sides, together := errgroup.WithContext(ctx)
-	consume := func() (err error) {
-		consumed, err = p.side(together, "consume", "--acks", "all")
-		return err
-	}
-	if atOnce {
-		sides.Go(consume)
-	}
-	sides.Go(func() (err error) {
-		for atOnce && !isPulled(together, stream) && driver.Sleep(together, 20*time.Millisecond) {
-		}
-		if published, err = p.side(together, "pub", "async", "bench"); err != nil || atOnce {
+	tools := sides{
+		publish: func(ctx context.Context) (err error) {
+			published, err = p.side(ctx, "pub", "async", "bench")
 			return err
-		}
-		return consume()
-	})
-	if err := sides.Wait(); err != nil {
+		},
+		consume: func(ctx context.Context) (err error) {
+			consumed, err = p.side(ctx, "consume", "--acks", "all")
+			return err
+		},
+		awaitConsumer: func(ctx context.Context) error {
+			for !isPulled(ctx, stream) && driver.Sleep(ctx, 20*time.Millisecond) {
+			}
+			return ctx.Err()
+		},
+	}
+	if err := tools.run(ctx, atOnce); err != nil {
 		return cost{}, err
 	}
 	total := cost{wall: published.wall + consumed.wall, cpu: published.cpu + consumed.cpu}

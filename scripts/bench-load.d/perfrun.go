@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/result"
 )
 
 // command is interrupted, not killed, when its time is up, so that it can clean up.
@@ -48,20 +49,13 @@ func (b bench) perfrun(ctx context.Context, name string, p peer) (cost, error) {
 		return cost{}, err
 	}
 
-	var result struct {
-		Delivery struct{ Received int }
-		Metrics  map[string]float64
-	}
-	text, err = os.ReadFile(filepath.Join(dir, "result.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &result)
-	}
+	r, err := result.Read(dir)
 	if err != nil {
 		return cost{}, err
 	}
-	rate, sending, receiving := result.Metrics["throughput.delivered"], result.Metrics["cpu.perMessage.gateways"], result.Metrics["cpu.perMessage.applications"]
-	if result.Delivery.Received != b.messages || rate <= 0 || sending <= 0 || receiving <= 0 {
-		return cost{}, fmt.Errorf("%d of %d messages arrived, or a figure is missing; see %s", result.Delivery.Received, b.messages, dir)
+	rate, sending, receiving := r.Metrics["throughput.delivered"], r.Metrics["cpu.perMessage.gateways"], r.Metrics["cpu.perMessage.applications"]
+	if r.Delivery.Received != int64(b.messages) || rate <= 0 || sending <= 0 || receiving <= 0 {
+		return cost{}, fmt.Errorf("%d of %d messages arrived, or a figure is missing; see %s", r.Delivery.Received, b.messages, dir)
 	}
 	return cost{wall: float64(b.messages) / rate, cpu: (sending + receiving) * float64(b.messages), wholeCPU: whole}, nil
 }
