@@ -34,6 +34,7 @@ type Ledger struct {
 	mu       sync.Mutex
 	counts   Counts
 	messages map[uint64]*entry
+	latest   map[uint32]uint64       // by device, the token last sent
 	highest  map[[2]int]uint64       // by application and device
 	closed   map[[2]int]*atomic.Bool // by application and consumer
 	busy     map[[2]int]bool
@@ -41,7 +42,7 @@ type Ledger struct {
 
 func newLedger(workload scenario.Workload, d driver.Driver) *Ledger {
 	return &Ledger{
-		workload: workload, driver: d, messages: map[uint64]*entry{},
+		workload: workload, driver: d, messages: map[uint64]*entry{}, latest: map[uint32]uint64{},
 		highest: map[[2]int]uint64{}, closed: map[[2]int]*atomic.Bool{}, busy: map[[2]int]bool{},
 	}
 }
@@ -65,7 +66,29 @@ func (l *Ledger) sent(token uint64, size int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.messages[token] = &entry{size: size}
+	l.latest[uint32(token>>32)] = token
 	l.counts.Open++
+}
+
+// nextTokens returns the token of the next send of each device that has sent.
+func (l *Ledger) nextTokens() (tokens []uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, token := range l.latest {
+		tokens = append(tokens, token+1)
+	}
+	return tokens
+}
+
+func (l *Ledger) allAcknowledged(tokens []uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, token := range tokens {
+		if message := l.messages[token]; message == nil || !message.ended || message.outcome != driver.Acknowledged {
+			return false
+		}
+	}
+	return len(tokens) > 0
 }
 
 func (l *Ledger) complete(token uint64, outcome driver.Outcome, err error) {

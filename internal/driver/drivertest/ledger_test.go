@@ -41,3 +41,26 @@ func TestLedgerSeesPlantedFaults(t *testing.T) {
 		t.Errorf("want 4 breaches: %q", breaches)
 	}
 }
+
+func TestOneStalledDeviceIsNotProgressOfAll(t *testing.T) {
+	ledger := newLedger(scenario.Workload{Topics: 1, Applications: 1}, keyedByDevice{})
+	if ledger.allAcknowledged(ledger.nextTokens()) {
+		t.Error("with nothing sent")
+	}
+	const healthy, stalled = 1 << 32, 2 << 32
+	for _, token := range []uint64{healthy + 1, stalled + 1} {
+		ledger.sent(token, 8)
+		ledger.complete(token, driver.Acknowledged, nil)
+	}
+	next := ledger.nextTokens()
+	ledger.sent(healthy+2, 8)
+	ledger.sent(stalled+2, 8)
+	ledger.complete(healthy+2, driver.Acknowledged, nil)
+	if ledger.allAcknowledged(next) {
+		t.Error("while a send is open")
+	}
+	ledger.complete(stalled+2, driver.Acknowledged, nil)
+	if !ledger.allAcknowledged(next) {
+		t.Error("want progress once both are acknowledged")
+	}
+}

@@ -224,6 +224,14 @@ func (r *Run) Progress() {
 	})
 }
 
+// ProgressOfEveryDevice waits until each device's next message has been acknowledged,
+// which shows that every partition works. Progress is content with one.
+func (r *Run) ProgressOfEveryDevice() {
+	r.t.Helper()
+	next := r.nextTokens()
+	r.Await("an acknowledgement for every device", func(Counts) bool { return r.allAcknowledged(next) })
+}
+
 // Drain waits for all that was acknowledged, and fails on what no fault excuses.
 func (r *Run) Drain() Counts {
 	r.t.Helper()

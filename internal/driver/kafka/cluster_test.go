@@ -62,13 +62,6 @@ func TestClusterLosesALeader(t *testing.T) {
 		})
 		return count
 	}
-	// An outcome for nearly every send shows that the moved partitions work, and not only the others.
-	caughtUp := func() {
-		sent := r.Counts()
-		r.Await("every partition", func(c drivertest.Counts) bool {
-			return c.Open < 200 && c.Acknowledged > sent.Acknowledged+sent.Open+1000
-		})
-	}
 	r.Join(0, 1)
 	r.Stream(func() {
 		r.Progress()
@@ -77,14 +70,14 @@ func TestClusterLosesALeader(t *testing.T) {
 		}
 		nodes[1].Restarter("KILL")(t, func() {
 			r.Await("new leaders", func(drivertest.Counts) bool { return ledByTwo() == 0 })
-			caughtUp()
+			r.ProgressOfEveryDevice()
 		})
 		// Leaders that step down alive answer with an error, where dead ones hang up.
 		r.Await("node 2 to lead again", func(drivertest.Counts) bool {
 			_, _ = admin.ElectLeaders(t.Context(), kadm.ElectPreferredReplica, nil)
 			return ledByTwo() > 0
 		})
-		caughtUp()
+		r.ProgressOfEveryDevice()
 	})
 	counts := r.Drain()
 	ends, err := admin.ListEndOffsets(t.Context(), r.Config.Topic(0), r.Config.Topic(1))
