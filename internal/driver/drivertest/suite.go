@@ -77,7 +77,8 @@ func (b Broker) restartsConsumers(t *testing.T) {
 }
 
 func (b Broker) frameLimit(t *testing.T) {
-	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers = 1, 1, 1
+	// Consumers that the test has chosen stay, because their number decides whether MQTT promises order.
+	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers = 1, 1, max(b.Workload.Consumers, 1)
 	r := Start(t, b.Open, b.Workload)
 	limit := max(r.Limits.MaxMessage, b.Limit)
 	if limit == 0 || r.Limits.Setting == "" {

@@ -132,9 +132,9 @@ func TestArtemis(t *testing.T) {
 	}
 	broker.Start(t)
 	proxy := drivertest.NewProxy(t, address)
+	// Two consumers promise no order, which is checked on Mosquitto: Artemis writes deliveries out of turn (ARTEMIS-6191).
 	drivertest.Conform(t, drivertest.Broker{
 		Open: Open, Workload: workload(proxy.Address, "5", 1, 2), Proxy: proxy, Restart: broker.Restarter("KILL"), Holds: holdsSession,
 	})
-	// Order is checked on Mosquitto: Artemis now and then writes a burst's deliveries out of turn.
 	t.Run("3.1.1", func(t *testing.T) { drivertest.Works(t, Open, workload(address, "3.1.1", 1, 2)) })
 }
