@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -108,10 +107,4 @@ func docker(t *testing.T, input io.Reader, args ...string) string {
 		t.Fatalf("docker %s: %v\n%s", args[0], err, output)
 	}
 	return string(output)
-}
-
-// Port is the port of an address.
-func Port(address string) string {
-	_, port, _ := net.SplitHostPort(address)
-	return port
 }

@@ -7,17 +7,6 @@ import (
 	"testing"
 )
 
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
-}
-
 // Proxy stands between the clients and a broker, to break their connections.
 type Proxy struct {
 	Address string
