@@ -95,7 +95,8 @@ func NewSide(name string, all []runs.Run) *Side {
 	return s
 }
 
-var figures = regexp.MustCompile(`\d[\d.,]*`)
+// figures takes in a unit of time, which changes with the size of its number.
+var figures = regexp.MustCompile(`\d[\d.,]*( [nµm]?s\b)?`)
 
 // doubts counts as one those that differ only in their figures, and words it as the first run did.
 func doubts(passed []runs.Run) []Doubt {

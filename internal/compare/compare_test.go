@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -193,5 +194,16 @@ func TestBadFlags(t *testing.T) {
 		if _, err := parse(flag); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", flag, err)
 		}
+	}
+}
+
+func TestDoubtsThatDifferOnlyInFiguresAndTheirUnitsAreOne(t *testing.T) {
+	texts := []string{
+		"clocks agree to within 950 µs of 2 ms", "clocks agree to within 1.2 ms of 1.5 s", "clocks agree to within 800 ns of 1,200 s",
+		"reached 5 steps", "reached 5 seeds",
+	}
+	got := side("main", len(texts), func(i int, r *result.Result) { r.Doubts = texts[i : i+1] }).Doubts
+	if want := []Doubt{{Text: texts[0], Runs: 3}, {Text: texts[3], Runs: 1}, {Text: texts[4], Runs: 1}}; !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

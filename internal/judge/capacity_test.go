@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -98,20 +97,6 @@ func TestTheStrainOfTheLimitingStepIsADoubt(t *testing.T) {
 	} {
 		if got := StepDoubts(c.trials, c.capacity); !slices.Equal(got, c.want) {
 			t.Errorf("%s: %q", name, got)
-		}
-	}
-}
-
-func TestLagIsAlwaysInMilliseconds(t *testing.T) {
-	for lag, want := range map[time.Duration]string{500 * time.Microsecond: "(lag p99 0.5 ms)", 2 * time.Second: "(lag p99 2000.0 ms)"} {
-		times := latency.New()
-		times.Record(int64(lag))
-		m := Measurement{
-			Rate: 1000, Sends: load.SendReport{LastSend: int64(time.Second), Behind: time.Second},
-			Timings: map[string]*latency.Histogram{load.Lag: times},
-		}
-		if got := m.lateDoubts(); len(got) != 1 || !strings.Contains(got[0], want) {
-			t.Errorf("got %q, want %s", got, want)
 		}
 	}
 }

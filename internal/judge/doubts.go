@@ -51,8 +51,7 @@ func (m *Measurement) lateDoubts() []string {
 	}
 	var size string
 	if lag := m.Timings[load.Lag]; lag != nil {
-		// Always in one unit, since compare takes doubts that differ only in their digits for one.
-		size = fmt.Sprintf(" (lag p99 %.1f ms)", lag.Percentile(99)*1e3)
+		size = " (lag p99 " + metric.Seconds.Format(lag.Percentile(99)) + ")"
 	}
 	return []string{fmt.Sprintf("the generator fell behind its schedule by itself for %s of the time%s, which latency includes: give the gateways more CPU or replicas",
 		metric.Ratio.Format(min(m.Sends.Behind.Seconds()/sending, 1)), size)}
