@@ -2,8 +2,8 @@ package drivertest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
-	"os"
 	"sync/atomic"
 	"testing"
 )
@@ -11,19 +11,21 @@ import (
 // A broker binds its port many seconds after it was chosen, and again after a restart.
 // So the ports are below those that the kernel hands out, and no process gives one twice.
 const (
-	firstPort   = 20_000
-	portCount   = 10_000
-	portsPerPID = 100
+	firstPort = 20_000
+	portCount = 10_000
 )
 
-var portsGiven atomic.Int32
+var (
+	portOffset = rand.Int32N(portCount) // apart from other packages' tests
+	portsGiven atomic.Int32
+)
 
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	var err error
 	for range portCount {
-		address := fmt.Sprint("127.0.0.1:", firstPort+(os.Getpid()*portsPerPID+int(portsGiven.Add(1)))%portCount)
+		address := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsGiven.Add(1))%portCount)
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", address); err == nil {
 			_ = listener.Close()
