@@ -24,6 +24,16 @@ func docker(t testing.TB, args ...string) string {
 	return string(out)
 }
 
+// processes lists every process, a line each.
+func processes(t testing.TB, columns string) string {
+	t.Helper()
+	out, err := exec.Command(testenv.NeedTool(t, "ps"), "-Aww", "-o", columns).CombinedOutput()
+	if err != nil {
+		t.Fatalf("ps: %v\n%s", err, out)
+	}
+	return string(out)
+}
+
 // leftovers lists what the engine still has of a run, by the id in its names.
 func leftovers(t testing.TB, engine, id string) (left []string) {
 	t.Helper()
@@ -31,9 +41,8 @@ func leftovers(t testing.TB, engine, id string) (left []string) {
 	if engine == "docker" {
 		listing = docker(t, "ps", "-a", "--format", "{{.Names}}") + docker(t, "network", "ls") + docker(t, "volume", "ls")
 	} else {
-		out, _ := exec.Command("ps", "-Aww", "-o", "args").Output()
 		folders, _ := filepath.Glob(filepath.Join(os.TempDir(), "perfrun*"+id+"*"))
-		listing = string(out) + strings.Join(folders, "\n")
+		listing = processes(t, "args") + strings.Join(folders, "\n")
 	}
 	for line := range strings.Lines(listing) {
 		if strings.Contains(line, id) {

@@ -44,8 +44,8 @@ func TestRunCleansUpAfterItsReaderIsGone(t *testing.T) {
 
 // agentsOf finds the agent processes of a run on the local engine.
 func agentsOf(t *testing.T, r *run) (pids []int) {
-	out, _ := exec.Command("ps", "-Aww", "-o", "pid,ppid,args").Output()
-	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) +`+strconv.Itoa(r.Process.Pid)+` .* agent serve$`).FindAllStringSubmatch(string(out), -1) {
+	listing := processes(t, "pid,ppid,args")
+	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) +`+strconv.Itoa(r.Process.Pid)+` .* agent serve$`).FindAllStringSubmatch(listing, -1) {
 		pid, _ := strconv.Atoi(match[1])
 		pids = append(pids, pid)
 	}
