@@ -15,23 +15,19 @@ import (
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 
-func docker(t testing.TB, args ...string) string {
+// runTool returns what a program printed, and ends the test if it is missing or fails.
+func runTool(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	out, err := exec.Command(testenv.NeedTool(t, "docker"), args...).CombinedOutput()
+	out, err := exec.Command(testenv.NeedTool(t, name), args...).CombinedOutput()
 	if err != nil {
-		t.Fatalf("docker %v: %v\n%s", args, err, out)
+		t.Fatalf("%s %v: %v\n%s", name, args, err, out)
 	}
 	return string(out)
 }
 
-// processes lists every process, a line each.
-func processes(t testing.TB, columns string) string {
+func docker(t testing.TB, args ...string) string {
 	t.Helper()
-	out, err := exec.Command(testenv.NeedTool(t, "ps"), "-Aww", "-o", columns).CombinedOutput()
-	if err != nil {
-		t.Fatalf("ps: %v\n%s", err, out)
-	}
-	return string(out)
+	return runTool(t, "docker", args...)
 }
 
 // leftovers lists what the engine still has of a run, by the id in its names.
@@ -42,7 +38,7 @@ func leftovers(t testing.TB, engine, id string) (left []string) {
 		listing = docker(t, "ps", "-a", "--format", "{{.Names}}") + docker(t, "network", "ls") + docker(t, "volume", "ls")
 	} else {
 		folders, _ := filepath.Glob(filepath.Join(os.TempDir(), "perfrun*"+id+"*"))
-		listing = processes(t, "args") + strings.Join(folders, "\n")
+		listing = runTool(t, "ps", "-Aww", "-o", "args") + strings.Join(folders, "\n")
 	}
 	for line := range strings.Lines(listing) {
 		if strings.Contains(line, id) {

@@ -44,7 +44,7 @@ func TestRunCleansUpAfterItsReaderIsGone(t *testing.T) {
 
 // agentsOf finds the agent processes of a run on the local engine.
 func agentsOf(t *testing.T, r *run) (pids []int) {
-	listing := processes(t, "pid,ppid,args")
+	listing := runTool(t, "ps", "-Aww", "-o", "pid,ppid,args")
 	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) +`+strconv.Itoa(r.Process.Pid)+` .* agent serve$`).FindAllStringSubmatch(listing, -1) {
 		pid, _ := strconv.Atoi(match[1])
 		pids = append(pids, pid)
