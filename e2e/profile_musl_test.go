@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,21 +9,12 @@ import (
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 
-func dockerCLI(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.Command(testenv.NeedTool(t, "docker"), args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("docker %s: %v\n%s", strings.Join(args, " "), err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
-
 // buildForTest builds an image that is removed with the test.
 func buildForTest(t *testing.T, name, dir string, args ...string) string {
 	t.Helper()
 	tag := "perfrun-test/" + strings.ToLower(t.Name()) + ":" + name
-	dockerCLI(t, append(append([]string{"build", "--force-rm", "--network", "none", "-t", tag}, args...), dir)...)
-	t.Cleanup(func() { dockerCLI(t, "rmi", "--no-prune", tag) })
+	docker(t, append(append([]string{"build", "--force-rm", "--network", "none", "-t", tag}, args...), dir)...)
+	t.Cleanup(func() { docker(t, "rmi", "--no-prune", tag) })
 	return tag
 }
 
@@ -45,7 +35,7 @@ func TestProfileOnMuslHasNamesWithItsSymbols(t *testing.T) {
 	text += "  idle: {image: perfrun-test/glibc, command: [bash, -c, 'sleep 300; true'], profiling: {}}\n"
 	r := startRun(t, withProfiler(t, "run", writeFile(t, "musl.yaml", text))...).finish(0)
 	if layer := regexp.MustCompile(`localhost/perfrun/musl-dbg:\w+`).FindString(strings.Join(r.profile("layered").Notes, " ")); layer != "" {
-		defer dockerCLI(t, "rmi", "--no-prune", layer)
+		defer docker(t, "rmi", "--no-prune", layer)
 	}
 	for name, named := range map[string]bool{"bare": false, "layered": true, "own": true} {
 		r.wantFrames(name, "cpu", map[bool]string{true: "main;", false: "ld-musl"}[named])
@@ -65,7 +55,7 @@ func TestDockerfilesKeepTheUser(t *testing.T) {
 	t.Parallel()
 	base := "BASE=" + alpineStandIn(t, "1.2.5-r3")
 	inside := func(image, script string) string {
-		return dockerCLI(t, "run", "--rm", "--network", "none", image, "sh", "-c", "echo uid $(id -u); "+script)
+		return docker(t, "run", "--rm", "--network", "none", image, "sh", "-c", "echo uid $(id -u); "+script)
 	}
 	alpine := buildForTest(t, "alpine", "../images/alpine", "--build-arg", base)
 	wantText(t, inside(alpine, "ls /usr/lib/debug/lib"), "uid 10000", ".so.1.debug")
