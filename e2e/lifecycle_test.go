@@ -18,11 +18,22 @@ import (
 // runTool returns what a program printed, and ends the test if it is missing or fails.
 func runTool(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	out, err := exec.Command(testenv.NeedTool(t, name), args...).CombinedOutput()
+	return runProgram(t, testenv.NeedTool(t, name), args...)
+}
+
+// runProgram is runTool for a program that must be there: its absence fails the test and never skips it.
+func runProgram(t testing.TB, path string, args ...string) string {
+	t.Helper()
+	out, err := exec.Command(path, args...).CombinedOutput()
 	if err != nil {
-		t.Fatalf("%s %v: %v\n%s", name, args, err, out)
+		t.Fatalf("%s %v: %v\n%s", path, args, err, out)
 	}
 	return string(out)
+}
+
+func javac(t testing.TB, args ...string) {
+	t.Helper()
+	runProgram(t, filepath.Join(testenv.NeedEnv(t, "PERFRUN_TEST_JDK17"), "bin", "javac"), args...)
 }
 
 func docker(t testing.TB, args ...string) string {

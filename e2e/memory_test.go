@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,9 +47,7 @@ func TestRunningOutOfMemoryIsExplained(t *testing.T) {
 	t.Parallel()
 	testenv.NeedDocker(t)
 	classes := t.TempDir()
-	if out, err := exec.Command(filepath.Join(testenv.NeedEnv(t, "PERFRUN_TEST_JDK17"), "bin", "javac"), "-d", classes, "testdata/memory/Hog.java").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	javac(t, "-d", classes, "testdata/memory/Hog.java")
 	const mib = 1 << 20
 	for cause, c := range map[string]struct {
 		jdk, arguments, settings, says, fills string

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,10 +17,7 @@ func busyScenario(t *testing.T, duration, components string) string {
 	const busy = `files: {/app/Busy.class: {from: Busy.class}, /app/Busy$Tick.class: {from: Busy$Tick.class}}
     ready: {log: busy is ready}`
 	file := writeFile(t, "busy.yaml", "extends: [nats]\nworkload: {rate: 100, duration: "+duration+"}\ncomponents:"+strings.ReplaceAll(components, "BUSY", busy))
-	javac := filepath.Join(testenv.NeedEnv(t, "PERFRUN_TEST_JDK17"), "bin", "javac")
-	if out, err := exec.Command(javac, "-J-XX:TieredStopAtLevel=1", "-d", filepath.Dir(file), "testdata/profile/Busy.java").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	javac(t, "-J-XX:TieredStopAtLevel=1", "-d", filepath.Dir(file), "testdata/profile/Busy.java")
 	return file
 }
 
