@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/perfrun/perfrun/internal/compare"
+	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/runs"
+	"github.com/perfrun/perfrun/internal/result/runs"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/runs"
+	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 const tinyScenario = "extends: [nats]\nworkload: {rate: 500, messages: 100, devices: 10}\n"

@@ -18,7 +18,7 @@ func TestPlantedFaultsAreCountedExactly(t *testing.T) {
 	for _, c := range []struct {
 		plant, delivery string
 		want            result.Counts
-		cause           string // none if it passes
+		cause           result.Kind // none if it passes
 	}{
 		{"drop=5", "exactly-once", result.Counts{Lost: 5}, result.KindLost},
 		{"droptail=7", "at-least-once", result.Counts{Lost: 7}, result.KindLost},

@@ -180,7 +180,7 @@ func (r *run) read(elem ...string) string {
 }
 
 // wantCause checks the first problem.
-func (r *run) wantCause(kind, text string) {
+func (r *run) wantCause(kind result.Kind, text string) {
 	r.t.Helper()
 	if len(r.Problems) == 0 || r.Problems[0].Kind != kind || !strings.Contains(r.Problems[0].Message, text) {
 		r.t.Fatalf("problems = %+v, want first a %s with %q", r.Problems, kind, text)

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/flame"
-	"github.com/perfrun/perfrun/internal/pyroscope/pyroscopetest"
-	"github.com/perfrun/perfrun/internal/recording"
+	"github.com/perfrun/perfrun/internal/format/recording"
+	"github.com/perfrun/perfrun/internal/observe/pyroscope/pyroscopetest"
+	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
@@ -30,7 +30,7 @@ func (r *run) profile(name string) result.Profile {
 			}
 		}
 	}
-	r.t.Fatalf("no profile %s; warnings: %q", name, r.Warnings)
+	r.t.Fatalf("no profile %s; warnings: %v", name, r.Warnings)
 	return result.Profile{}
 }
 
@@ -40,7 +40,7 @@ func (r *run) wantFrames(name, view string, frames ...string) {
 	views := r.profile(name).Views
 	i := slices.IndexFunc(views, func(v result.ProfileView) bool { return v.View == view })
 	if i < 0 {
-		r.t.Fatalf("%s has no %s view; warnings: %q", name, view, r.Warnings)
+		r.t.Fatalf("%s has no %s view; warnings: %v", name, view, r.Warnings)
 	}
 	p, err := flame.ReadPprof(filepath.Join(r.dir, views[i].Pprof))
 	var stacks strings.Builder
@@ -62,7 +62,7 @@ func (r *run) summary(file string) *recording.Summary {
 
 // warningsOf is all that the result warns of about one component.
 func (r *run) warningsOf(name string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool {
+	return strings.Join(slices.DeleteFunc(result.Messages(r.Warnings), func(w string) bool {
 		return !strings.HasPrefix(w, name+":") && !strings.HasPrefix(w, name+" ")
 	}), "\n")
 }
@@ -185,7 +185,7 @@ func TestProfilesReachPyroscope(t *testing.T) {
 
 	server.Refuse(http.StatusServiceUnavailable, 1000)
 	r = profileGo(t, "local", settings...)
-	wantText(t, strings.Join(r.Warnings, "\n"), "Pyroscope failed", "503")
+	wantText(t, strings.Join(result.Messages(r.Warnings), "\n"), "Pyroscope failed", "503")
 	r.wantFrames("gateways", "cpu", "nats.go")
 	r.wantUnrecorded(password)
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/perfrun/perfrun/internal/metric"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // brief is quickstart cut to about a second.

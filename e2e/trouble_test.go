@@ -69,7 +69,7 @@ func TestAgentThatStoodStillIsADoubt(t *testing.T) {
 	signalAll(agents, syscall.SIGSTOP)
 	time.Sleep(5 * time.Second)
 	signalAll(agents, syscall.SIGCONT)
-	wantText(t, strings.Join(r.finish(0).Doubts, "\n"), "an agent did not answer for")
+	wantText(t, strings.Join(result.Messages(r.finish(0).Doubts()), "\n"), "an agent did not answer for")
 }
 
 func TestInterruptDoesNotWaitForAFrozenAgent(t *testing.T) {

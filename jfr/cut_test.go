@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/jfrfile/jfrtest"
+	"github.com/perfrun/perfrun/internal/format/jfrfile/jfrtest"
 	"github.com/perfrun/perfrun/jfr"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/jfrfile"
+	"github.com/perfrun/perfrun/internal/format/jfrfile"
 	"github.com/perfrun/perfrun/internal/testenv"
 	"github.com/perfrun/perfrun/internal/testenv/jvm"
 	"github.com/perfrun/perfrun/jfr"

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/jfrfile"
+	"github.com/perfrun/perfrun/internal/format/jfrfile"
 )
 
 // An Event is one recorded event. It and the Values taken from it are good

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/jfrfile"
+	"github.com/perfrun/perfrun/internal/format/jfrfile"
 )
 
 // A Value is a number, string, structure or array in an event. It is decoded

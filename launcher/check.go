@@ -5,10 +5,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/progress"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 

@@ -2,12 +2,11 @@ package launcher
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/judge"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -78,7 +77,7 @@ func (r *run) count(ctx context.Context) {
 		return
 	}
 	r.measured.Timings = r.monitor.Timings(r.measured.stages)
-	r.result.Timings = judge.Distributions(r.measured.Timings)
+	r.result.Timings = verdict.Distributions(r.measured.Timings)
 	r.result.Window = &result.Window{From: r.measured.began, To: r.now(), Messages: counts.Sends.Acknowledged - r.measured.base.Sends.Acknowledged}
 	if r.finished != nil {
 		r.result.Window = r.finished.Window()
@@ -92,7 +91,7 @@ func (r *run) disconnect(ctx context.Context) {
 		timeout = abortedCloseTimeout
 	}
 	if err := r.fleet.Close(ctx, timeout); err != nil && timeout == closeTimeout {
-		r.warn("the clients did not close cleanly: " + err.Error())
+		r.warn(result.Warningf(result.KindCleanUp, "", "the clients did not close cleanly: %v", err))
 	}
 	if r.broker() != nil {
 		return
@@ -100,7 +99,7 @@ func (r *run) disconnect(ctx context.Context) {
 	_, err := agent.Teardown.Call(ctx, r.cluster.Helper.Client, teardownTimeout, agent.None{})
 	// When setting up is what failed, the same error again would tell nothing.
 	if err != nil && r.monitor != nil {
-		r.warn(fmt.Sprintf("the run's topics, which have %s in their names, may still be on the broker: %v", r.result.ID, err))
+		r.warn(result.Warningf(result.KindCleanUp, "", "the run's topics, which have %s in their names, may still be on the broker: %v", r.result.ID, err))
 	}
 }
 
@@ -116,7 +115,7 @@ func (r *run) cleanUp(ctx context.Context) {
 		removal = r.scope.Close(ctx)
 	}
 	if removal != nil {
-		r.warn(fmt.Sprintf("not everything could be removed: %v; run perfrun clean", removal))
+		r.warn(result.Warningf(result.KindCleanUp, "", "not everything could be removed: %v; run perfrun clean", removal))
 	}
 	if logs != nil {
 		r.fail(result.Problem{Kind: result.KindError, Message: "cannot write the logs: " + logs.Error()})

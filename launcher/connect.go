@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/faults"
-	"github.com/perfrun/perfrun/internal/fleet"
-	"github.com/perfrun/perfrun/internal/load"
-	"github.com/perfrun/perfrun/internal/monitor"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/faults"
+	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/run/monitor"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -37,7 +37,7 @@ func (r *run) connect(ctx context.Context) error {
 	}
 	r.result.Delivery.OrderPromised = broker.Ordered
 	if broker.Caveat != "" {
-		r.warn(broker.Caveat)
+		r.warn(result.Warning{Kind: result.KindDriver, Message: broker.Caveat})
 	}
 	if err := load.CheckPayload(workload, broker.Limits); err != nil {
 		return err

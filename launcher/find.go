@@ -6,10 +6,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/judge"
-	"github.com/perfrun/perfrun/internal/load"
-	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const (
@@ -30,7 +30,7 @@ func (r *run) findCapacity(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rate, err := judge.Search(flatOut.Metrics()["throughput.delivered"], func(rate float64) (bool, error) {
+	rate, err := verdict.Search(flatOut.Metrics()["throughput.delivered"], func(rate float64) (bool, error) {
 		m, err := r.trial(ctx, "probe at "+metric.PerSecond.Format(rate), load.Stage{Rate: rate, Duration: length})
 		if err != nil {
 			return false, err

@@ -7,11 +7,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/judge"
-	"github.com/perfrun/perfrun/internal/load"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/monitor"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/run/monitor"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -46,11 +46,11 @@ func (r *run) warmUp(ctx context.Context) error {
 	}
 	counts, _ := r.monitor.Latest()
 	if m.Sends.Sent > 0 && m.Sends.Acknowledged == 0 {
-		return brokerError{errors.New("the broker took no message of the warm-up: " + judge.Sends(sendCounts(counts)))}
+		return brokerError{errors.New("the broker took no message of the warm-up: " + verdict.Sends(sendCounts(counts)))}
 	}
 	for app, drain := range m.Drains {
 		if drain.Missing > 0 && !r.joinsLate(app) {
-			r.doubt(fmt.Sprintf("the warm-up had not drained within %s, so the measurement began with a backlog: raise workload.drainTimeout", w.DrainTimeout))
+			r.doubt(result.Warning{Kind: result.KindWarmUpBacklog, Doubt: true, Message: fmt.Sprintf("the warm-up had not drained within %s, so the measurement began with a backlog: raise workload.drainTimeout", w.DrainTimeout)})
 			break
 		}
 	}

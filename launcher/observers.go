@@ -1,9 +1,9 @@
 package launcher
 
 import (
-	"github.com/perfrun/perfrun/internal/memory"
 	"github.com/perfrun/perfrun/internal/observe"
-	"github.com/perfrun/perfrun/internal/profile"
+	"github.com/perfrun/perfrun/internal/observe/memory"
+	"github.com/perfrun/perfrun/internal/observe/profile"
 )
 
 // newObservers lists what watches the components, in the order that they are called.

@@ -13,14 +13,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/faults"
-	"github.com/perfrun/perfrun/internal/progress"
-	"github.com/perfrun/perfrun/internal/provenance"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/faults"
+	"github.com/perfrun/perfrun/internal/run/progress"
+	"github.com/perfrun/perfrun/internal/run/provenance"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -42,7 +42,7 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 		return nil, err
 	}
 	for _, warning := range loaded.Warnings {
-		r.warn(warning)
+		r.warn(result.Warning{Kind: result.KindScenario, Message: warning})
 	}
 	if err := r.makeDirectory(); err != nil {
 		r.cleanUp(ctx)
@@ -82,7 +82,7 @@ func (r *run) newResult(ctx context.Context) *result.Result {
 	return &result.Result{
 		Format: result.Format, ID: hex.EncodeToString(id), Started: r.now(),
 		Scenario: r.loaded.Name, Description: r.scenario.Description, Engine: r.options.Engine,
-		Problems: []result.Problem{}, Warnings: []string{}, Metrics: map[string]float64{},
+		Problems: []result.Problem{}, Metrics: map[string]float64{},
 		Workload: r.scenario.Workload.Public(), PlannedFaults: r.scenario.Faults, Labels: r.options.Labels,
 		Host: provenance.Host(), Revision: provenance.Revision(ctx, r.options.Checkout), Version: provenance.Version(),
 	}
@@ -120,10 +120,10 @@ func (r *run) chooseEngine(ctx context.Context) error {
 	}
 	r.say(fmt.Sprintf("run %s: %s on the %s engine%s", r.result.ID, r.loaded.Name, info.Name, why))
 	if warning := needs.Warning(info.FreeDiskBytes); warning != "" {
-		r.warn(warning)
+		r.warn(result.Warning{Kind: result.KindEngine, Message: warning})
 	}
 	if loopback && info.Isolated {
-		r.warn("workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local")
+		r.warn(result.Warningf(result.KindEngine, "", "workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local"))
 	}
 	return nil
 }

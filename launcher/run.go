@@ -9,18 +9,18 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/clock"
-	"github.com/perfrun/perfrun/internal/cluster"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/wire"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/engine"
-	"github.com/perfrun/perfrun/internal/faults"
-	"github.com/perfrun/perfrun/internal/fleet"
-	"github.com/perfrun/perfrun/internal/judge"
-	"github.com/perfrun/perfrun/internal/monitor"
 	"github.com/perfrun/perfrun/internal/observe"
-	"github.com/perfrun/perfrun/internal/progress"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster"
+	"github.com/perfrun/perfrun/internal/run/faults"
+	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/scenario"
-	"github.com/perfrun/perfrun/internal/wire"
 )
 
 // crashGrace is how long an error waits for the exit that may be its cause.
@@ -56,9 +56,9 @@ type run struct {
 
 	setUp    bool // the broker may hold the run's topics
 	stages   int  // sent so far
-	trials   []judge.Trial
+	trials   []verdict.Trial
 	measured *measurement
-	finished *judge.Measurement
+	finished *verdict.Measurement
 
 	mu      sync.Mutex // guards what follows
 	result  *result.Result
@@ -77,21 +77,20 @@ func (r *run) now() time.Time { return time.Unix(0, r.clock.Now()).UTC() }
 
 func (r *run) say(message string) { r.display.Say(r.loaded.Mask(message)) }
 
-func (r *run) warn(message string) {
+func (r *run) warn(warning result.Warning) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !slices.Contains(r.result.Warnings, message) {
-		r.result.Warnings = append(r.result.Warnings, message)
-		r.say("warning: " + message)
+	if !slices.Contains(r.result.Warnings, warning) {
+		r.result.Warnings = append(r.result.Warnings, warning)
+		r.say("warning: " + warning.Message)
 	}
 }
 
 // doubt adds warnings that the verdict prints beside itself.
-func (r *run) doubt(messages ...string) {
+func (r *run) doubt(doubts ...result.Warning) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.result.Doubts = append(r.result.Doubts, messages...)
-	r.result.Warnings = append(r.result.Warnings, messages...)
+	r.result.Warnings = append(r.result.Warnings, doubts...)
 }
 
 func (r *run) fail(problems ...result.Problem) {

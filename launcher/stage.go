@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/judge"
-	"github.com/perfrun/perfrun/internal/load"
-	"github.com/perfrun/perfrun/internal/monitor"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/monitor"
 )
 
 // startLead gives every gateway agent the order before the first message is due.
@@ -19,7 +19,7 @@ const firstMark = 250 * time.Millisecond
 
 // measurement gathers stages into one set of figures.
 type measurement struct {
-	judge.Measurement
+	verdict.Measurement
 	stages []int
 	began  time.Time
 	base   monitor.Counts // just before the first stage
@@ -27,7 +27,7 @@ type measurement struct {
 
 // begin notes the state of the machine before a measurement.
 func (r *run) begin(ctx context.Context, rate float64) (*measurement, error) {
-	m := &measurement{Measurement: judge.Measurement{Rate: rate, Drains: map[int]load.DrainReport{}, Replicas: map[string][]string{}}}
+	m := &measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]load.DrainReport{}, Replicas: map[string][]string{}}}
 	for _, member := range r.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
@@ -41,8 +41,8 @@ func (r *run) begin(ctx context.Context, rate float64) (*measurement, error) {
 	return m, err
 }
 
-func (r *run) edge(ctx context.Context) (judge.Edge, error) {
-	edge := judge.Edge{At: r.now(), Readings: r.meters.Read(ctx), Machines: map[string]agent.Machine{}}
+func (r *run) edge(ctx context.Context) (verdict.Edge, error) {
+	edge := verdict.Edge{At: r.now(), Readings: r.meters.Read(ctx), Machines: map[string]agent.Machine{}}
 	machines, err := r.fleet.Machines(ctx)
 	for i, a := range r.fleet.All() {
 		edge.Machines[a.Name] = machines[i]
@@ -95,11 +95,11 @@ func (r *run) settle(ctx context.Context, m *measurement) error {
 }
 
 // markEdges notes the state of the machine at ever longer intervals, until it is stopped.
-func (r *run) markEdges(ctx context.Context) (stop func() []judge.Edge) {
+func (r *run) markEdges(ctx context.Context) (stop func() []verdict.Edge) {
 	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan []judge.Edge)
+	done := make(chan []verdict.Edge)
 	go func() {
-		var marks []judge.Edge
+		var marks []verdict.Edge
 		for pause := firstMark; ; pause += pause / 4 {
 			select {
 			case <-time.After(pause):
@@ -112,7 +112,7 @@ func (r *run) markEdges(ctx context.Context) (stop func() []judge.Edge) {
 			}
 		}
 	}()
-	return func() []judge.Edge {
+	return func() []verdict.Edge {
 		cancel()
 		return <-done
 	}
@@ -153,6 +153,6 @@ func (r *run) step(m *measurement) result.Step {
 	step := m.Step(r.scenario.Thresholds)
 	step.Confirmation = m == r.measured
 	r.result.Steps = append(r.result.Steps, step)
-	r.trials = append(r.trials, judge.Trial{Step: step, Strain: m.Strain(r.scenario)})
+	r.trials = append(r.trials, verdict.Trial{Step: step, Strain: m.Strain(r.scenario)})
 	return step
 }

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/cluster"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -92,7 +93,7 @@ func (r *run) checkIsolation() error {
 		}
 	}
 	if len(limited) > 0 {
-		r.warn(fmt.Sprintf("the %s engine does not enforce the cpus, memory and cpuset limits of %s; use --engine docker for those", info.Name, strings.Join(limited, ", ")))
+		r.warn(result.Warningf(result.KindEngine, "", "the %s engine does not enforce the cpus, memory and cpuset limits of %s; use --engine docker for those", info.Name, strings.Join(limited, ", ")))
 	}
 	return nil
 }

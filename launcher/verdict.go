@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/faults"
-	"github.com/perfrun/perfrun/internal/judge"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -36,15 +36,15 @@ func (r *run) judge(ctx context.Context, interrupted bool) {
 		r.fail(r.finished.NoData()...)
 		r.doubt(r.finished.Doubts(r.scenario)...)
 		if len(r.finished.Strain(r.scenario)) == 0 { // else the warning has been given
-			r.doubt(judge.StepDoubts(r.trials, r.result.Metrics["throughput.capacity"])...)
+			r.doubt(verdict.StepDoubts(r.trials, r.result.Metrics["throughput.capacity"])...)
 		}
-		r.doubt(judge.SilenceDoubts(r.monitor.LongestPoll())...)
-		r.doubt(judge.ClockDoubts(r.result.Clocks, r.result.Metrics)...)
+		r.doubt(verdict.SilenceDoubts(r.monitor.LongestPoll())...)
+		r.doubt(verdict.ClockDoubts(r.result.Clocks, r.result.Metrics)...)
 	} else {
 		// Figures of half a run would be compared as if they were whole.
 		clear(r.result.Metrics)
 	}
-	thresholds, broken := judge.Thresholds(r.scenario.Thresholds, r.result.Metrics)
+	thresholds, broken := verdict.Thresholds(r.scenario.Thresholds, r.result.Metrics)
 	if r.result.Thresholds = thresholds; r.finished != nil {
 		r.fail(broken...)
 	}
@@ -52,18 +52,18 @@ func (r *run) judge(ctx context.Context, interrupted bool) {
 		r.fail(result.Problem{Kind: result.KindInterrupted, Message: "interrupted after the measurement, whose figures are whole"})
 	}
 	r.phase("", nil)
-	r.result.Status = judge.Status(r.result.Problems)
+	r.result.Status = verdict.Status(r.result.Problems)
 }
 
 func (r *run) judgeDelivery() {
-	problems, warnings := judge.Delivery(r.result.Delivery, r.scenario.Workload.Delivery)
+	problems, warnings := verdict.Delivery(r.result.Delivery, r.scenario.Workload.Delivery)
 	// Sends are expected to fail during a fault, and while probing beyond the capacity.
 	mode := r.scenario.Workload.Rate.Mode
 	expected := len(r.scenario.Faults) > 0 || mode == scenario.RateFind || mode == scenario.RateSteps
-	if message := judge.Sends(r.result.Delivery); message != "" && r.result.Delivery.Complete && !expected {
+	if message := verdict.Sends(r.result.Delivery); message != "" && r.result.Delivery.Complete && !expected {
 		problems = append(problems, result.Problem{Kind: result.KindSends, Message: message})
 	} else if message != "" {
-		warnings = append(warnings, message)
+		warnings = append(warnings, result.Warning{Kind: result.KindSends, Message: message})
 	}
 	for _, problem := range problems {
 		if broker := r.broker(); broker != nil {

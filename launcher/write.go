@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/judge"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
+	"github.com/perfrun/perfrun/internal/format/trace"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/trace"
 	"github.com/perfrun/perfrun/report"
 )
 
 // write saves the result and its report. Logs go last, so that a failure here loses none.
 func (r *run) write() error {
 	res := r.result
-	res.Finished, res.LogsKept = time.Now().UTC(), r.options.KeepLogs || !judge.WhollyClean(res)
+	res.Finished, res.LogsKept = time.Now().UTC(), r.options.KeepLogs || !verdict.WhollyClean(res)
 	var logs []string
 	if r.cluster != nil {
 		logs = r.accountForLogs()

@@ -1,6 +1,6 @@
 package report
 
-import "github.com/perfrun/perfrun/internal/page"
+import "github.com/perfrun/perfrun/internal/render/page"
 
 func clocksSection(r *run) page.Section {
 	section := page.Section{Title: "Clocks"}

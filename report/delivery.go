@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const shownRows = 12
@@ -47,7 +47,7 @@ var countNames = []string{"Received", "Lost", "Duplicates", "Out of order", "Inv
 
 func countCells(r *run, counts result.Counts) []page.Cell {
 	// A violation that is no problem of this run is one that its guarantee allows.
-	violation := func(kind string, n int64) page.Cell {
+	violation := func(kind result.Kind, n int64) page.Cell {
 		switch {
 		case n == 0:
 			return page.Integer(0)
@@ -90,13 +90,13 @@ func deliveryTerms(r *run) string {
 func identifier[T int | uint32 | uint64](n T) page.Cell { return page.Number(fmt.Sprint(n)) }
 
 func examples(r *run) []page.Block {
-	kinds := map[string]string{result.KindDuplicates: "duplicate", result.KindOutOfOrder: "out of order"}
+	kinds := map[result.Kind]string{result.KindDuplicates: "duplicate", result.KindOutOfOrder: "out of order"}
 	table := page.Table{Columns: []string{"What", "Application", "Consumer", "Device", "Sequence", "Highest seen", "At", "Detail"}}
 	for _, application := range r.Delivery.Applications {
 		for _, e := range application.Examples {
 			kind, ok := kinds[e.Kind]
 			if !ok {
-				kind = e.Kind
+				kind = string(e.Kind)
 			}
 			table.Add(page.Word(kind), identifier(application.Application), identifier(e.Consumer), identifier(e.Device),
 				identifier(e.Sequence), identifier(e.Highest), r.timeline.cell(e.At), page.Word(e.Detail))

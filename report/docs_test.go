@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/perfrun/perfrun/internal/metric"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/testenv/golden"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
 )
 

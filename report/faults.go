@@ -1,9 +1,9 @@
 package report
 
 import (
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func faultsSection(r *run) page.Section {

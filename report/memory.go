@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/chart"
-	"github.com/perfrun/perfrun/internal/memory"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/observe/memory"
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // drawnLedgers bounds the charts of a run with hundreds of components; the others have their tree alone.

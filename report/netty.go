@@ -4,9 +4,9 @@ import (
 	"path"
 	"strconv"
 
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func nettySection(r *run) page.Section {

@@ -3,9 +3,9 @@ package report
 import (
 	"fmt"
 
-	"github.com/perfrun/perfrun/internal/chart"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func percentilesSection(r *run) page.Section {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // shownProfiles is how many recordings are shown in full; the others are folded.

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
 // sections are the parts of a report in their order, each in a file of its own.
 // One that has nothing to say returns no blocks.
 var sections = []func(*run) page.Section{
-	verdictSection,
+	summarySection,
 	deliverySection,
 	timelineSection,
 	percentilesSection,

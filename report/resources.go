@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/chart"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func resourcesSection(r *run) page.Section {

@@ -19,8 +19,7 @@ func eventful() (*result.Result, []result.Sample) {
 			Details: []string{"512 MiB in use", "  301 MiB heap"}, LastLines: []string{"\x1b[31m[WRN]\x1b[0m slow consumer", "\tat Ledger.add"}},
 		{Kind: result.KindLost, Message: "12 acknowledged messages were lost"},
 	}
-	r.Doubts = []string{"the gateways were throttled in 12% of periods"}
-	r.Warnings = []string{r.Doubts[0], "the image has no debug symbols"}
+	r.Warnings = []result.Warning{{Doubt: true, Message: "the gateways were throttled in 12% of periods"}, {Message: "the image has no debug symbols"}}
 	r.Thresholds = []result.Threshold{
 		{Text: "latency.p99 < 50ms", Metric: "latency.p99", Value: new(4.8e-3), Passed: true},
 		{Text: "gc.pauseMax.bookie < 10ms", Metric: "gc.pauseMax.bookie"},

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/chart"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // timeline is samples.jsonl, thinned as it is read so that a run of any length fits.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
-	"github.com/perfrun/perfrun/internal/plain"
+	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -43,7 +43,7 @@ func when[T comparable](value T, text string) string {
 	return text
 }
 
-func counted(n scenario.Count, noun string) string { return when(n, plain.Count(int(n), noun)) }
+func counted(n scenario.Count, noun string) string { return when(n, termtext.Count(int(n), noun)) }
 
 // workloadFacts leaves out the URL and credentials, which may hold secrets.
 func workloadFacts(w scenario.Workload) page.Facts {
@@ -101,7 +101,7 @@ func environmentFacts(r *run) page.Facts {
 		"Engine", join(" ", r.Engine, host.EngineVersion),
 		"Image variant", r.Variant,
 		"Host", join(", ", host.Name, join("/", host.OS, host.Arch), when(host.Kernel, "kernel "+host.Kernel)),
-		"Hardware", join(", ", host.CPUModel, when(host.CPUs, plain.Count(host.CPUs, "CPU")), when(host.MemoryBytes, metric.Bytes.Format(float64(host.MemoryBytes)))),
+		"Hardware", join(", ", host.CPUModel, when(host.CPUs, termtext.Count(host.CPUs, "CPU")), when(host.MemoryBytes, metric.Bytes.Format(float64(host.MemoryBytes)))),
 		"Revision", revision,
 		"Labels", strings.Join(labels, ", "),
 		"perfrun", r.Version,
@@ -116,7 +116,7 @@ func componentTable(replicas []result.Component) page.Table {
 	for _, replica := range replicas {
 		limits := replica.Resources
 		d := description{
-			cmp.Or(replica.Component, replica.Name), replica.Image, plain.Shorten(strings.TrimPrefix(replica.ImageID, "sha256:"), 13), replica.Libc,
+			cmp.Or(replica.Component, replica.Name), replica.Image, termtext.Shorten(strings.TrimPrefix(replica.ImageID, "sha256:"), 13), replica.Libc,
 			join(", ", when(limits.CPUs, fmt.Sprint(limits.CPUs, " CPU")), when(limits.Memory, metric.Bytes.Format(float64(limits.Memory))),
 				when(limits.Cpuset, "cpuset "+limits.Cpuset)),
 			profiling(replica.Profiling),

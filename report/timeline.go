@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/chart"
-	"github.com/perfrun/perfrun/internal/metric"
-	"github.com/perfrun/perfrun/internal/page"
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func timelineSection(r *run) page.Section {

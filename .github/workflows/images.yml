@@ -7,7 +7,7 @@ on:
   schedule:
     - cron: "17 4 * * 1"
   pull_request:
-    paths: [images/**, internal/inside/**, internal/jvm/**, internal/profile/**, .github/workflows/images.yml]
+    paths: [images/**, internal/observe/imagejob/**, internal/observe/jvm/**, internal/observe/profile/**, .github/workflows/images.yml]
 
 permissions:
   contents: read

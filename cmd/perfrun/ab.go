@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/ab"
+	"github.com/perfrun/perfrun/internal/experiment/ab"
 	"github.com/perfrun/perfrun/internal/result"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/driver/drivers"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/compare"
+	"github.com/perfrun/perfrun/internal/analysis/compare"
 )
 
 func init() { commands = append(commands, newCompareCommand) }

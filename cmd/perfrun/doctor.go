@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/doctor"
 	"github.com/perfrun/perfrun/internal/engine/choose"
+	"github.com/perfrun/perfrun/internal/engine/doctor"
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/plain"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
 func init() { commands = append(commands, newDoctorCommand) }
@@ -22,10 +22,10 @@ func newDoctorCommand() *cobra.Command {
 		Args:  usage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings, err := doctor.Examine(cmd.Context(), request)
-			paint := plain.Painter(plain.WantsColor(cmd.OutOrStdout()))
-			colors := map[doctor.State]plain.Color{doctor.OK: plain.Green, doctor.Missing: plain.Yellow, doctor.Broken: plain.Red}
+			paint := termtext.Painter(termtext.WantsColor(cmd.OutOrStdout()))
+			colors := map[doctor.State]termtext.Color{doctor.OK: termtext.Green, doctor.Missing: termtext.Yellow, doctor.Broken: termtext.Red}
 			for _, f := range findings {
-				_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s  %-14s  %s\n", paint.In(colors[f.State], fmt.Sprintf("%-7s", f.State)), f.Subject, plain.Line(f.Detail))
+				_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s  %-14s  %s\n", paint.In(colors[f.State], fmt.Sprintf("%-7s", f.State)), f.Subject, termtext.Line(f.Detail))
 				if f.State == doctor.Broken {
 					err = exit.With(exit.Unable)
 				}

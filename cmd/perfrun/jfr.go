@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/flame"
-	"github.com/perfrun/perfrun/internal/recording"
+	"github.com/perfrun/perfrun/internal/format/recording"
+	"github.com/perfrun/perfrun/internal/render/flame"
 )
 
 func init() { commands = append(commands, newJFRCommand) }

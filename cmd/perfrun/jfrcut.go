@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/recording"
+	"github.com/perfrun/perfrun/internal/format/recording"
 )
 
 func newJFRCutCommand() *cobra.Command {

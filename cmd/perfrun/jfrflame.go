@@ -8,8 +8,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/newfile"
-	"github.com/perfrun/perfrun/internal/recording"
 )
 
 func newJFRFlameCommand() *cobra.Command {

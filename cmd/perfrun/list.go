@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 

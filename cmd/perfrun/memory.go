@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/memory"
-	"github.com/perfrun/perfrun/internal/plain"
+	"github.com/perfrun/perfrun/internal/format/trace"
+	"github.com/perfrun/perfrun/internal/observe/memory"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/trace"
 )
 
 func init() { commands = append(commands, newMemoryCommand) }
@@ -90,7 +90,7 @@ func printMemory[T any](w io.Writer, format string, value T, lines []string) err
 		return encoder.Encode(value)
 	}
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, plain.Line(line)); err != nil {
+		if _, err := fmt.Fprintln(w, termtext.Line(line)); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/natsserver"
+	"github.com/perfrun/perfrun/internal/agent/natsserver"
 )
 
 func init() { commands = append(commands, newNATSServerCommand) }

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/plain"
+	"github.com/perfrun/perfrun/internal/render/summary"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/verdict"
 	"github.com/perfrun/perfrun/report"
 )
 
@@ -32,7 +32,7 @@ func newReportCommand() *cobra.Command {
 			if err := report.Write(dir); err != nil {
 				return err
 			}
-			verdict.Print(cmd.OutOrStdout(), r, dir, plain.WantsColor(cmd.OutOrStdout()))
+			summary.Print(cmd.OutOrStdout(), r, dir, termtext.WantsColor(cmd.OutOrStdout()))
 			return nil
 		},
 	}

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/perfrun/perfrun/internal/batch"
+	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/launcher"
 )

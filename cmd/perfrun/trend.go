@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/trend"
+	"github.com/perfrun/perfrun/internal/analysis/trend"
 )
 
 func init() { commands = append(commands, newTrendCommand) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/provenance"
+	"github.com/perfrun/perfrun/internal/run/provenance"
 )
 
 func init() { commands = append(commands, newVersionCommand) }

@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	_ "net/http/pprof" // adds /debug/pprof/ to http.DefaultServeMux
 
-	"github.com/perfrun/perfrun/internal/goprof"
+	"github.com/perfrun/perfrun/internal/agent/goprof"
 )
 
 // debugHandler is apart from http.DefaultServeMux, which the built-in NATS serves on a port.

@@ -5,15 +5,15 @@ import (
 	"errors"
 	"os"
 
-	"github.com/perfrun/perfrun/internal/budget"
-	"github.com/perfrun/perfrun/internal/clock"
-	"github.com/perfrun/perfrun/internal/delivery"
+	"github.com/perfrun/perfrun/internal/agent/budget"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/delivery"
+	"github.com/perfrun/perfrun/internal/agent/gomem"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/client"
-	"github.com/perfrun/perfrun/internal/gomem"
-	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/wire"
 )
 
 var errNotOpen = errors.New("the agent has no open clients")

@@ -5,10 +5,10 @@ package agent
 import (
 	"time"
 
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/wire"
 )
 
 // None is an empty request or answer.

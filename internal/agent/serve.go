@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/client"
-	"github.com/perfrun/perfrun/internal/load"
-	"github.com/perfrun/perfrun/internal/wire"
 )
 
 // closeTimeout bounds the wait for clients once the launcher is gone.

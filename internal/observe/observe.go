@@ -49,7 +49,8 @@ type Run struct {
 	// Now is the run's clock.
 	Now func() time.Time
 	// Warn tells the user at once, and in the result. Notify only tells.
-	Warn, Notify func(message string)
+	Warn   func(result.Warning)
+	Notify func(message string)
 }
 
 // Target is one replica.

@@ -50,7 +50,7 @@ type Application struct {
 
 // Example is one bad delivery.
 type Example struct {
-	Kind     string    `json:"kind"` // duplicates, outOfOrder or invalid
+	Kind     Kind      `json:"kind"` // duplicates, outOfOrder or invalid
 	Device   uint32    `json:"device"`
 	Sequence uint64    `json:"sequence"`
 	Highest  uint64    `json:"highest"` // sequence of that device seen until then

@@ -2,7 +2,10 @@ package result
 
 // MaskText passes all free text, which may quote a component or a client library, through mask.
 func (r *Result) MaskText(mask func(string) string) {
-	lists := [][]string{r.Warnings, r.Doubts, r.Delivery.SendErrors}
+	lists := [][]string{r.Delivery.SendErrors}
+	for i := range r.Warnings {
+		r.Warnings[i].Message = mask(r.Warnings[i].Message)
+	}
 	for i := range r.Problems {
 		r.Problems[i].Message = mask(r.Problems[i].Message)
 		lists = append(lists, r.Problems[i].Details, r.Problems[i].LastLines)

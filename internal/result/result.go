@@ -33,9 +33,8 @@ type Result struct {
 
 	// Problems lists why the run did not pass, the first cause first.
 	Problems []Problem `json:"problems"`
-	Warnings []string  `json:"warnings"`
-	// Doubts are those warnings that make the figures less trustworthy; compare repeats them.
-	Doubts []string `json:"doubts,omitempty"`
+	// Warnings include the doubts. The file also has their text alone, under warnings and doubts.
+	Warnings []Warning `json:"warningDetails,omitempty"`
 
 	Delivery   Delivery           `json:"delivery"`
 	Metrics    map[string]float64 `json:"metrics"` // a metric without data is absent
@@ -58,33 +57,6 @@ type Result struct {
 	Host     Host              `json:"host"`
 	Revision *Revision         `json:"revision,omitempty"`
 	Version  string            `json:"perfrunVersion"`
-}
-
-// The kinds of problem.
-const (
-	KindDuplicates  = "duplicates"
-	KindOutOfOrder  = "outOfOrder"
-	KindLost        = "lost"
-	KindInvalid     = "invalid"
-	KindSends       = "sends"
-	KindNoData      = "noData"
-	KindThreshold   = "threshold"
-	KindCrash       = "crash"
-	KindOutOfMemory = "outOfMemory"
-	KindNotReady    = "notReady"
-	KindFault       = "fault"
-	KindBroker      = "broker"
-	KindError       = "error"
-	KindInterrupted = "interrupted"
-)
-
-// Problem is one reason that a run did not pass.
-type Problem struct {
-	Kind      string   `json:"kind"`
-	Message   string   `json:"message"`
-	Component string   `json:"component,omitempty"` // a Component's Name
-	Details   []string `json:"details,omitempty"`   // preformatted lines, such as a memory tree
-	LastLines []string `json:"lastLines,omitempty"` // of that component's log
 }
 
 // Timing is the distribution of latency, publish or lag over the measured messages.

@@ -30,7 +30,7 @@ func ComponentDir(name string) string { return filepath.Join("components", name)
 
 // Write saves r as dir's result.json.
 func Write(dir string, r *Result) error {
-	data, err := json.MarshalIndent(r, "", "  ")
+	data, err := json.MarshalIndent(newStored(r), "", "  ")
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func Read(dir string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r Result
+	var r stored
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Format > Format:
@@ -78,7 +78,7 @@ func Read(dir string) (*Result, error) {
 	case r.Format < 1 || r.Status == "":
 		return nil, fmt.Errorf("%s has no format or status, so no run of perfrun wrote it", path)
 	}
-	return &r, nil
+	return r.result(), nil
 }
 
 // EachSample visits dir's samples in order, up to a line that a crash cut

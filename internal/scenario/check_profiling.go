@@ -3,7 +3,7 @@ package scenario
 import (
 	"regexp"
 
-	"github.com/perfrun/perfrun/internal/jfc"
+	"github.com/perfrun/perfrun/internal/format/jfc"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -3,7 +3,7 @@ package scenario
 import (
 	"time"
 
-	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const maxPayload = 1 << 30

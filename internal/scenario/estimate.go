@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // What one of each thing takes at the least. They are set low on purpose: a

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/jfc"
+	"github.com/perfrun/perfrun/internal/format/jfc"
 	"github.com/perfrun/perfrun/internal/scenario/tree"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/metric"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario/units"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/perfrun/perfrun/internal/jfc"
+	"github.com/perfrun/perfrun/internal/format/jfc"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
 

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/natsserver"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivers"
 	"github.com/perfrun/perfrun/internal/driver/faulty"
-	"github.com/perfrun/perfrun/internal/natsserver"
 )
 
 func main() {

@@ -5,10 +5,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/perfrun/perfrun/internal/agent/latency"
+	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/null"
-	"github.com/perfrun/perfrun/internal/latency"
-	"github.com/perfrun/perfrun/internal/load"
 )
 
 func cpuTime() (total int64) {

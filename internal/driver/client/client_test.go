@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/clock"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/latency"
+	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/null"
-	"github.com/perfrun/perfrun/internal/latency"
-	"github.com/perfrun/perfrun/internal/load"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/message"
 )
 
 // Each fault takes a message of its own, early in the run.

@@ -16,8 +16,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/perfrun/perfrun/internal/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 )
 
 // The agent is large, so it is put on a base once and the image is kept for later runs.

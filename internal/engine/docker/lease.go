@@ -7,8 +7,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
-	"github.com/perfrun/perfrun/internal/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 )
 
 // takeLease starts the container that tells other machines that this run is live.

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 )
 
 // storedAt is where the helper containers keep a path of the component.

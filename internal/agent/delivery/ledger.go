@@ -1,0 +1,83 @@
+package delivery
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/perfrun/perfrun/internal/agent/message"
+)
+
+const (
+	ledgerVersion  = 1
+	chunkBytes     = 1 << 20
+	rangesPerEntry = 4096 // at most 56 KiB
+)
+
+var errLedger = errors.New("a gateway's ledger is damaged, or of another workload or perfrun version")
+
+// Entry says how many messages a gateway has sent, and names ordinals that the
+// broker acknowledged. Entries add up, in any order and however often repeated.
+type Entry struct {
+	Gateway      uint32
+	Sent         uint64
+	Acknowledged Ranges
+}
+
+// EncodeLedger packs entries into chunks of under 1 MiB, each readable alone.
+// After the version, an entry is its gateway, sent count and number of ranges,
+// and each range's distance from the one before and its length, all as varints.
+func EncodeLedger(entries []Entry) [][]byte {
+	var chunks [][]byte
+	chunk := []byte{ledgerVersion}
+	for _, entry := range entries {
+		for rest, more := entry.Acknowledged, true; more; more = len(rest) > 0 {
+			if len(chunk) > chunkBytes-16*rangesPerEntry {
+				chunks, chunk = append(chunks, chunk), []byte{ledgerVersion}
+			}
+			count := min(len(rest), rangesPerEntry)
+			for _, field := range [...]uint64{uint64(entry.Gateway), entry.Sent, uint64(count)} {
+				chunk = binary.AppendUvarint(chunk, field)
+			}
+			var end uint64
+			for _, r := range rest[:count] {
+				chunk = binary.AppendUvarint(binary.AppendUvarint(chunk, r.From-end), r.To-r.From)
+				end = r.To
+			}
+			rest = rest[count:]
+		}
+	}
+	return append(chunks, chunk)
+}
+
+// DecodeLedger reads one chunk.
+func DecodeLedger(chunk []byte, layout message.Layout) ([]Entry, error) {
+	if len(chunk) == 0 || len(chunk) > chunkBytes || chunk[0] != ledgerVersion {
+		return nil, errLedger
+	}
+	chunk = chunk[1:]
+	damaged := false
+	read := func(limit uint64) uint64 {
+		value, size := binary.Uvarint(chunk)
+		if size <= 0 || value > limit {
+			damaged = true
+			return 0
+		}
+		chunk = chunk[size:]
+		return value
+	}
+	var entries []Entry
+	for len(chunk) > 0 && !damaged {
+		entry := Entry{Gateway: uint32(read(uint64(layout.Gateways) - 1)), Sent: read(maxMessages / uint64(layout.Gateways))}
+		var end uint64
+		for range read(rangesPerEntry) {
+			from := end + read(entry.Sent-end)
+			end = from + read(entry.Sent-from)
+			entry.Acknowledged.Add(Range{from, end})
+		}
+		entries = append(entries, entry)
+	}
+	if damaged {
+		return nil, errLedger
+	}
+	return entries, nil
+}

@@ -1,0 +1,155 @@
+package load
+
+import (
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/delivery"
+	"github.com/perfrun/perfrun/internal/agent/message"
+	"github.com/perfrun/perfrun/internal/driver"
+)
+
+const (
+	// reportedGap is the shortest pause that Progress lists.
+	reportedGap = 100 * time.Millisecond
+	// checkedAtOnce bounds a consumer's scratch space, and its time in the lock.
+	checkedAtOnce = 128
+)
+
+// application is one subscription. It outlives its consumers' connections.
+type application struct {
+	agent     *Applications
+	id        int
+	consumers []*consumer
+
+	// The agent's lock guards these.
+	held        bool
+	nextRestart int
+
+	// The checker's lock guards the rest.
+	checker     *delivery.Checker
+	stages      [256]*received
+	times       stageTimes
+	lastReceipt int64
+	gaps        []Gap
+}
+
+// received is what has come of one stage.
+type received struct {
+	DrainReport
+	trend trend
+}
+
+// arrival is a delivery that has been verified.
+type arrival struct {
+	header  message.Header
+	flaw    message.Flaw
+	foreign bool
+}
+
+// handler returns a consumer's Handler. Checksums are verified outside the
+// lock, so an application's consumers do most of their work in parallel.
+func (a *application) handler(consumer int) driver.Handler {
+	var arrivals []arrival
+	return func(batch []driver.Delivery) {
+		receipt := delivery.Receipt{At: a.agent.clock.Now(), Consumer: consumer}
+		for len(batch) > 0 {
+			count := min(len(batch), checkedAtOnce)
+			if len(arrivals) < count {
+				arrivals = make([]arrival, min(2*count, checkedAtOnce))
+			}
+			for i := range count {
+				a.agent.verify(&batch[i], &arrivals[i])
+			}
+			a.count(arrivals[:count], receipt)
+			batch = batch[count:]
+		}
+	}
+}
+
+func (a *Applications) verify(d *driver.Delivery, into *arrival) {
+	h := &into.header
+	into.flaw, into.foreign = h.Open(d.Body), false
+	switch {
+	case into.flaw != message.Sound:
+	case h.Run != a.run:
+		into.foreign = true
+	case d.Key != a.driver.Key(h.Device):
+		into.flaw = message.WrongKey
+	case d.Topic != a.layout.Topic(h.Device):
+		into.flaw = message.WrongTopic
+	}
+}
+
+func (a *application) count(arrivals []arrival, receipt delivery.Receipt) {
+	a.checker.Lock()
+	defer a.checker.Unlock()
+	// Messages of one burst have the same latency, and are timed together.
+	var burst *message.Header
+	var messages, bytes int64
+	for i := range arrivals {
+		switch in := &arrivals[i]; {
+		case in.foreign:
+			a.checker.Foreign()
+		case in.flaw != message.Sound:
+			a.checker.Invalid(&in.header, in.flaw, receipt)
+		case a.checker.Deliver(&in.header, receipt):
+			if messages > 0 && (in.header.Intended != burst.Intended || in.header.Stage != burst.Stage) {
+				a.time(burst, receipt.At, messages, bytes)
+				messages, bytes = 0, 0
+			}
+			burst, messages, bytes = &in.header, messages+1, bytes+int64(in.header.Size)
+		}
+	}
+	if messages > 0 {
+		a.time(burst, receipt.At, messages, bytes)
+	}
+}
+
+// time records first deliveries that have h's stage and intended time.
+func (a *application) time(h *message.Header, at, messages, bytes int64) {
+	a.times.of(h.Stage).RecordN(at-h.Intended, messages)
+	stage := a.stages[h.Stage]
+	if stage == nil {
+		stage = &received{DrainReport: DrainReport{LastReceipt: at}}
+		a.stages[h.Stage] = stage
+	}
+	stage.trend.add(h.Intended, at-h.Intended, messages)
+	stage.Received += messages
+	stage.ReceivedBytes += bytes
+	if at > stage.LastReceipt {
+		if at-stage.LastReceipt > stage.LongestGap.To-stage.LongestGap.From {
+			stage.LongestGap = Gap{stage.LastReceipt, at}
+		}
+		stage.LastReceipt = at
+	}
+	if at > a.lastReceipt {
+		if a.lastReceipt != 0 && time.Duration(at-a.lastReceipt) >= reportedGap {
+			a.gaps = append(a.gaps, Gap{a.lastReceipt, at})
+		}
+		a.lastReceipt = at
+	}
+}
+
+func (a *application) progress(times *stageTimes) AppProgress {
+	a.checker.Lock()
+	defer a.checker.Unlock()
+	a.times.moveTo(times)
+	counts, gaps := a.checker.Counts(), a.gaps
+	a.gaps = nil
+	return AppProgress{
+		Application: a.id, Received: counts.Received, Duplicates: counts.Duplicates,
+		OutOfOrder: counts.OutOfOrder, Invalid: counts.Invalid, Foreign: counts.Foreign, Gaps: gaps,
+	}
+}
+
+func (a *application) report(stage uint8) (DrainReport, error) {
+	a.checker.Lock()
+	defer a.checker.Unlock()
+	var report DrainReport
+	if s := a.stages[stage]; s != nil {
+		report = s.DrainReport
+		report.LatencyGrowth = s.trend.slope()
+	}
+	report.Application, report.Missing = a.id, a.checker.Missing()
+	return report, a.checker.Err()
+}

@@ -1,0 +1,159 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/budget"
+	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/delivery"
+	"github.com/perfrun/perfrun/internal/agent/message"
+	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// drainPoll only delays the drain's answer; no figure depends on it.
+const drainPoll = 5 * time.Millisecond
+
+// Applications is one agent's share of the receiving side. It is safe for concurrent use.
+type Applications struct {
+	config       Config
+	driver       driver.Driver
+	clock        *clock.Clock
+	layout       message.Layout
+	run          uint32
+	budget       *budget.Budget
+	applications []*application
+
+	mu      sync.Mutex // guards which consumers should be connected
+	closing sync.Once
+	closed  bool
+}
+
+// NewApplications returns once this shard's consumers, but for those held, are ready for the first message.
+func NewApplications(ctx context.Context, config Config, d driver.Driver, clock *clock.Clock) (*Applications, error) {
+	layout, err := config.layout()
+	if err != nil {
+		return nil, err
+	}
+	a := &Applications{config: config, driver: d, clock: clock, layout: layout, run: message.RunTag(config.Run), budget: budget.New(config.Budget)}
+	var joining []*application
+	for _, id := range config.owned(int(config.Workload.Applications)) {
+		app := &application{agent: a, id: id, held: slices.Contains(config.Held, id)}
+		app.checker, err = delivery.New(delivery.Options{
+			Application: id, Layout: layout, Budget: a.budget, Spill: config.Budget > 0, SpillDir: config.SpillDir,
+		})
+		if err != nil {
+			break
+		}
+		for number := range int(config.Workload.Consumers) {
+			app.consumers = append(app.consumers, &consumer{application: app, id: number})
+		}
+		if a.applications = append(a.applications, app); !app.held {
+			joining = append(joining, app)
+		}
+	}
+	if err == nil {
+		err = a.connect(ctx, joining)
+	}
+	if err != nil {
+		_ = a.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// Expect takes in a chunk of a gateway agent's ledger. Chunks may come in any order, and again.
+func (a *Applications) Expect(chunk []byte) error {
+	entries, err := delivery.DecodeLedger(chunk, a.layout)
+	for _, app := range a.applications {
+		if err == nil {
+			app.checker.Lock()
+			err = app.checker.Expect(entries)
+			app.checker.Unlock()
+		}
+	}
+	return err
+}
+
+// Drain waits until every application that is not held has all that was
+// acknowledged, then lingers. Running out of time is no error: the reports say what is missing.
+func (a *Applications) Drain(ctx context.Context, drain Drain) ([]DrainReport, error) {
+	deadline := a.clock.Now() + int64(drain.Timeout)
+	for {
+		reports, complete, err := a.reports(uint8(drain.Stage))
+		left := time.Duration(deadline - a.clock.Now())
+		switch {
+		case err != nil:
+			return reports, err
+		case ctx.Err() != nil:
+			return reports, context.Cause(ctx)
+		case complete && drain.Linger > 0:
+			sleep(ctx, drain.Linger)
+			drain.Linger = 0
+		case complete || left <= 0:
+			return reports, nil
+		default:
+			sleep(ctx, min(drainPoll, left))
+		}
+	}
+}
+
+func (a *Applications) reports(stage uint8) (reports []DrainReport, complete bool, failure error) {
+	complete = true
+	for _, app := range a.applications {
+		report, err := app.report(stage)
+		if failure == nil {
+			failure = errors.Join(err, app.consumerError())
+		}
+		a.mu.Lock()
+		complete = complete && (app.held || report.Missing == 0)
+		a.mu.Unlock()
+		reports = append(reports, report)
+	}
+	return reports, complete, failure
+}
+
+// Final gives each application's exact counts against the ledgers so far.
+func (a *Applications) Final() (finals []result.Application, failure error) {
+	for _, app := range a.applications {
+		app.checker.Lock()
+		final, err := app.checker.Final()
+		app.checker.Unlock()
+		if finals = append(finals, final); failure == nil {
+			failure = err
+		}
+	}
+	return finals, failure
+}
+
+// Progress gives the counts so far, and hands over the times taken since it was last called.
+func (a *Applications) Progress() Progress {
+	var times stageTimes
+	var progress Progress
+	for _, app := range a.applications {
+		progress.Apps = append(progress.Apps, app.progress(&times))
+	}
+	progress.At, progress.Timings = a.clock.Now(), times.appendTo(nil, EndToEnd)
+	return progress
+}
+
+// Memory lists what the agent holds of its budget.
+func (a *Applications) Memory() []BudgetUse { return a.budget.Uses() }
+
+// Close disconnects every consumer. Final must be called before it.
+func (a *Applications) Close() (err error) {
+	a.closing.Do(func() {
+		a.mu.Lock()
+		a.closed = true
+		a.mu.Unlock()
+		err = reconcile(context.Background(), consumersOf(a.applications))
+		for _, app := range a.applications {
+			err = errors.Join(err, app.checker.Close())
+		}
+	})
+	return err
+}

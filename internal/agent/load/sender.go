@@ -1,0 +1,260 @@
+package load
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/message"
+	"github.com/perfrun/perfrun/internal/driver"
+)
+
+const (
+	// A burst shares one reading of the clock, so it must take only microseconds.
+	maxBurst      = 64
+	maxBurstBytes = 64 << 10
+	// slowBurst is the time after which a burst is taken to have waited in the driver.
+	slowBurst = 2 * time.Millisecond
+	// failurePause keeps rate: max from spinning on a driver that fails at once.
+	failurePause = 10 * time.Millisecond
+)
+
+// outgoing is what a sender needs of a flight outside the lock.
+type outgoing struct {
+	body     []byte
+	token    uint64
+	intended int64
+}
+
+// sender sends one gateway's part of one stage.
+type sender struct {
+	*gateway
+	run   *stageRun
+	wake  chan struct{}
+	quota int64
+	burst int64
+	batch []outgoing
+
+	unflushed bool
+	header    message.Header // of the next message
+	yielded   int64
+
+	// The tally's lock guards these.
+	sent                int64
+	firstSend, lastSend int64
+	late                lateness
+}
+
+func (s *sender) send() {
+	stop := s.run.sending.Done()
+	select {
+	case s.turn <- struct{}{}: // a cancelled stage's sender may still be inside the driver
+		defer func() { <-s.turn }()
+	case <-stop:
+		return
+	}
+	defer s.flush()
+	s.tally.Lock()
+	s.header = message.Header{Run: s.agent.run, Stage: s.run.id}
+	s.header.Device, s.header.Sequence = s.agent.layout.Message(s.id, s.next)
+	s.tally.Unlock()
+
+	for s.sent < s.quota && s.run.sending.Err() == nil {
+		now := s.agent.clock.Now()
+		if s.run.open() && now >= s.run.end {
+			return
+		}
+		due := s.run.share(s.id, s.run.due(now)) - s.sent
+		if due <= 0 {
+			s.flush()
+			select {
+			case <-s.wake:
+			case <-stop:
+			}
+			s.yielded = s.agent.clock.Now()
+			continue
+		}
+		if s.admit(min(due, s.burst), &now) {
+			s.transmit(now)
+		}
+	}
+}
+
+// flush ends a burst. That can wait on a full socket, just as a send can.
+func (s *sender) flush() {
+	if !s.unflushed {
+		return
+	}
+	s.unflushed = false
+	start := s.agent.clock.Now()
+	s.producer.Flush()
+	if time.Duration(s.agent.clock.Now()-start) > slowBurst {
+		s.blockedSince(start)
+	}
+}
+
+// admit fills the batch with up to count flights. If the window has room for
+// none it waits, and moves now on.
+func (s *sender) admit(count int64, now *int64) bool {
+	size, starved := s.gather(count, *now, false)
+	if len(s.batch) > 0 || s.run.sending.Err() != nil {
+		return len(s.batch) > 0
+	}
+	s.flush()
+	start, acquired := s.agent.clock.Now(), false
+	if starved {
+		select {
+		case <-s.room:
+		case <-s.run.sending.Done():
+		}
+	} else {
+		acquired = s.agent.window.acquire(s.run.sending, size)
+	}
+	*now = s.blockedSince(start)
+	if acquired {
+		s.gather(count, *now, true)
+	}
+	return len(s.batch) > 0
+}
+
+func (s *sender) blockedSince(start int64) (now int64) {
+	now = s.agent.clock.Now()
+	s.tally.Lock()
+	s.late.block(time.Duration(now - start))
+	s.tally.Unlock()
+	s.yielded = now
+	return now
+}
+
+// gather launches flights while they fit. It returns the size of the first that
+// did not, and whether the gateway's own share, not the shared window, was full.
+func (s *sender) gather(count, now int64, acquired bool) (size int, starved bool) {
+	payloads, window := s.agent.payloads, &s.agent.window
+	s.batch = s.batch[:0]
+	s.tally.Lock()
+	defer s.tally.Unlock()
+	// Checked under the lock, so that no flight starts after the stage's were abandoned.
+	if s.run.sending.Err() != nil {
+		count = 0
+	}
+	for bytes := 0; int64(len(s.batch)) < count && bytes < maxBurstBytes; bytes += size {
+		class := payloads.Class(s.id, s.next)
+		size = payloads.Sizes[class]
+		alone := s.mayNeedSplit(size)
+		if !s.fits(size) {
+			if len(s.batch) == 0 {
+				s.awaitedRoom = s.roomWorthWaking()
+			}
+			return size, true
+		}
+		if alone && len(s.batch) > 0 || window.shared() && !acquired && !window.tryAcquire(size) {
+			return size, false
+		}
+		acquired = false
+		intended := now
+		if s.run.paced() {
+			intended = s.run.intended(s.run.number(s.id, s.sent))
+		}
+		body, token, err := s.launch(class, s.run.id, intended)
+		if err != nil {
+			window.release(size)
+			s.run.fail(err)
+			break
+		}
+		if s.sent++; s.sent == 1 {
+			s.firstSend = intended
+		}
+		// Field by field: building the struct and copying it stalls the processor.
+		s.batch = s.batch[:len(s.batch)+1]
+		out := &s.batch[len(s.batch)-1]
+		out.body, out.token, out.intended = body, token, intended
+		if alone {
+			break
+		}
+	}
+	if acquired {
+		window.release(payloads.Sizes[payloads.Class(s.id, s.next)])
+	}
+	return size, false
+}
+
+// roomWorthWaking keeps rate: max from waking to send a single message for each
+// acknowledgement. A paced message is already late, and goes as soon as it can.
+func (s *sender) roomWorthWaking() int64 {
+	if s.run.paced() {
+		return 1
+	}
+	return max(s.count/16, 1)
+}
+
+// transmit hands the batch to the driver.
+func (s *sender) transmit(start int64) {
+	layout, h := s.agent.layout, &s.header
+	handed := 0
+	// Content first: a checksum over bytes written just before it waits for them.
+	for i := range s.batch {
+		s.content = s.agent.payloads.Fill(s.batch[i].body[message.HeaderSize:], s.content)
+	}
+	for i := range s.batch {
+		if s.run.stopped.Load() {
+			break
+		}
+		out := &s.batch[i]
+		h.Intended, s.unflushed = out.intended, true
+		if s.mayNeedSplit(len(out.body)) {
+			s.transmitLarge(out)
+		} else {
+			h.Seal(out.body)
+			s.producer.Send(driver.Message{Topic: layout.Topic(h.Device), Device: h.Device, Body: out.body, Token: out.token})
+		}
+		if h.Device >= layout.Devices-layout.Gateways {
+			h.Device, h.Sequence = s.id, h.Sequence+1
+		} else {
+			h.Device += layout.Gateways
+		}
+		handed++
+	}
+	end := s.agent.clock.Now()
+	if failing := s.settle(handed, start, end); failing && !s.run.paced() {
+		s.flush()
+		end = s.agent.clock.Now()
+		sleep(s.run.sending, failurePause)
+		s.blockedSince(end)
+	} else if time.Duration(end-s.yielded) > time.Millisecond {
+		// Give way between bursts: being preempted inside one would look like a slow driver.
+		runtime.Gosched()
+		s.yielded = s.agent.clock.Now()
+	}
+}
+
+// settle times a burst, and takes back the flights that the stage's end kept from the driver.
+func (s *sender) settle(handed int, start, end int64) (failing bool) {
+	s.tally.Lock()
+	defer s.tally.Unlock()
+	for i := len(s.batch) - 1; i >= handed; i-- {
+		slot := uint32(s.batch[i].token % maxSlots)
+		if s.flights[slot].token(slot) == s.batch[i].token { // else abandoned, and counted as unknown
+			s.free(slot, true)
+			s.next--
+			s.sent--
+			s.tally.sends.Sent--
+		}
+	}
+	if handed > 0 {
+		s.lastSend = start
+	}
+	if s.run.paced() {
+		lag := s.tally.lag.of(s.run.id)
+		for i := range s.batch[:handed] {
+			lag.Record(start - s.batch[i].intended)
+		}
+		s.late.observe(start, time.Duration(start-s.batch[0].intended))
+	}
+	s.burst = min(2*s.burst, maxBurst)
+	if took := time.Duration(end - start); took > slowBurst {
+		s.late.block(took)
+		s.burst = 1
+	}
+	clear(s.batch)
+	s.batch = s.batch[:0]
+	return s.failing
+}

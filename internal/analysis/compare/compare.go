@@ -1,0 +1,192 @@
+// Package compare judges whether a candidate is worse than a base, from the result.json of their runs.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
+)
+
+// Verdict is the finding on a metric or on a whole comparison.
+type Verdict string
+
+// The verdicts. The last two are only for a whole comparison.
+const (
+	Regressed    Verdict = "regressed"
+	Improved     Verdict = "improved"
+	Unchanged    Verdict = "unchanged"
+	Inconclusive Verdict = "inconclusive"
+	Failed       Verdict = "failed"       // for a reason other than a tested regression
+	Incomparable Verdict = "incomparable" // there was nothing to judge
+)
+
+// Comparison is the outcome, and as JSON the output of --format json.
+type Comparison struct {
+	Format   int     `json:"format"`
+	Verdict  Verdict `json:"verdict"`
+	ExitCode int     `json:"exitCode"`
+	Scenario string  `json:"scenario"`
+
+	// Failures are the reasons that ExitCode is not 0, correctness first.
+	Failures []string `json:"failures"`
+	Warnings []string `json:"warnings"`
+
+	Base        *Side              `json:"base"`
+	Candidate   *Side              `json:"candidate"`
+	Differences []Difference       `json:"differences"`
+	Metrics     map[string]*Metric `json:"metrics"`
+	Limits      []LimitResult      `json:"limits,omitempty"`
+	Profiles    []Profile          `json:"profiles,omitempty"`
+	Netty       []NettyFigure      `json:"netty,omitempty"`
+}
+
+// Side is the runs of one revision.
+type Side struct {
+	Name      string     `json:"name"` // its path; a caller may give it a better one
+	Revisions []string   `json:"revisions,omitempty"`
+	Runs      []string   `json:"runs"` // those that passed, and so enter the figures
+	Excluded  []Excluded `json:"excluded"`
+	Doubts    []Doubt    `json:"doubts,omitempty"`
+
+	all, passed []runs.Run
+}
+
+// Excluded is a run that enters no figure.
+type Excluded struct {
+	Run    string `json:"run"`
+	Reason string `json:"reason"`
+}
+
+// Doubt is a reason to trust some runs' figures less.
+type Doubt struct {
+	Text string `json:"text"`
+	Runs int    `json:"runs"`
+}
+
+// Load reads a run or a folder of runs. Its error is bad input.
+func Load(path string) (*Side, error) {
+	found, err := runs.Load(path)
+	if err != nil {
+		return nil, exit.Input(err)
+	}
+	return NewSide(path, found), nil
+}
+
+// NewSide makes a side of runs that are already read.
+func NewSide(name string, all []runs.Run) *Side {
+	s := &Side{Name: name, Runs: []string{}, Excluded: []Excluded{}, all: all}
+	for _, run := range all {
+		if !run.Passed() {
+			s.Excluded = append(s.Excluded, Excluded{run.Dir, run.Why()})
+			continue
+		}
+		s.passed, s.Runs = append(s.passed, run), append(s.Runs, run.Dir)
+		if revision := run.Result.Revision.Short(); revision != "" && !slices.Contains(s.Revisions, revision) {
+			s.Revisions = append(s.Revisions, revision)
+		}
+	}
+	s.Doubts = doubts(s.passed)
+	return s
+}
+
+// doubts counts the runs that have each kind of doubt, and words it as the first run did.
+func doubts(passed []runs.Run) []Doubt {
+	var all []Doubt
+	position := map[result.Subject]int{}
+	for _, run := range passed {
+		counted := map[result.Subject]bool{}
+		for _, doubt := range run.Result.Doubts() {
+			subject := doubt.Subject()
+			if _, seen := position[subject]; !seen {
+				position[subject], all = len(all), append(all, Doubt{Text: doubt.Message})
+			}
+			if !counted[subject] {
+				counted[subject] = true
+				all[position[subject]].Runs++
+			}
+		}
+	}
+	return all
+}
+
+// Paths is Load for both sides, then Compare.
+func Paths(base, candidate string, options Options) (*Comparison, error) {
+	before, baseErr := Load(base)
+	after, candidateErr := Load(candidate)
+	if err := errors.Join(baseErr, candidateErr); err != nil {
+		return nil, err
+	}
+	return Compare(before, after, options)
+}
+
+// Compare judges candidate against base. Its error, which is bad input, says
+// why the comparison is refused; every other outcome is in the Comparison.
+func Compare(base, candidate *Side, options Options) (*Comparison, error) {
+	c := &Comparison{Format: result.Format, Base: base, Candidate: candidate, Failures: []string{}, Warnings: []string{}}
+	for _, run := range slices.Concat(base.all, candidate.all, candidate.passed) {
+		if run.Result != nil {
+			c.Scenario = run.Result.Scenario
+		}
+	}
+	c.Differences = differences(base, candidate)
+	if err := refusal(c.Differences); err != nil {
+		if !options.Force {
+			return nil, exit.Input(err)
+		}
+		c.warn("the comparison is forced over differences that may explain any change")
+	}
+	c.checkCorrectness()
+	c.checkFailedRuns(options.Strict)
+	c.checkSides()
+	c.Metrics = measure(base, candidate, options)
+	c.conclude(options)
+	c.compareProfiles()
+	c.compareNetty()
+	return c, nil
+}
+
+func (c *Comparison) fail(format string, args ...any) {
+	c.Failures = append(c.Failures, fmt.Sprintf(format, args...))
+}
+
+func (c *Comparison) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+type namedSide struct {
+	role string
+	*Side
+}
+
+func (c *Comparison) sides() []namedSide {
+	return []namedSide{{"base", c.Base}, {"candidate", c.Candidate}}
+}
+
+// checkSides warns of what breaks the test's premise: independent runs of one revision a side.
+func (c *Comparison) checkSides() {
+	inBase, shared := map[string]bool{}, 0
+	for _, dir := range c.Base.Runs {
+		inBase[runs.RealPath(dir)] = true
+	}
+	for _, dir := range c.Candidate.Runs {
+		if inBase[runs.RealPath(dir)] {
+			shared++
+		}
+	}
+	if shared > 0 {
+		c.warn("both sides hold the same %s, which hides differences", termtext.Count(shared, "run"))
+	}
+	for _, side := range c.sides() {
+		if len(side.Revisions) > 1 {
+			c.warn("the %s mixes runs of %d revisions", side.role, len(side.Revisions))
+		}
+		if n := len(side.Excluded); n > 0 {
+			c.warn("no figure includes %s of the %s that did not pass", termtext.Count(n, "run"), side.role)
+		}
+	}
+}

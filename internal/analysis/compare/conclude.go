@@ -1,0 +1,118 @@
+package compare
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// conclude turns the findings into a verdict and an exit code.
+func (c *Comparison) conclude(options Options) {
+	incorrect := len(c.Failures) > 0
+	if !c.checkUsable() {
+		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
+		if incorrect || len(c.Candidate.passed) == 0 && c.Candidate.count(failed) > 0 {
+			c.Verdict, c.ExitCode = Failed, exit.Failed
+		}
+		return
+	}
+	found := c.checkGated(options)
+	c.checkLimits(options)
+	if c.Candidate.passed[0].Result.Workload.Rate.Mode == scenario.RateFind && len(options.Gates) == 0 {
+		c.warn("with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
+	}
+	switch {
+	case incorrect:
+		c.Verdict = Failed
+	case found[Regressed]:
+		c.Verdict = Regressed
+	case len(c.Failures) > 0:
+		c.Verdict = Failed
+	case len(found) == 0:
+		c.fail("no gated metric has data; choose others with --gate")
+		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
+		return
+	case found[Inconclusive]:
+		c.Verdict = Inconclusive
+	case found[Improved]:
+		c.Verdict = Improved
+	default:
+		c.Verdict = Unchanged
+	}
+	if undecided := c.undecided(); undecided != "" && options.Strict {
+		c.fail("%s (--strict)", undecided)
+	} else if undecided != "" {
+		c.warn("%s", undecided)
+	}
+	if len(c.Failures) > 0 {
+		c.ExitCode = exit.Failed
+	}
+}
+
+func (c *Comparison) checkUsable() bool {
+	usable := true
+	for _, side := range c.sides() {
+		if len(side.passed) == 0 {
+			c.fail("no run of the %s passed, so it has no figures", side.role)
+			usable = false
+		}
+	}
+	return usable
+}
+
+// checkGated returns the verdicts that gated metrics got.
+func (c *Comparison) checkGated(options Options) map[Verdict]bool {
+	found := map[Verdict]bool{}
+	for _, name := range options.gated() {
+		m := c.Metrics[name]
+		switch {
+		case m == nil:
+			c.warn("%s is gated, but neither side has it", name)
+			continue
+		case m.Base == nil:
+			c.fail("%s is gated, but the base lacks it; run the base again, or leave it out of --gate", name)
+		case m.Candidate == nil:
+			c.fail("%s is gated, but the candidate lacks it", name)
+		case m.Verdict == Regressed:
+			c.fail("%s regressed by %s, from %s to %s", name, strings.TrimLeft(m.Change.String(), "+-"),
+				metric.Format(name, m.Base.Median), metric.Format(name, m.Candidate.Median))
+		}
+		if m.paired() && len(m.Base.Values)+len(m.Candidate.Values) < len(c.Base.passed)+len(c.Candidate.passed) {
+			c.warn("%s is in only %d of %d base runs and %d of %d candidate runs", name,
+				len(m.Base.Values), len(c.Base.passed), len(m.Candidate.Values), len(c.Candidate.passed))
+		}
+		found[m.Verdict] = true
+	}
+	return found
+}
+
+// undecided names the gated metrics that more runs would settle.
+func (c *Comparison) undecided() string {
+	var names []string
+	fewest, needed, tested := mostRuns, 0, false
+	for _, m := range c.ordered(true) {
+		if m.Verdict == Inconclusive && m.paired() {
+			names, needed, tested = append(names, m.name), max(needed, m.RunsNeeded), tested || m.Tested
+			fewest = min(fewest, m.RunsNeeded)
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return ""
+	case !tested:
+		return fmt.Sprintf("inconclusive, with too few runs for a test: %s; make at least %d runs a side, or gate with --limit", strings.Join(names, ", "), needed)
+	case fewest > 0 && about(fewest) != about(needed):
+		return fmt.Sprintf("inconclusive: %s; %s to %s runs a side would settle it, depending on the metric", strings.Join(names, ", "), about(fewest), about(needed))
+	}
+	return fmt.Sprintf("inconclusive: %s; %s runs a side would settle it", strings.Join(names, ", "), about(needed))
+}
+
+func about(runs int) string {
+	if runs >= mostRuns {
+		return "over " + metric.Integer(mostRuns)
+	}
+	return fmt.Sprint("about ", runs)
+}

@@ -1,0 +1,183 @@
+package compare
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// Difference is a setting that is not the same in all runs, with the values on each side.
+type Difference struct {
+	Setting   string   `json:"setting"`
+	Base      []string `json:"base"`
+	Candidate []string `json:"candidate"`
+	// Refused settings change the figures by themselves, so that only --force compares across them.
+	Refused bool `json:"refused"`
+}
+
+const (
+	notRecorded = "not recorded" // the run says nothing of this whole group of settings
+	notSet      = "not set"
+)
+
+// settings are how a run was made, by paths such as workload.rate.
+type settings struct {
+	values   map[string]string
+	recorded map[string]bool // by the first part of a path
+}
+
+func (s settings) of(path string) string {
+	if group, _, _ := strings.Cut(path, "."); !s.recorded[group] {
+		return notRecorded
+	}
+	return cmp.Or(s.values[path], notSet)
+}
+
+func (s settings) set(path, value string) {
+	if group, _, _ := strings.Cut(path, "."); value != "" {
+		s.values[path], s.recorded[group] = value, true
+	}
+}
+
+// setAll records each field of a struct that is not zero, so that new fields are compared too.
+func (s settings) setAll(path string, value any) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return
+	}
+	var fields map[string]json.RawMessage
+	if bytes.HasPrefix(data, []byte("{")) && json.Unmarshal(data, &fields) == nil {
+		for name, field := range fields {
+			s.setAll(path+"."+name, field)
+		}
+	} else if text := strings.ReplaceAll(string(data), `"`, ""); !slices.Contains([]string{"0", "false", "null", "[]"}, text) {
+		s.set(path, text)
+	}
+}
+
+func settingsOf(r *result.Result) settings {
+	s := settings{map[string]string{}, map[string]bool{"labels": true}}
+	s.set("scenario", r.Scenario)
+	s.set("engine", r.Engine)
+	s.set("imageVariant", r.Variant)
+	s.set("perfrunVersion", r.Version)
+	s.setAll("host", r.Host)
+	s.setAll("labels", r.Labels)
+
+	// Addresses change from run to run, and they and the rest here may hold secrets.
+	workload := r.Workload
+	s.setAll("workload.tls", workload.TLS != nil)
+	workload.URL, workload.Pulsar.AdminURL, workload.Auth, workload.TLS, workload.PayloadFile = "", "", nil, nil, nil
+	s.setAll("workload.payloadFile", r.Workload.PayloadFile != nil)
+	s.setAll("workload", workload)
+	s.setAll("faults", r.PlannedFaults)
+	s.recorded["faults"] = s.recorded["faults"] || s.recorded["workload"]
+
+	replicas := map[string]int{}
+	for _, component := range r.Components {
+		name := cmp.Or(component.Component, component.Name)
+		replicas[name]++
+		path := "components." + name
+		s.set(path+".replicas", fmt.Sprint(replicas[name]))
+		s.set(path+".image", component.Image)
+		s.set(path+".imageId", termtext.Shorten(strings.TrimPrefix(component.ImageID, "sha256:"), 13))
+		s.set(path+".libc", component.Libc)
+		s.setAll(path+".resources", component.Resources)
+		s.recorded["profiling"] = true
+		if component.Profiling != nil {
+			s.set("profiling."+name, "on")
+			s.setAll("profiling."+name, component.Profiling)
+		}
+	}
+	return s
+}
+
+// refuses reports whether a difference in this setting makes a comparison
+// meaningless. What a user may be testing, such as an image, a limit or a
+// driver's option, does not.
+func refuses(path string) bool {
+	parts := strings.Split(path, ".")
+	switch parts[0] {
+	case "engine", "imageVariant", "faults", "profiling":
+		return true
+	case "host":
+		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
+	case "workload":
+		return !slices.Contains([]string{"nats", "pulsar", "kafka", "mqtt", "tls", "drainTimeout", "sendTimeout"}, parts[1])
+	}
+	return false
+}
+
+// Conditions are the settings of a run that another must share for their figures to be comparable.
+func Conditions(r *result.Result) map[string]string {
+	values := settingsOf(r).values
+	maps.DeleteFunc(values, func(path, _ string) bool { return !refuses(path) })
+	return values
+}
+
+func differences(base, candidate *Side) []Difference {
+	var sides [2][]settings
+	paths, workloadKnown := map[string]bool{}, true
+	for i, side := range []*Side{base, candidate} {
+		for _, run := range side.passed {
+			s := settingsOf(run.Result)
+			sides[i], workloadKnown = append(sides[i], s), workloadKnown && s.recorded["workload"]
+			for path := range s.values {
+				paths[path] = true
+			}
+		}
+	}
+	found := []Difference{}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		d := Difference{Setting: path, Base: distinct(sides[0], path), Candidate: distinct(sides[1], path)}
+		values := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Base, d.Candidate))))
+		if len(values) < 2 {
+			continue
+		}
+		mixed := len(d.Base) > 1 || len(d.Candidate) > 1
+		// Two scenarios with one workload may be two ways to set up a broker, but one side is one scenario.
+		vital := refuses(path) || path == "scenario" && (mixed || !workloadKnown)
+		d.Refused = vital && len(slices.DeleteFunc(values, func(v string) bool { return v == notRecorded })) > 1
+		found = append(found, d)
+	}
+	return found
+}
+
+func distinct(side []settings, path string) []string {
+	values := []string{}
+	for _, s := range side {
+		values = append(values, s.of(path))
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func listValues(values []string) string {
+	const most = 3
+	if len(values) > most {
+		values = append(values[:most:most], fmt.Sprint(len(values)-most, " more"))
+	}
+	return termtext.Shorten(termtext.Line(strings.Join(values, " or ")), 160)
+}
+
+func refusal(differences []Difference) error {
+	var lines []string
+	for _, d := range differences {
+		if d.Refused {
+			lines = append(lines, fmt.Sprintf("  %s: %s in the base, %s in the candidate", termtext.Line(d.Setting), listValues(d.Base), listValues(d.Candidate)))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return errors.New("these runs cannot be compared, as they were made differently:\n" + strings.Join(lines, "\n") +
+		"\nrun both sides alike, or compare them anyway with --force")
+}

@@ -1,0 +1,77 @@
+package compare
+
+import (
+	"math"
+
+	"github.com/perfrun/perfrun/internal/analysis/stats"
+)
+
+// mostRuns is where an estimate of the runs needed stops being advice.
+const mostRuns = 1000
+
+// judge gives verdicts to a family of metrics that both sides have.
+func judge(family []*Metric, adjust func([]float64) []float64) {
+	var tested []*Metric
+	var ps []float64
+	for _, m := range family {
+		base, candidate := m.Base.Values, m.Candidate.Values
+		m.Change = Change(stats.Relative(m.Base.Median, m.Candidate.Median))
+		m.Tested = stats.LeastP(len(base), len(candidate)) <= stats.Alpha
+		if m.Tested {
+			low, high := stats.Interval(base, candidate)
+			m.Interval = &Interval{Change(low), Change(high)}
+			tested, ps = append(tested, m), append(ps, stats.P(base, candidate))
+		}
+	}
+	for i, p := range adjust(ps) {
+		tested[i].P = &p
+		tested[i].Verdict = tested[i].verdict()
+	}
+	for _, m := range family {
+		if m.Verdict == Inconclusive {
+			m.RunsNeeded = m.runsNeeded(len(family))
+		}
+	}
+}
+
+func (m *Metric) verdict() Verdict {
+	const rounding = 1e-12
+	low, high, size := float64(m.Interval.Low), float64(m.Interval.High), math.Abs(float64(m.Change))
+	switch {
+	case *m.P <= stats.Alpha && size >= m.MinEffect-rounding && (low > 0 || high < 0):
+		if m.worsening(m.Change) > 0 {
+			return Regressed
+		}
+		return Improved
+	case -m.MinEffect <= low && high <= m.MinEffect:
+		return Unchanged
+	}
+	return Inconclusive
+}
+
+// runsNeeded estimates the runs a side that settle the metric four times in
+// five, if its change and noise are what they seem to be.
+func (m *Metric) runsNeeded(tests int) int {
+	n, k := len(m.Base.Values), len(m.Candidate.Values)
+	least := max(stats.MinRuns(tests), min(n, k)+1)
+	if !m.Tested {
+		return least // so few runs say too little of the noise
+	}
+	// spread is the standard error that the change would have with one run a side.
+	standardError := float64(m.Interval.High-m.Interval.Low) / 2 / stats.Z(stats.Alpha)
+	spread := standardError * math.Sqrt(2/(1/float64(n)+1/float64(k)))
+
+	const zPower = 0.84
+	size := math.Abs(float64(m.Change))
+	distance, z := size, stats.Z(stats.Alpha/float64(tests))
+	if size < m.MinEffect {
+		// Just below the minimum effect no count would do, but such an estimate seldom stays there.
+		distance, z = max(m.MinEffect-size, m.MinEffect/2), stats.Z(stats.Alpha)
+	}
+	root := (z + zPower) * spread / distance
+	needed := root * root
+	if !(needed < mostRuns) {
+		return mostRuns
+	}
+	return max(least, int(math.Ceil(needed)))
+}

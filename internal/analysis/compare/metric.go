@@ -1,0 +1,141 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/analysis/stats"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
+// Metric is one figure on both sides.
+type Metric struct {
+	Verdict Verdict `json:"verdict"`
+	Gated   bool    `json:"gated"`
+	// Tested is false when there are too few runs for an interval.
+	Tested         bool        `json:"tested"`
+	Unit           metric.Unit `json:"unit"`
+	HigherIsBetter bool        `json:"higherIsBetter"`
+	MinEffect      float64     `json:"minEffect"`
+
+	Base      *Sample `json:"base"` // null without data
+	Candidate *Sample `json:"candidate"`
+
+	Change     Change    `json:"change"` // of the median
+	Interval   *Interval `json:"interval"`
+	P          *float64  `json:"p"` // adjusted for the other metrics
+	RunsNeeded int       `json:"runsNeeded,omitempty"`
+
+	name string
+}
+
+// Sample is one side's values, one a run.
+type Sample struct {
+	Median float64   `json:"median"`
+	Values []float64 `json:"values"`
+
+	runs []string
+}
+
+// Interval is a 95% confidence interval.
+type Interval struct {
+	Low  Change `json:"low"`
+	High Change `json:"high"`
+}
+
+// Change is a share of the base: 0.05 is 5% more. It is infinite from zero, and then null in JSON.
+type Change float64
+
+func (c Change) finite() bool { return !math.IsNaN(float64(c)) && !math.IsInf(float64(c), 0) }
+
+// MarshalJSON writes null for what JSON has no number for.
+func (c Change) MarshalJSON() ([]byte, error) {
+	if !c.finite() {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(c))
+}
+
+func (c Change) String() string {
+	switch {
+	case !c.finite():
+		return "+∞"
+	case c == 0:
+		return "0%"
+	case math.Abs(float64(c)) >= 1:
+		return fmt.Sprintf("%+.0f%%", c*100)
+	}
+	return fmt.Sprintf("%+.1f%%", c*100)
+}
+
+func (m *Metric) paired() bool { return m.Base != nil && m.Candidate != nil }
+
+// worsening is a change with its sign turned so that worse is positive.
+func (m *Metric) worsening(change Change) float64 {
+	if m.HigherIsBetter {
+		return -float64(change)
+	}
+	return float64(change)
+}
+
+// measure compares every metric of the vocabulary that a side has. One that
+// this release does not know has no better direction, and is left out.
+func measure(base, candidate *Side, options Options) map[string]*Metric {
+	before, after := base.samples(), candidate.samples()
+	metrics := map[string]*Metric{}
+	var gated, others []*Metric
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
+		definition, _, known := metric.Lookup(name)
+		if !known || metrics[name] != nil {
+			continue
+		}
+		m := &Metric{
+			name: name, Verdict: Inconclusive, Gated: slices.Contains(options.gated(), name), MinEffect: options.MinEffect.Of(name),
+			Unit: definition.Unit, HigherIsBetter: definition.HigherIsBetter, Base: before[name], Candidate: after[name], Change: Change(math.NaN()),
+		}
+		metrics[name] = m
+		switch {
+		case m.paired() && m.Gated:
+			gated = append(gated, m)
+		case m.paired():
+			others = append(others, m)
+		}
+	}
+	judge(gated, stats.Holm)
+	// Holm's rule over dozens of metrics would silence all of them at five runs
+	// a side. These gate nothing, so it is enough that few findings are false.
+	judge(others, stats.BenjaminiHochberg)
+	return metrics
+}
+
+func (s *Side) samples() map[string]*Sample {
+	samples := map[string]*Sample{}
+	for _, run := range s.passed {
+		for name, value := range run.Result.Metrics {
+			if samples[name] == nil {
+				samples[name] = &Sample{}
+			}
+			sample := samples[name]
+			sample.Values, sample.runs = append(sample.Values, value), append(sample.runs, run.Dir)
+		}
+	}
+	for _, sample := range samples {
+		sample.Median = stats.Median(sample.Values)
+	}
+	return samples
+}
+
+// ordered lists the gated metrics or the others, in the vocabulary's order.
+func (c *Comparison) ordered(gated bool) []*Metric {
+	var list []*Metric
+	for _, m := range c.Metrics {
+		if m.Gated == gated {
+			list = append(list, m)
+		}
+	}
+	slices.SortFunc(list, func(a, b *Metric) int { return metric.Compare(a.name, b.name) })
+	return list
+}

@@ -1,0 +1,119 @@
+package compare
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// Format is a way to write a comparison, and a flag's value. The zero value is Text.
+type Format string
+
+// The formats.
+const (
+	Text      Format = "text"
+	Markdown  Format = "markdown"
+	JSON      Format = "json"
+	Benchmark Format = "benchmark"
+	HTML      Format = "html"
+)
+
+// Files names what WriteFiles writes.
+var Files = map[Format]string{
+	Text: "comparison.txt", Markdown: "comparison.md", JSON: "comparison.json", Benchmark: "comparison.bench", HTML: "comparison.html",
+}
+
+var formats = []Format{Text, Markdown, JSON, Benchmark, HTML}
+
+// Set accepts a format's name in any letter case.
+func (f *Format) Set(text string) error {
+	format := Format(strings.ToLower(text))
+	if !slices.Contains(formats, format) {
+		return errors.New("the formats are text, markdown, json, benchmark and html")
+	}
+	*f = format
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the value in help.
+func (*Format) Type() string { return "format" }
+
+// AddFlag binds f to --format.
+func (f *Format) AddFlag(flags *pflag.FlagSet) {
+	flags.Var(f, "format", "what to print: text (the default), markdown, json, benchmark or html")
+}
+
+// Render writes the comparison in one format. Only Text leaves out the warnings.
+func (c *Comparison) Render(format Format, color bool) ([]byte, error) {
+	switch format {
+	case Markdown:
+		return c.document(false).Markdown(2), nil
+	case HTML:
+		return c.document(true).HTML()
+	case Benchmark:
+		return c.benchmarks(), nil
+	case JSON:
+		data, err := json.MarshalIndent(c, "", "  ")
+		return append(data, '\n'), err
+	}
+	return []byte(c.terminal(color)), nil
+}
+
+// WriteFiles saves every format in dir, which it makes if need be.
+func (c *Comparison) WriteFiles(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, format := range formats {
+		data, err := c.Render(format, false)
+		if err == nil {
+			err = result.WriteFile(filepath.Join(dir, Files[format]), data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Publish ends a command: it prints the warnings to stderr and the comparison
+// to stdout, saves all formats in dir unless that is empty, and returns an
+// error with the comparison's exit code.
+func (c *Comparison) Publish(stdout, stderr io.Writer, format Format, dir string) error {
+	for _, warning := range c.Warnings {
+		_, _ = fmt.Fprintln(stderr, "warning:", termtext.Line(warning))
+	}
+	data, err := c.Render(format, termtext.WantsColor(stdout))
+	if err == nil {
+		_, err = stdout.Write(data)
+	}
+	if err != nil {
+		return err
+	}
+	if format != Text && format != "" {
+		// Standard output is going into a file, and the job's log should still say why it failed.
+		for _, failure := range c.Failures {
+			_, _ = fmt.Fprintln(stderr, "failed:", termtext.Line(failure))
+		}
+	}
+	if dir != "" {
+		if err := c.WriteFiles(dir); err != nil {
+			return fmt.Errorf("saving the comparison: %w", err)
+		}
+		_, _ = fmt.Fprintln(stderr, "page:", filepath.Join(dir, Files[HTML]))
+	}
+	return exit.With(c.ExitCode)
+}

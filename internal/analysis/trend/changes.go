@@ -1,0 +1,134 @@
+package trend
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/analysis/stats"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/result/runs"
+)
+
+// Change is a step from one level of a metric to the next.
+type Change struct {
+	Metric string `json:"metric"`
+	Gated  bool   `json:"gated"`
+	Worse  bool   `json:"worse"`
+	// New is true while the change is recent or was only just found, and has not been undone.
+	New    bool           `json:"new"`
+	Change compare.Change `json:"change"`
+	Before Edge           `json:"before"`
+	After  Edge           `json:"after"`
+
+	position int // of After's run in its series
+}
+
+// Edge is the run next to a change, with the median of the level that it belongs to.
+type Edge struct {
+	Run      string    `json:"run"`
+	Started  time.Time `json:"started,omitzero"`
+	Revision string    `json:"revision,omitempty"`
+	Median   float64   `json:"median"`
+
+	run runs.Run
+}
+
+// history is one metric over the runs of a series that have it.
+type history struct {
+	name       string
+	definition metric.Definition
+	gated      bool
+	values     []float64
+	positions  []int // of each value's run
+	levels     []level
+	known      []int // where levels were found to start before the newest run came
+}
+
+// level is the values from one change up to the next.
+type level struct {
+	from, to int
+	median   float64
+}
+
+func (c Change) fails() bool { return c.Gated && c.Worse && c.New }
+
+func (s *Series) regressed() bool { return slices.ContainsFunc(s.Changes, Change.fails) }
+
+func (s *Series) findChanges(options Options, newest time.Time) {
+	s.collect(options.Gates.OrDefault())
+	family := map[bool]int{}
+	for _, m := range s.metrics {
+		family[m.gated]++
+	}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, m := range s.metrics {
+		workers.Go(func() error {
+			d := detector{stats.Alpha / float64(family[m.gated]), options.MinEffect.Of(m.name)}
+			from := 0
+			for _, to := range append(d.changes(m.values), len(m.values)) {
+				m.levels, from = append(m.levels, level{from, to, stats.Median(m.values[from:to])}), to
+			}
+			if len(m.levels) > 1 {
+				m.known = d.changes(m.values[:len(m.values)-1])
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait() // none fails
+
+	active := newest.Sub(s.runs[s.Runs-1].Result.Started) <= retiredAfter
+	for _, m := range s.metrics {
+		for i, after := range m.levels[1:] {
+			before := m.levels[i]
+			change := Change{
+				Metric: m.name, Gated: m.gated, Worse: after.median < before.median == m.definition.HigherIsBetter,
+				Change: compare.Change(stats.Relative(before.median, after.median)), position: m.positions[after.from],
+				Before: edge(s.runs[m.positions[before.to-1]], before), After: edge(s.runs[m.positions[after.from]], after),
+			}
+			left := stats.Relative(before.median, m.levels[len(m.levels)-1].median)
+			stands := left*float64(change.Change) > 0 && math.Abs(left) >= options.MinEffect.Of(m.name)
+			// A small change may take more runs to show than count as recent, and must still be told once.
+			known := slices.ContainsFunc(m.known, func(at int) bool { return max(at-after.from, after.from-at) <= shortestWindow/2 })
+			change.New = active && stands && options.Recent > 0 && (uint(s.Runs-change.position) <= options.Recent || !known)
+			s.Changes = append(s.Changes, change)
+		}
+	}
+	slices.SortStableFunc(s.Changes, func(a, b Change) int { return cmp.Compare(b.position, a.position) })
+}
+
+func edge(run runs.Run, l level) Edge {
+	e := Edge{Run: run.Dir, Started: run.Result.Started, Median: l.median, run: run}
+	if revision := run.Result.Revision; revision != nil {
+		e.Revision = revision.Commit
+	}
+	return e
+}
+
+// collect leaves out metrics that this release does not know, as they have no better direction.
+func (s *Series) collect(gates []string) {
+	byName := map[string]*history{}
+	for position, run := range s.runs {
+		for name, value := range run.Result.Metrics {
+			m := byName[name]
+			if m == nil {
+				m = &history{name: name, gated: slices.Contains(gates, name)}
+				byName[name] = m
+			}
+			m.values, m.positions = append(m.values, value), append(m.positions, position)
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(byName), metric.Compare) {
+		if definition, _, known := metric.Lookup(name); known {
+			byName[name].definition = definition
+			s.metrics = append(s.metrics, byName[name])
+		}
+	}
+}

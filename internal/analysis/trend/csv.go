@@ -1,0 +1,67 @@
+package trend
+
+import (
+	"bytes"
+	"encoding/csv"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
+// csv has a row for each passed run, and a column in base units for each metric.
+func (t *Trend) csv() ([]byte, error) {
+	known := map[string]bool{}
+	for _, series := range t.Series {
+		for _, m := range series.metrics {
+			known[m.name] = true
+		}
+	}
+	names := slices.SortedFunc(maps.Keys(known), metric.Compare)
+	rows := [][]string{inert(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}, names...))}
+	for _, series := range t.Series {
+		changed := map[int][]string{}
+		for _, change := range series.Changes {
+			changed[change.position] = append(changed[change.position], change.Metric)
+		}
+		for position, run := range series.runs {
+			r := run.Result
+			var started, commit, dirty string
+			if !r.Started.IsZero() {
+				started = r.Started.UTC().Format(time.RFC3339)
+			}
+			if r.Revision != nil {
+				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
+			}
+			row := inert([]string{series.Name, r.Scenario, labelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
+			for _, name := range names {
+				cell := ""
+				if value, ok := r.Metrics[name]; ok {
+					cell = strconv.FormatFloat(value, 'g', -1, 64)
+				}
+				row = append(row, cell)
+			}
+			rows = append(rows, row)
+		}
+	}
+	var out bytes.Buffer
+	err := csv.NewWriter(&out).WriteAll(rows)
+	return out.Bytes(), err
+}
+
+// formula matches where a spreadsheet would start one: at the start of a cell,
+// or after a semicolon, which separates cells in many languages' settings.
+var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@＝＋－＠])`)
+
+// inert keeps texts from being run as formulas.
+func inert(texts []string) []string {
+	for i, text := range texts {
+		texts[i] = formula.ReplaceAllString(termtext.Line(text), "$1'$2")
+	}
+	return texts
+}

@@ -1,0 +1,101 @@
+package trend
+
+import (
+	"math"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/analysis/stats"
+)
+
+// shortestWindow is the length down to which a history is searched for changes that later went away.
+const shortestWindow = 24
+
+// detector finds the positions at which a metric's values start a new level.
+type detector struct {
+	alpha     float64 // the accepted chance of finding one in values that have none
+	minEffect float64
+}
+
+func (d detector) changes(values []float64) []int {
+	found := d.divide(values, 0)
+	for {
+		bounds := slices.Concat([]int{0}, found, []int{len(values)})
+		weakest, least := -1, d.minEffect
+		for i := range found {
+			from, to := bounds[i], bounds[i+2]
+			// Other changes pull a split off its place, so it is placed again between its neighbours.
+			found[i] = from + settle(values[from:to], found[i]-from)
+			bounds[i+1] = found[i]
+			size := math.Abs(stats.Relative(stats.Median(values[from:found[i]]), stats.Median(values[found[i]:to])))
+			if _, p := bestSplit(values[from:to]); p > stats.Alpha && jump(values[from:to]) == 0 {
+				size = 0 // it only reflected a neighbour
+			}
+			if size < least || size == 0 {
+				weakest, least = i, size
+			}
+		}
+		if weakest < 0 {
+			return found
+		}
+		found = slices.Delete(found, weakest, weakest+1)
+	}
+}
+
+// divide splits at the clearest change, and then each part likewise.
+func (d detector) divide(values []float64, offset int) []int {
+	at := d.search(values)
+	if at == 0 {
+		return nil
+	}
+	at = settle(values, at)
+	return slices.Concat(d.divide(values[:at], offset), []int{offset + at}, d.divide(values[at:], offset+at))
+}
+
+// search tests the whole, and then ever shorter overlapping windows, which
+// share the other half of alpha. It returns 0 if there is no change.
+func (d detector) search(values []float64) int {
+	n := len(values)
+	if n < 2*shortestLevel || slices.Min(values) == slices.Max(values) {
+		return 0
+	}
+	var sizes []int
+	for size := n / 2; size >= shortestWindow; size /= 2 {
+		sizes = append(sizes, size)
+	}
+	alpha := d.alpha
+	if len(sizes) > 0 {
+		alpha /= 2
+	}
+	if at, p := bestSplit(values); p <= alpha {
+		return at
+	}
+	for _, size := range sizes {
+		windows := 2*n/size - 1
+		best, least := 0, alpha/float64(len(sizes)*windows)
+		for i := range windows {
+			from := i * (n - size) / (windows - 1)
+			if at, p := bestSplit(values[from : from+size]); p <= least {
+				best, least = from+at, p
+			}
+		}
+		if best > 0 {
+			return best
+		}
+	}
+	return jump(values)
+}
+
+// settle moves a split, by a few runs at most, to where the values lie closest
+// to the levels around it. That names the revisions better than ranks do.
+func settle(values []float64, at int) int {
+	from, to := max(0, at-shortestWindow/2), min(len(values), at+shortestWindow/2)
+	before, after := stats.Median(values[from:at]), stats.Median(values[at:to])
+	best, least, cost := at, math.Inf(1), 0.0
+	for i := from; i < to; i++ {
+		if i >= shortestLevel && i <= len(values)-shortestLevel && (cost < least || cost == least && i == at) {
+			best, least = i, cost
+		}
+		cost += math.Abs(values[i]-before) - math.Abs(values[i]-after)
+	}
+	return best
+}

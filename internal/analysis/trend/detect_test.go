@@ -1,0 +1,109 @@
+package trend
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	moremath "github.com/aclements/go-moremath/stats"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/analysis/stats"
+	"github.com/perfrun/perfrun/internal/result/resulttest"
+)
+
+var gatedDetector = detector{stats.Alpha / float64(len(compare.DefaultGates)), compare.DefaultMinEffect}
+
+// stretch is so many runs at one level.
+type stretch struct {
+	runs  int
+	level float64
+}
+
+func simulate(random *rand.Rand, draw func(*rand.Rand) float64, noise float64, stretches ...stretch) []float64 {
+	var values []float64
+	for _, s := range stretches {
+		for range s.runs {
+			values = append(values, s.level*math.Exp(noise*draw(random)))
+		}
+	}
+	return values
+}
+
+func TestFalseAlarmsInASteadyHistory(t *testing.T) {
+	for name, draw := range resulttest.Noises {
+		for _, runs := range []int{8, 15, 40, 200} {
+			const trials = 400
+			random, alarms := rand.New(rand.NewPCG(1, uint64(runs))), 0
+			for range trials {
+				found := 0
+				for range compare.DefaultGates {
+					// At 20% noise the minimum effect hides nothing.
+					found += len(gatedDetector.changes(simulate(random, draw, 0.2, stretch{runs, 100})))
+				}
+				alarms += min(found, 1)
+			}
+			t.Logf("%s, %d runs: %.1f%% have a false change", name, runs, 100*float64(alarms)/trials)
+			if alarms > trials/20 {
+				t.Error("that is above 5%")
+			}
+		}
+	}
+}
+
+func TestDetection(t *testing.T) {
+	for name, stretches := range map[string][]stretch{
+		"5% for 10 runs after 30":        {{30, 100}, {10, 105}},
+		"5% for 10 runs after 300":       {{300, 100}, {10, 105}},
+		"30% for 3 runs after 10":        {{10, 100}, {3, 70}},
+		"10% for 15 runs, then undone":   {{100, 100}, {15, 110}, {100, 100}},
+		"three steps of 8% the same way": {{20, 100}, {20, 108}, {20, 117}, {20, 126}},
+	} {
+		var want []int
+		end := 0
+		for _, s := range stretches[:len(stretches)-1] {
+			end += s.runs
+			want = append(want, end)
+		}
+		for shape, draw := range resulttest.Noises {
+			const trials = 200
+			random, near, exact := rand.New(rand.NewPCG(2, 0)), 0, 0
+			for range trials {
+				got := gatedDetector.changes(simulate(random, draw, 0.02, stretches...))
+				if slices.EqualFunc(got, want, func(a, b int) bool { return max(a-b, b-a) <= 2 }) {
+					near++
+				}
+				if slices.Equal(got, want) {
+					exact++
+				}
+			}
+			t.Logf("%s, %s: %.1f%% found within two runs, %.1f%% exactly", name, shape, 100*float64(near)/trials, 100*float64(exact)/trials)
+			if near < trials*85/100 {
+				t.Error("that is below 85%")
+			}
+		}
+	}
+}
+
+func TestWhatIsNoChange(t *testing.T) {
+	for name, stretches := range map[string][]stretch{
+		"one run":                  {{1, 100}},
+		"two odd nights":           {{30, 100}, {2, 300}, {30, 100}},
+		"one odd night at the end": {{30, 100}, {1, 300}},
+		"below the minimum effect": {{50, 100}, {50, 101}},
+	} {
+		if got := gatedDetector.changes(simulate(rand.New(rand.NewPCG(3, 0)), resulttest.Noises["normal"], 0.002, stretches...)); len(got) > 0 {
+			t.Errorf("%s: found changes at %v", name, got)
+		}
+	}
+}
+
+func TestExactTailAgreesWithAnotherMethod(t *testing.T) {
+	for _, c := range [][3]int{{3, 5, 0}, {3, 40, 17}, {7, 7, 11}, {12, 60, 150}, {exactUpTo, 100, 700}} {
+		got, want := exactTail(c[0], c[1], c[2]), moremath.UDist{N1: c[0], N2: c[1]}.CDF(float64(c[2]))
+		if math.Abs(got/want-1) > 1e-6 {
+			t.Errorf("%v: got %g, want %g", c, got, want)
+		}
+	}
+}

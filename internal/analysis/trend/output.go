@@ -1,0 +1,90 @@
+package trend
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// The files that Publish saves.
+const (
+	PageFile = "trend.html"
+	CSVFile  = "trend.csv"
+)
+
+// Format is what Publish prints, and a flag's value. The zero value is text.
+type Format string
+
+// Set accepts a format's name in any letter case.
+func (f *Format) Set(text string) error {
+	text = strings.ToLower(text)
+	if !slices.Contains([]string{"text", "markdown", "json", "csv"}, text) {
+		return errors.New("the formats are text, markdown, json and csv")
+	}
+	*f = Format(text)
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the value in help.
+func (*Format) Type() string { return "format" }
+
+func (t *Trend) render(format Format, color bool) ([]byte, error) {
+	switch format {
+	case "markdown":
+		return t.document(false).Markdown(2), nil
+	case "csv":
+		return t.csv()
+	case "json":
+		data, err := json.MarshalIndent(t, "", "  ")
+		return append(data, '\n'), err
+	}
+	return []byte(t.terminal(color)), nil
+}
+
+// Publish ends a command: it prints the warnings to stderr and the trend to
+// stdout, saves the page and the CSV in dir, and returns an error with the exit code.
+func (t *Trend) Publish(stdout, stderr io.Writer, format Format, dir string) error {
+	for _, warning := range t.Warnings {
+		_, _ = fmt.Fprintln(stderr, "warning:", termtext.Line(warning))
+	}
+	data, err := t.render(format, termtext.WantsColor(stdout))
+	if err == nil {
+		_, err = stdout.Write(data)
+	}
+	if err != nil {
+		return err
+	}
+	if format != "" && format != "text" {
+		for _, failure := range t.failures() {
+			_, _ = fmt.Fprintln(stderr, "regressed:", failure)
+		}
+	}
+	if err := t.save(dir); err != nil {
+		return fmt.Errorf("saving the page and the CSV: %w; choose another folder with --output", err)
+	}
+	_, _ = fmt.Fprintf(stderr, "page: %s\ndata: %s\n", filepath.Join(dir, PageFile), filepath.Join(dir, CSVFile))
+	return exit.With(t.ExitCode)
+}
+
+func (t *Trend) save(dir string) error {
+	html, htmlErr := t.document(true).HTML()
+	table, tableErr := t.csv()
+	if err := errors.Join(htmlErr, tableErr, os.MkdirAll(dir, 0o755)); err != nil {
+		return err
+	}
+	if err := result.WriteFile(filepath.Join(dir, PageFile), html); err != nil {
+		return err
+	}
+	return result.WriteFile(filepath.Join(dir, CSVFile), table)
+}

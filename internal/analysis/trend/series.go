@@ -1,0 +1,103 @@
+package trend
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
+)
+
+// Series is the passed runs of one scenario, with the same labels, on one host, made alike.
+type Series struct {
+	Name     string            `json:"name"`
+	Scenario string            `json:"scenario"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Host     string            `json:"host"`
+	Runs     int               `json:"runs"`
+	Changes  []Change          `json:"changes"`
+
+	runs       []runs.Run
+	conditions map[string]string
+	metrics    []*history
+}
+
+// group starts a new series wherever compare would refuse, so that a new
+// workload or machine is never taken for a change in the code.
+func group(all []runs.Run, anyHostName bool) []*Series {
+	var list []*Series
+	byKey := map[string]*Series{}
+	for _, run := range all {
+		if !run.Passed() {
+			continue
+		}
+		r := run.Result
+		host, conditions := hostName(r.Host, anyHostName), compare.Conditions(r)
+		key := fmt.Sprintf("%q %q %q %q", r.Scenario, r.Labels, host, conditions)
+		series := byKey[key]
+		if series == nil {
+			series = &Series{Scenario: r.Scenario, Labels: r.Labels, Host: host, Changes: []Change{}, conditions: conditions}
+			byKey[key], list = series, append(list, series)
+		}
+		series.runs = append(series.runs, run)
+		series.Runs++
+	}
+	name(list)
+	slices.SortStableFunc(list, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })
+	return list
+}
+
+func hostName(host result.Host, hardwareOnly bool) string {
+	if host.Name != "" && !hardwareOnly {
+		return host.Name
+	}
+	if host.CPUs == 0 {
+		return ""
+	}
+	return strings.TrimSpace(termtext.Count(host.CPUs, "CPU") + " " + cmp.Or(host.CPUModel, host.Arch))
+}
+
+func labelText(labels map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return strings.Join(pairs, ", ")
+}
+
+// name adds to the names of series that would share one the settings that set them apart.
+func name(list []*Series) {
+	namesakes := map[string][]*Series{}
+	for _, s := range list {
+		s.Name = s.Scenario
+		if len(s.Labels) > 0 {
+			s.Name += " [" + labelText(s.Labels) + "]"
+		}
+		if s.Host != "" {
+			s.Name += " on " + s.Host
+		}
+		namesakes[s.Name] = append(namesakes[s.Name], s)
+	}
+	for _, group := range namesakes {
+		differing := map[string]bool{}
+		for _, s := range group[1:] {
+			for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(s.conditions)), maps.Keys(group[0].conditions)) {
+				if s.conditions[path] != group[0].conditions[path] {
+					differing[path] = true
+				}
+			}
+		}
+		for _, s := range group {
+			own := maps.Clone(s.conditions)
+			maps.DeleteFunc(own, func(path, _ string) bool { return !differing[path] })
+			if len(own) > 0 {
+				s.Name += " (" + termtext.Shorten(labelText(own), 160) + ")"
+			}
+		}
+	}
+}

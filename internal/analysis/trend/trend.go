@@ -1,0 +1,125 @@
+// Package trend follows metrics over stored runs, and finds where they changed.
+package trend
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
+)
+
+const (
+	defaultRecent = 10
+	// retiredAfter keeps the last change of a series that is no longer run from staying new for good.
+	retiredAfter = 7 * 24 * time.Hour
+)
+
+// Options say what counts as a change.
+type Options struct {
+	Gates       compare.Gates
+	MinEffect   compare.Effects
+	Recent      uint // a change is new while it began within this many of a series' last runs
+	AnyHostName bool
+}
+
+// AddFlags binds the options to a command's flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Gates.AddFlag(flags)
+	o.MinEffect.AddFlag(flags)
+	flags.UintVar(&o.Recent, "recent", defaultRecent, "a change is new while it began within the last `N` runs of its series; 0 never fails")
+	flags.BoolVar(&o.AnyHostName, "any-host-name", false, "tell hosts apart by hardware alone, for CI machines whose names change")
+}
+
+// Trend is the outcome, and as JSON the output of --format json.
+type Trend struct {
+	Format   int                `json:"format"`
+	ExitCode int                `json:"exitCode"`
+	Warnings []string           `json:"warnings"`
+	Series   []*Series          `json:"series"`
+	Excluded []compare.Excluded `json:"excluded"`
+
+	dir     string
+	options Options
+}
+
+// Analyze reads the runs below dir. Its error is bad input.
+func Analyze(dir string, options Options) (*Trend, error) {
+	all, err := runs.Load(dir)
+	if err != nil {
+		return nil, exit.Input(err)
+	}
+	// An experiment's sides differ on purpose, and would show as changes in the history around them.
+	if all = slices.DeleteFunc(all, func(run runs.Run) bool { return run.InExperiment }); len(all) == 0 {
+		return nil, exit.Inputf("%s holds only runs of perfrun ab, which are no history; see its comparison.html, or store runs with perfrun run", dir)
+	}
+	t := &Trend{Format: result.Format, Warnings: []string{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
+	var newest time.Time
+	for _, run := range all {
+		if run.Passed() {
+			newest = run.Result.Started
+		} else {
+			t.Excluded = append(t.Excluded, compare.Excluded{Run: run.Dir, Reason: run.Why()})
+		}
+	}
+	if len(t.Excluded) == len(all) {
+		last := t.Excluded[len(all)-1]
+		return nil, exit.Inputf("no run in %s passed, so there are no figures; the last is %s: %s", dir, termtext.Line(last.Run), termtext.Line(last.Reason))
+	}
+	t.Series = group(all, options.AnyHostName)
+	gatedData := false
+	for _, series := range t.Series {
+		series.findChanges(options, newest)
+		if series.regressed() {
+			t.ExitCode = exit.Failed
+		}
+		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gated })
+	}
+	if !gatedData {
+		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
+	}
+	t.checkCoverage(all)
+	return t, nil
+}
+
+// checkCoverage warns of what an exit code of 0 does not vouch for.
+func (t *Trend) checkCoverage(all []runs.Run) {
+	warn := func(format string, args ...any) { t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...)) }
+	short, hosts := 0, map[string]bool{}
+	for _, series := range t.Series {
+		if series.Runs < jumpRuns {
+			short++
+			hosts[series.Host] = true
+		}
+		for _, m := range series.metrics {
+			if m.gated && m.positions[len(m.positions)-1] != series.Runs-1 {
+				warn("%s is gated, but the newest run of %s lacks it", m.name, series.Name)
+			}
+		}
+	}
+	if short > 0 {
+		hint := ""
+		if len(hosts) > 2 && !t.options.AnyHostName {
+			hint = "; if host names change from run to run, pass --any-host-name"
+		}
+		warn("%d of %d series have under %d runs, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
+	}
+	latest := map[string]runs.Run{}
+	for _, run := range all {
+		if run.Result != nil {
+			latest[run.Result.Scenario+" "+labelText(run.Result.Labels)] = run
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(latest)) {
+		if run := latest[name]; !run.Passed() {
+			warn("the newest run of %s is in no figure: %s", run.Result.Scenario, run.Why())
+		}
+	}
+}

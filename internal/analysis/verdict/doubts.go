@@ -1,0 +1,151 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// The shares at which a figure comes into doubt.
+const (
+	rateReached   = 0.95 // of the rate asked for
+	cpuBound      = 0.90 // of the cores available
+	oftenHeldBack = 0.05 // of the periods throttled, the time behind schedule, or the CPU stolen
+	clockError    = 0.10 // of the median latency
+)
+
+// doubt makes a doubt that value raised.
+func doubt(kind result.Kind, value float64, format string, args ...any) result.Warning {
+	return result.Warning{Kind: kind, Doubt: true, Value: value, Message: fmt.Sprintf(format, args...)}
+}
+
+// Doubts lists the reasons to trust a measurement's figures less.
+func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
+	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.timingDoubts())
+}
+
+// Strain lists the signs that the generator or the host, and not the broker, set a measurement's limit.
+func (m *Measurement) Strain(s *scenario.Scenario) []result.Warning {
+	return slices.Concat(m.lateDoubts(), m.agentDoubts(s), m.hostDoubts())
+}
+
+func (m *Measurement) scheduleDoubts() (doubts []result.Warning) {
+	if m.Rate == 0 || m.Sends.Sent == 0 {
+		return nil
+	}
+	if reached := m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck); reached < rateReached*m.Rate {
+		doubts = append(doubts, doubt(result.KindRateNotReached, reached, "reached %s, %s of the rate of %s", metric.PerSecond.Format(reached),
+			metric.Ratio.Format(reached/m.Rate), metric.PerSecond.Format(m.Rate)))
+	}
+	if m.Sends.Unsent > 0 {
+		doubts = append(doubts, doubt(result.KindUnsent, float64(m.Sends.Unsent), "%s messages were due but never sent, so latency leaves out the worst of the overload", metric.Integer(m.Sends.Unsent)))
+	}
+	return doubts
+}
+
+func (m *Measurement) lateDoubts() []result.Warning {
+	sending := time.Duration(m.Sends.LastSend - m.Sends.FirstSend).Seconds()
+	if m.Rate == 0 || sending <= 0 || m.Sends.Behind.Seconds() <= oftenHeldBack*sending {
+		return nil
+	}
+	var size string
+	if lag := m.Timings[load.Lag]; lag != nil {
+		size = " (lag p99 " + metric.Seconds.Format(lag.Percentile(99)) + ")"
+	}
+	late := min(m.Sends.Behind.Seconds()/sending, 1)
+	return []result.Warning{doubt(result.KindGeneratorLate, late, "the generator fell behind its schedule by itself for %s of the time%s, which latency includes: give the gateways more CPU or replicas",
+		metric.Ratio.Format(late), size)}
+}
+
+// agentDoubts names, for each role, the first agent that lacked CPU.
+func (m *Measurement) agentDoubts(s *scenario.Scenario) (doubts []result.Warning) {
+	for _, role := range []string{scenario.Gateways, scenario.Applications} {
+		for _, name := range m.Replicas[role] {
+			use, ok := m.use([]string{name})
+			available := float64(m.After.Machines[name].CPUs)
+			if limit := s.Components[role].Resources.CPUs; use.limited && limit > 0 {
+				available = min(available, limit)
+			}
+			const form = "the generator (%s) %s, so the figures may be its limit and not the broker's: raise components.%s.resources.cpus or replicas"
+			var found result.Warning
+			switch {
+			case ok && available > 0 && use.cores >= cpuBound*available:
+				found = doubt(result.KindCPUBound, use.cores, form, name, fmt.Sprintf("was CPU-bound (%.2f of %g cores)", use.cores, available), role)
+			case ok && use.throttled > oftenHeldBack:
+				found = doubt(result.KindThrottled, use.throttled, form, name, "was throttled in "+metric.Ratio.Format(use.throttled)+" of its periods", role)
+			default:
+				continue
+			}
+			found.Component = role
+			doubts = append(doubts, found)
+			break
+		}
+	}
+	return doubts
+}
+
+func (m *Measurement) hostDoubts() []result.Warning {
+	var busy, stolen float64
+	for name, after := range m.After.Machines {
+		before, found := m.Before.Machines[name]
+		if ticks := float64(after.Total - before.Total); found && ticks > 0 {
+			busy = max(busy, float64(after.Busy-before.Busy)/ticks)
+			stolen = max(stolen, float64(after.Stolen-before.Stolen)/ticks)
+		} else if all, ok := m.use(slices.Concat(slices.Collect(maps.Values(m.Replicas))...)); ok && after.CPUs > 0 && after.Total == 0 {
+			// Without the machine's own counters, the run's use of it is a lower bound.
+			busy = max(busy, all.cores/float64(after.CPUs))
+		}
+	}
+	switch {
+	case busy >= cpuBound:
+		return []result.Warning{doubt(result.KindHostBusy, min(busy, 1), "the host was short of CPU (%s busy), so components competed for it", metric.Ratio.Format(min(busy, 1)))}
+	case stolen > oftenHeldBack:
+		return []result.Warning{doubt(result.KindHostStolen, stolen, "the host was short of CPU: its hypervisor took %s of it", metric.Ratio.Format(stolen))}
+	}
+	return nil
+}
+
+func (m *Measurement) timingDoubts() (doubts []result.Warning) {
+	for _, timing := range slices.Sorted(maps.Keys(m.Timings)) {
+		add := func(kind result.Kind, count int64, what string) {
+			if count > 0 {
+				found := doubt(kind, float64(count), "%s %s values were %s", metric.Integer(count), timing, what)
+				found.Metric = timing
+				doubts = append(doubts, found)
+			}
+		}
+		add(result.KindNegativeTimings, m.Timings[timing].Negative(), "negative and count as zero: the agents' clocks disagree")
+		add(result.KindOverflow, m.Timings[timing].Overflow(), "above the histogram's range and count as its top")
+	}
+	return doubts
+}
+
+// ClockDoubts warns when the agents' clocks are known too roughly for the latency measured.
+func ClockDoubts(clocks []result.Clock, metrics map[string]float64) []result.Warning {
+	// A latency is read on two clocks, so the two worst errors can add up.
+	var worst, second float64
+	for _, c := range clocks {
+		worst, second = max(worst, c.Uncertainty), max(second, min(worst, c.Uncertainty))
+	}
+	median, found := metrics["latency.p50"]
+	if !found || worst+second <= clockError*median {
+		return nil
+	}
+	return []result.Warning{doubt(result.KindClocks, worst+second, "the agents' clocks agree only to within %s, which is large beside the median latency of %s: publish.* is timed on one clock",
+		metric.Seconds.Format(worst+second), metric.Seconds.Format(median))}
+}
+
+// SilenceDoubts warns of an agent that stood still, which its figures would lay at the broker's door.
+func SilenceDoubts(longestPoll time.Duration) []result.Warning {
+	if longestPoll < 2*time.Second {
+		return nil
+	}
+	return []result.Warning{doubt(result.KindSilentAgent, longestPoll.Seconds(), "an agent did not answer for %s, so a stall in latency may be its own and not the broker's: was it paused, swapped out or short of CPU?",
+		metric.Seconds.Format(longestPoll.Seconds()))}
+}

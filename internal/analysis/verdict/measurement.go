@@ -1,0 +1,166 @@
+// Package verdict turns what was measured into metrics, doubts and a verdict.
+package verdict
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/agent/latency"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/run/monitor"
+)
+
+// Measurement is one or more drained stages, with the machine's state around them.
+type Measurement struct {
+	Rate    float64 // 0 unless it was one fixed rate
+	Sends   load.SendReport
+	Drains  map[int]load.DrainReport // by application
+	Timings map[string]*latency.Histogram
+	// MaxBacklog is the largest sampled during the last of the stages.
+	MaxBacklog int64
+
+	// Replicas lists each metered component's replicas.
+	Replicas      map[string][]string
+	Before, After Edge
+}
+
+// Edge is the machine's state at one end of a measurement, by replica.
+type Edge struct {
+	At       time.Time
+	Readings map[string]monitor.Reading
+	Machines map[string]agent.Machine
+}
+
+// Window runs from the first send to the last receipt. It is nil if nothing was sent.
+func (m *Measurement) Window() *result.Window {
+	if m.Sends.Sent == 0 {
+		return nil
+	}
+	end := m.Sends.LastSend
+	for _, drain := range m.Drains {
+		end = max(end, drain.LastReceipt)
+	}
+	return &result.Window{From: time.Unix(0, m.Sends.FirstSend).UTC(), To: time.Unix(0, end).UTC(), Messages: m.Sends.Acknowledged}
+}
+
+// EndAtLastReceipt moves After to the first of the earlier edges that follows the window.
+// A drain that waits for a lost message is idle, and would thin out every figure of CPU.
+func (m *Measurement) EndAtLastReceipt(edges []Edge) {
+	window := m.Window()
+	for _, edge := range edges {
+		if window != nil && edge.At.After(window.To) && len(edge.Readings) >= len(m.After.Readings) {
+			m.After = edge
+			return
+		}
+	}
+}
+
+// Missing is the most acknowledged messages that any application still lacks.
+func (m *Measurement) Missing() (missing int64) {
+	for _, drain := range m.Drains {
+		missing = max(missing, drain.Missing)
+	}
+	return missing
+}
+
+// Metrics gives the figures that have data.
+func (m *Measurement) Metrics() map[string]float64 {
+	metrics := map[string]float64{}
+	m.addThroughput(metrics)
+	for kind, histogram := range m.Timings {
+		if histogram.Count() == 0 {
+			continue
+		}
+		for _, p := range metric.Percentiles {
+			metrics[kind+"."+p.Name] = histogram.Percentile(p.Percent)
+		}
+		metrics[kind+".mean"], metrics[kind+".max"] = histogram.Mean(), histogram.Max()
+	}
+	m.addCPU(metrics)
+	return metrics
+}
+
+func (m *Measurement) perSecond(count, until int64) float64 {
+	if until <= m.Sends.FirstSend {
+		return 0
+	}
+	return float64(count) / time.Duration(until-m.Sends.FirstSend).Seconds()
+}
+
+func (m *Measurement) addThroughput(metrics map[string]float64) {
+	if m.Sends.Sent == 0 {
+		return
+	}
+	metrics["throughput.published"] = m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck)
+	for _, drain := range m.Drains {
+		delivered := m.perSecond(drain.Received, drain.LastReceipt)
+		if slowest, found := metrics["throughput.delivered"]; !found || delivered < slowest {
+			metrics["throughput.delivered"] = delivered
+			metrics["throughput.bytes"] = m.perSecond(drain.ReceivedBytes, drain.LastReceipt)
+		}
+		if drain.Received > 0 {
+			gap := time.Duration(drain.LongestGap.To - drain.LongestGap.From).Seconds()
+			metrics["delivery.longestGap"] = max(metrics["delivery.longestGap"], gap)
+		}
+	}
+}
+
+func (m *Measurement) addCPU(metrics map[string]float64) {
+	messages := float64(m.Sends.Acknowledged)
+	var total time.Duration
+	complete := len(m.Replicas) > 0
+	for _, component := range slices.Sorted(maps.Keys(m.Replicas)) {
+		use, ok := m.use(m.Replicas[component])
+		complete = complete && ok
+		if !ok {
+			continue
+		}
+		total += use.cpu
+		metrics["cpu.cores."+component] = use.cores
+		if use.limited {
+			metrics["cpu.throttled."+component] = use.throttled
+		}
+		if messages > 0 {
+			metrics["cpu.perMessage."+component] = use.cpu.Seconds() / messages
+		}
+	}
+	if complete && messages > 0 {
+		metrics["cpu.perMessage"] = total.Seconds() / messages
+	}
+}
+
+type use struct {
+	cpu              time.Duration
+	cores, throttled float64 // throttled is the worst replica's
+	limited          bool
+}
+
+// use sums the replicas' CPU. It is not ok unless each was read at both edges.
+func (m *Measurement) use(replicas []string) (total use, ok bool) {
+	for _, name := range replicas {
+		before, readBefore := m.Before.Readings[name]
+		after, readAfter := m.After.Readings[name]
+		if !readBefore || !readAfter {
+			return use{}, false
+		}
+		cores, throttled := after.Since(before)
+		total.cpu += after.CPU - before.CPU
+		total.cores += cores
+		total.throttled = max(total.throttled, throttled)
+		total.limited = total.limited || after.Periods > before.Periods
+	}
+	return total, true
+}
+
+// Distributions describes each timing for the result.
+func Distributions(timings map[string]*latency.Histogram) map[string]result.Timing {
+	all := map[string]result.Timing{}
+	for kind, h := range timings {
+		all[kind] = result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve(), Log: monitor.LogName(kind)}
+	}
+	return all
+}

@@ -1,0 +1,138 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// Delivery holds the counts against the scenario's guarantee. What it allows is a warning.
+func Delivery(d result.Delivery, guarantee string) (problems []result.Problem, warnings []result.Warning) {
+	disorderAllowedBy := ""
+	if !d.OrderPromised {
+		disorderAllowedBy = "this mode of the driver promises no order"
+	}
+	for _, check := range []struct {
+		kind      result.Kind
+		what      string
+		count     int64
+		allowedBy string
+	}{
+		{result.KindLost, "acknowledged and never delivered", d.Lost, allowedBy(guarantee, scenario.AtMostOnce)},
+		{result.KindInvalid, "invalid", d.Invalid, ""},
+		{result.KindDuplicates, "delivered again", d.Duplicates, allowedBy(guarantee, scenario.AtLeastOnce)},
+		{result.KindOutOfOrder, "out of order", d.OutOfOrder, disorderAllowedBy},
+	} {
+		message := messages(check.count) + " " + check.what
+		switch {
+		case check.count == 0:
+		case check.allowedBy != "":
+			warnings = append(warnings, result.Warning{Kind: check.kind, Value: float64(check.count), Message: message + "; " + check.allowedBy})
+		default:
+			problems = append(problems, result.Problem{Kind: check.kind, Message: message + firstCase(d, check.kind)})
+		}
+	}
+	if d.Foreign > 0 {
+		warnings = append(warnings, result.Warning{Kind: result.KindForeign, Value: float64(d.Foreign), Message: messages(d.Foreign) + " of another run, and in no figure"})
+	}
+	return problems, warnings
+}
+
+func allowedBy(guarantee, allowing string) string {
+	if guarantee != allowing {
+		return ""
+	}
+	return guarantee + " allows that"
+}
+
+func messages(n int64) string {
+	if n == 1 {
+		return "1 message was"
+	}
+	return metric.Integer(n) + " messages were"
+}
+
+func firstCase(d result.Delivery, kind result.Kind) string {
+	for _, app := range d.Applications {
+		if kind == result.KindLost && len(app.LostRanges) > 0 {
+			lost := app.LostRanges[0]
+			return fmt.Sprintf(", such as sequences %d to %d of device %d in application %d", lost.First, lost.Last, lost.Device, app.Application)
+		}
+		if i := slices.IndexFunc(app.Examples, func(e result.Example) bool { return e.Kind == kind }); i >= 0 {
+			e := app.Examples[i]
+			if kind == result.KindInvalid {
+				return fmt.Sprintf(", such as one at consumer %d of application %d: %s", e.Consumer, app.Application, e.Detail)
+			}
+			return fmt.Sprintf(", such as sequence %d of device %d at consumer %d of application %d", e.Sequence, e.Device, e.Consumer, app.Application)
+		}
+	}
+	return ""
+}
+
+// Sends describes the sends that were not acknowledged, or is empty.
+func Sends(d result.Delivery) string {
+	if d.Failed+d.Unknown == 0 {
+		return ""
+	}
+	message := fmt.Sprintf("of %s sends, %s failed and %s had no answer", metric.Integer(d.Sent), metric.Integer(d.Failed), metric.Integer(d.Unknown))
+	if len(d.SendErrors) > 0 {
+		message += ": " + strings.Join(d.SendErrors, "; ")
+	}
+	return message
+}
+
+// NoData fails a measurement that shows nothing for some application.
+func (m *Measurement) NoData() []result.Problem {
+	if m.Sends.Acknowledged == 0 {
+		return []result.Problem{{Kind: result.KindNoData, Message: fmt.Sprintf(
+			"the broker acknowledged none of the %s measured sends, so there is nothing to judge", metric.Integer(m.Sends.Sent))}}
+	}
+	for app := range len(m.Drains) {
+		if m.Drains[app].Received == 0 {
+			return []result.Problem{{Kind: result.KindNoData, Message: fmt.Sprintf("application %d received none of the measured messages", app)}}
+		}
+	}
+	return nil
+}
+
+// Thresholds holds the metrics against their limits. A limit without data is broken.
+func Thresholds(limits []scenario.Threshold, metrics map[string]float64) (checked []result.Threshold, problems []result.Problem) {
+	for _, limit := range limits {
+		threshold := result.Threshold{Text: limit.Text, Metric: limit.Metric}
+		found := "the run has no data for it"
+		if value, ok := metrics[limit.Metric]; ok {
+			threshold.Value, threshold.Passed = &value, limit.Holds(value)
+			found = "it was " + metric.Format(limit.Metric, value)
+		}
+		checked = append(checked, threshold)
+		if !threshold.Passed {
+			problems = append(problems, result.Problem{Kind: result.KindThreshold, Message: fmt.Sprintf("the threshold %s failed: %s", limit.Text, found)})
+		}
+	}
+	return checked, problems
+}
+
+// Status is the status that the first cause gives a run.
+func Status(problems []result.Problem) string {
+	switch {
+	case len(problems) == 0:
+		return result.Passed
+	case slices.ContainsFunc(problems, func(p result.Problem) bool { return p.Kind == result.KindInterrupted }):
+		return result.Interrupted
+	case problems[0].Kind == result.KindError:
+		return result.Error
+	}
+	return result.Failed
+}
+
+// WhollyClean reports whether nothing happened that the logs could explain.
+func WhollyClean(r *result.Result) bool {
+	d := r.Delivery
+	return r.Status == result.Passed && len(r.Faults) == 0 &&
+		d.Duplicates+d.OutOfOrder+d.Lost+d.Invalid+d.Failed+d.Unknown == 0 &&
+		!slices.ContainsFunc(r.Components, func(c result.Component) bool { return len(c.Exits) > 0 || c.Restarts > 0 })
+}

@@ -1,0 +1,123 @@
+package ab
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/run/provenance"
+)
+
+const stateFile = runs.ExperimentFile
+
+// state says which experiment a directory holds. How far it got shows in its runs.
+type state struct {
+	Format     int               `json:"format"`
+	ID         string            `json:"id"`
+	Conditions map[string]string `json:"conditions"`
+}
+
+// The id goes into a path that is removed.
+var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
+
+// conditions are all that must stay the same for earlier runs to count.
+func (e *experiment) conditions() map[string]string {
+	host := provenance.Host()
+	all := map[string]string{
+		"scenario": e.sides[0].loaded.Name, "engine": e.engine.Info().Name, "imageVariant": strings.ToLower(e.Launch.ImageVariant),
+		"host": fmt.Sprintf("%s (%s, %s)", host.Name, termtext.Count(host.CPUs, "CPU"), host.CPUModel), "perfrunVersion": provenance.Version(),
+	}
+	for _, s := range e.sides {
+		all[s.role+".commit"], all[s.role+".settings"] = s.commit, s.digest()
+	}
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	return all
+}
+
+// digest covers what a run directory would hold of the scenario, and so no secret.
+func (s *side) digest() string {
+	hash, files := sha256.New(), s.loaded.Files()
+	hash.Write(s.loaded.ResolvedYAML())
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		_, _ = fmt.Fprintf(hash, "%q %x", name, sha256.Sum256(files[name]))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// edited reports whether the scenario's files now say something else than when the side was loaded.
+func (s *side) edited() bool {
+	now := *s
+	return now.load() != nil || now.digest() != s.digest()
+}
+
+// open makes the experiment's directory, or takes up one that holds the same experiment. Closing the file lets another process in.
+func (e *experiment) open() (lock *os.File, err error) {
+	output := e.Launch.Output
+	if _, err := os.Stat(filepath.Join(output, stateFile)); err != nil {
+		if err := result.CheckVacant(output); err != nil {
+			return nil, exit.Input(err)
+		}
+	}
+	if e.dir, err = result.MakeDir(output, e.sides[0].loaded.Name+"-ab"); err == nil {
+		lock, err = os.Open(e.dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
+	}
+	// A file system without locks is no reason to refuse.
+	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		err = exit.Inputf("another perfrun is working in %s; let it finish, or choose another --output", e.dir)
+	} else {
+		err = e.recall()
+	}
+	if err != nil {
+		_ = lock.Close()
+		return nil, err
+	}
+	return lock, nil
+}
+
+func (e *experiment) recall() error {
+	path, now := filepath.Join(e.dir, stateFile), e.conditions()
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		id := make([]byte, 6)
+		_, _ = rand.Read(id) // never fails
+		e.id = hex.EncodeToString(id)
+		if data, err = json.MarshalIndent(state{result.Format, e.id, now}, "", "  "); err != nil {
+			return err
+		}
+		return result.WriteFile(path, append(data, '\n'))
+	}
+	var saved state
+	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Format != result.Format || !validID.MatchString(saved.ID) {
+		return exit.Inputf("%s is damaged or of another version; start anew with another --output", path)
+	}
+	e.id = saved.ID
+
+	var changes []string
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(saved.Conditions))))) {
+		if was := saved.Conditions[key]; was != now[key] {
+			changes = append(changes, fmt.Sprintf("  %s was %q, and is now %q", key, was, now[key]))
+		}
+	}
+	if len(changes) > 0 {
+		return exit.Inputf("%s holds another experiment:\n%s\nresume it with the same scenario and sides, or choose another --output", e.dir, strings.Join(changes, "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+// Package batch carries out what one perfrun run asks for: scenarios, matrix cells, repeats and retries.
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/summary"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/launcher"
+)
+
+// Options are the arguments and flags of perfrun run.
+type Options struct {
+	Launch    launcher.Options // what all runs share; Output is the batch's directory
+	Scenarios []string
+	Matrix    []string // path=a,b
+	Repeat    int
+	Repeated  bool // Repeat was given, so that even one run gets a numbered folder
+	Retries   int
+	JUnit     string // a file to write, whatever the layout
+	DryRun    bool
+}
+
+func (o Options) rounds() int { return max(o.Repeat, 1) }
+
+// hasCells reports whether runs go into folders by scenario and matrix values.
+func (o Options) hasCells() bool { return len(o.Scenarios) > 1 || len(o.Matrix) > 0 }
+
+// single reports whether the directory is one run's own, and so has no index.
+func (o Options) single() bool { return !o.hasCells() && !o.Repeated }
+
+// notRun is the status of an entry whose turn never came.
+const notRun = "not run"
+
+// entry is one run of a batch.
+type entry struct {
+	*cell
+	round int    // from 1; 0 without --repeat
+	path  string // below the batch's directory, with slashes
+	run   *Carried
+}
+
+func (e *entry) status() string {
+	if e.run == nil {
+		return notRun
+	}
+	return e.run.Status()
+}
+
+func (e *entry) title() string {
+	if e.round == 0 {
+		return e.cell.title()
+	}
+	return fmt.Sprintf("%s, run %d", e.cell.title(), e.round)
+}
+
+type batch struct {
+	Options
+	dir            string
+	entries        []*entry
+	stdout, stderr io.Writer
+}
+
+// Run checks everything, then makes each run in turn. Its error carries the exit code of the worst.
+func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
+	o.Launch.Progress = stderr
+	cells, mistakes := o.plan()
+	// Where the launcher makes the directory, its own check comes soon enough.
+	ownDirectory := !o.single() || o.Retries > 0
+	if !o.DryRun {
+		mistakes = append(mistakes, result.CheckVacant(o.Launch.Output), checkFile("--junit", o.JUnit))
+		if ownDirectory {
+			checkOnEngine(ctx, cells)
+		}
+	}
+	if err := refuse(cells, mistakes); err != nil {
+		return err
+	}
+	if o.DryRun {
+		return explain(cells, stdout, stderr)
+	}
+	b := &batch{Options: o, dir: o.Launch.Output, entries: o.entries(cells), stdout: stdout, stderr: stderr}
+	if ownDirectory {
+		name := cells[0].loaded.Name
+		if len(o.Scenarios) > 1 {
+			name = "batch"
+		}
+		var err error
+		if b.dir, err = result.MakeDir(b.dir, name); err != nil {
+			return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
+		}
+	}
+	return b.run(ctx)
+}
+
+func checkFile(flag, name string) error {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("%s %s is a directory; name a file", flag, name)
+	}
+	return nil
+}
+
+// entries takes every cell once before any again, so that a machine's drift falls on all alike.
+func (o Options) entries(cells []*cell) (all []*entry) {
+	for round := 1; round <= o.rounds(); round++ {
+		for _, c := range cells {
+			e := &entry{cell: c}
+			if o.hasCells() {
+				e.path = c.folder
+			}
+			if o.Repeated {
+				e.round, e.path = round, path.Join(e.path, strconv.Itoa(round))
+			}
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+func (b *batch) run(ctx context.Context) error {
+	for i, e := range b.entries {
+		if !b.single() {
+			if ctx.Err() != nil {
+				break
+			}
+			// Even a batch that is killed leaves an index. The last write reports what keeps failing.
+			_ = b.writeIndex()
+			_, _ = fmt.Fprintf(b.stderr, "[%d/%d] %s\n", i+1, len(b.entries), e.title())
+		}
+		options := e.launch
+		options.Output = filepath.Join(b.dir, filepath.FromSlash(e.path))
+		carried := Carry(ctx, options, b.Retries)
+		e.run = &carried
+		switch {
+		case carried.Err == nil:
+			summary.Print(b.stdout, carried.Result, carried.Dir, termtext.WantsColor(b.stdout))
+		case b.single() && exit.Code(carried.Err) == exit.BadInput:
+			return carried.Err
+		default:
+			_, _ = fmt.Fprintln(b.stderr, "perfrun:", carried.Err)
+		}
+	}
+	return b.finish(ctx)
+}
+
+func (b *batch) finish(ctx context.Context) error {
+	var err error
+	if !b.single() {
+		err = b.writeIndex()
+		b.printSummary()
+	}
+	if b.JUnit != "" {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(b.JUnit), 0o755), b.writeJUnit(b.JUnit))
+	}
+	AddStepSummary(b.document(false).Markdown(2), b.stderr)
+
+	code := exitCodes[b.worst()]
+	if ctx.Err() != nil && code == exit.Unable {
+		code = exit.Interrupted // its retries were cut short
+	}
+	if err != nil {
+		return &exit.Error{Code: max(code, exit.Unable), Err: fmt.Errorf("cannot write the summary: %w", err)}
+	}
+	return exit.With(code)
+}
+
+var exitCodes = map[string]int{
+	result.Passed: exit.Passed, result.Failed: exit.Failed, result.Error: exit.Unable,
+	result.Interrupted: exit.Interrupted, notRun: exit.Interrupted,
+}
+
+func (b *batch) worst() string {
+	worst := result.Passed
+	for _, e := range b.entries {
+		if exitCodes[e.status()] > exitCodes[worst] {
+			worst = e.status()
+		}
+	}
+	return worst
+}

@@ -1,0 +1,92 @@
+package recording
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/format/jfrfile"
+	"github.com/perfrun/perfrun/internal/render/flame"
+)
+
+// A DrawRequest asks for one view of a recording or of a pprof file.
+type DrawRequest struct {
+	Path       string
+	Output     string // only checked, not to be the input
+	View       View   // "" means cpu, or a pprof file's default
+	SampleType string
+	ByThread   bool
+	Format     string // html, collapsed or pprof
+}
+
+// pprofTypes are the sample types of Go's profiles that answer to a view.
+var pprofTypes = map[View]string{CPU: "cpu", Wall: "wall", Alloc: "alloc_space", Lock: "delay", NativeMem: "malloc_space"}
+
+// Draw reads the input and returns a function that writes the result, so that
+// nothing is written for bad input. A view with no samples is a warning.
+func Draw(ctx context.Context, r DrawRequest) (write func(io.Writer) error, warnings []string, err error) {
+	if err := jfrfile.CheckOutput(r.Path, r.Output); err != nil {
+		return nil, nil, err
+	}
+	p, warnings, err := r.readRecording(ctx)
+	if IsNotJFR(err) {
+		p, err = r.readPprof()
+	}
+	if err != nil {
+		return nil, warnings, err
+	}
+	if p.DefaultSampleType, err = flame.SampleType(p, r.SampleType); err != nil {
+		return nil, warnings, jfrfile.Invalidf("%s: %w", r.Path, err)
+	}
+	options := flame.Options{Title: filepath.Base(r.Path) + ": " + cmp.Or(string(r.View), p.DefaultSampleType), Notes: warnings}
+	warnings = slices.Concat(warnings, p.Comments)
+	switch r.Format {
+	case "collapsed":
+		return func(w io.Writer) error { return flame.WriteCollapsed(w, p, "") }, warnings, nil
+	case "pprof":
+		return p.Write, warnings, nil
+	}
+	graph, err := flame.New(p, options)
+	if err != nil {
+		return nil, warnings, jfrfile.Invalidf("%s: %w", r.Path, err)
+	}
+	return graph.WritePage, warnings, nil
+}
+
+func (r *DrawRequest) readRecording(ctx context.Context) (*profile.Profile, []string, error) {
+	view := cmp.Or(r.View, CPU)
+	profiles, warnings, err := Profiles(ctx, r.Path, ProfileOptions{Views: []View{view}, ByThread: r.ByThread})
+	if err != nil {
+		return nil, nil, err
+	}
+	r.View = view
+	if p := profiles[view]; p != nil {
+		return p, warnings, nil
+	}
+	why := fmt.Sprintf("%s has no %s samples with a stack: %s", filepath.Base(r.Path), view, view.Remedy())
+	return newStackTable().profile(view, tier{note: why}, Extent{Start: time.Unix(0, 0), End: time.Unix(0, 0)}), warnings, nil
+}
+
+func (r *DrawRequest) readPprof() (*profile.Profile, error) {
+	p, err := flame.ReadPprof(r.Path)
+	switch {
+	case err != nil:
+		return nil, jfrfile.Invalidf("%w; nor is it a JFR recording", err)
+	case r.ByThread:
+		return nil, jfrfile.Invalidf("%s is a pprof file, which has no threads; leave out --threads", r.Path)
+	}
+	// A profile made from a recording names its view as its period's type.
+	if r.SampleType == "" && (p.PeriodType == nil || p.PeriodType.Type != string(r.View)) {
+		r.SampleType = pprofTypes[r.View]
+	}
+	if len(p.Sample) == 0 {
+		p.Comments = append(p.Comments, fmt.Sprintf("%s has no samples", filepath.Base(r.Path)))
+	}
+	return p, nil
+}

@@ -1,0 +1,113 @@
+package memory
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/observe/jvm"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// ledger closes a replica's books. It is nil if there is nothing to tell.
+func (w *watched) ledger(ctx context.Context, r *result.Result, c *result.Component) *result.Ledger {
+	threads := map[string][]string{}
+	var last reading
+	var dumps []string
+	if w.jvm {
+		var err error
+		last, err = w.takeJVMReadings(ctx, c, threads)
+		dumps = w.takeHeapDumps()
+		w.err = errors.Join(w.err, err, os.RemoveAll(w.copied()))
+	}
+	s := summary{window: r.Window}
+	if err := result.EachMemorySample(w.run.Dir, w.Name, s.add); !errors.Is(err, fs.ErrNotExist) {
+		w.err = errors.Join(w.err, err)
+	}
+	ledger := &result.Ledger{Source: w.source, Runtime: w.runtime, Limit: w.limit, At: s.last.At, Tree: s.tree(threads), Growth: s.growth(), HeapDumps: dumps}
+	if w.run.Engine.Info().Isolated {
+		ledger.Limit = cmp.Or(ledger.Limit, int64(c.Resources.Memory))
+	}
+	if ledger.OutOfMemory = w.ranOut(r, c, ledger.Limit, last); ledger.OutOfMemory == nil && s.peaks == nil {
+		return nil
+	}
+	return ledger
+}
+
+// takeJVMReadings makes the JVM's readings the replica's samples, and returns the last.
+func (w *watched) takeJVMReadings(ctx context.Context, c *result.Component, threads map[string][]string) (last reading, err error) {
+	lives := serverLives(w.copied())
+	if len(lives) == 0 {
+		return nil, nil
+	}
+	file, err := os.Create(filepath.Join(w.Dir, result.MemoryFile))
+	if err != nil {
+		return nil, err
+	}
+	out := bufio.NewWriter(file)
+	for _, life := range lives {
+		pools := newChunks(life.times, threads)
+		for _, profile := range c.Profiles {
+			if profile.Netty != nil && profile.Recording != "" {
+				err = errors.Join(err, pools.read(ctx, filepath.Join(w.run.Dir, profile.Recording)))
+			}
+		}
+		index := 0
+		err = errors.Join(err, life.each(func(r reading) {
+			runtime := r.accounts()
+			pools.carve(index, runtime)
+			index++
+			usage, ok := r.usage()
+			if w.source = usage.MemorySource; !ok {
+				usage.Memory, w.source = Totals(runtime)[""], "the JVM's own accounts"
+			}
+			last = r
+			_ = json.NewEncoder(out).Encode(result.MemorySample{At: r.at().Add(-w.Offset), Bytes: reconcile(usage, runtime)}) // Flush reports it
+		}))
+	}
+	w.runtime = "jvm"
+	return last, errors.Join(err, out.Flush(), file.Close())
+}
+
+func (w *watched) takeHeapDumps() (kept []string) {
+	entries, _ := os.ReadDir(w.copied())
+	for _, entry := range entries {
+		if name := entry.Name(); filepath.Ext(name) == ".hprof" {
+			if err := os.Rename(filepath.Join(w.copied(), name), filepath.Join(w.Dir, name)); err != nil {
+				w.err = errors.Join(w.err, err)
+				continue
+			}
+			kept = append(kept, filepath.Join(result.ComponentDir(w.Name), name))
+		}
+	}
+	return kept
+}
+
+// ranOut finds the limit that the replica hit. A JVM may have gone on running after it.
+func (w *watched) ranOut(r *result.Result, c *result.Component, limit int64, last reading) *result.OutOfMemory {
+	// The process that was killed need not have been the main one.
+	lostProcess := slices.ContainsFunc(r.Problems, func(p result.Problem) bool { return p.Kind == result.KindOutOfMemory && p.Component == c.Name })
+	if lostProcess || slices.ContainsFunc(c.Exits, func(e result.Exit) bool { return e.OOMKilled }) {
+		return &result.OutOfMemory{Cause: causeKernel, Limit: limit}
+	}
+	// A built-in client logs the broker's errors, which are not its own.
+	if jvm.IsPerfrun(w.Target) {
+		return nil
+	}
+	log, err := os.Open(filepath.Join(w.Dir, result.LogFile))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = log.Close() }()
+	found := findJVMError(log)
+	if found != nil && found.Cause != causeDirect {
+		found.Limit = last[found.Cause+".max"]
+	}
+	return found
+}

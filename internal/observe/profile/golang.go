@@ -1,0 +1,141 @@
+package profile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/goprof"
+	"github.com/perfrun/perfrun/internal/observe/jvm"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// longestSlice is what a kill can cost. The gap between two slices is about a tenth of a second.
+	longestSlice = 10 * time.Second
+)
+
+// goRecorder records a Go program. perfrun's own processes start and stop on request;
+// any other is read through /debug/pprof/, with its CPU profile in slices.
+type goRecorder struct {
+	replica
+	exact   bool
+	stop    chan struct{}
+	done    chan struct{}
+	cancel  context.CancelFunc
+	started bool
+
+	recording goprof.Recording
+	failure   error
+}
+
+func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, takes+requestTimeout)
+	defer cancel()
+	switch {
+	case g.Agent != nil:
+		return g.Agent(ctx, path)
+	case g.Component.Pprof == 0:
+		return nil, errors.New("it has no pprof port; set pprof to the port of its /debug/pprof endpoint")
+	}
+	return g.run.Get(ctx, fmt.Sprintf("http://%s:%d%s", g.Name, g.Component.Pprof, path))
+}
+
+func (g *goRecorder) begin(ctx context.Context) {
+	g.recording, g.failure, g.started = goprof.Recording{}, nil, true
+	// Slices lose little to a restart, while a process that is killed takes its whole window along.
+	if g.exact = g.Agent != nil || jvm.IsPerfrun(g.Target) && !g.mayBeKilled(); g.exact {
+		path := goprof.Begin
+		if g.Agent != nil && g.run.Scenario.Pyroscope != nil {
+			stream, _ := json.Marshal(goprof.Stream{Server: server(g.run), Labels: g.labels()}) // only strings
+			path += "?stream=" + url.QueryEscape(string(stream))
+		}
+		if _, err := g.get(ctx, path, 0); err != nil {
+			g.failure = errors.New(strings.ReplaceAll(err.Error(), path, goprof.Begin)) // the query holds a password
+		}
+		return
+	}
+	g.recording.Before = g.snapshot(ctx)
+	g.recording.From = g.run.Now()
+	g.stop, g.done = make(chan struct{}), make(chan struct{})
+	ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	go g.slice(ctx)
+}
+
+func (g *goRecorder) mayBeKilled() bool {
+	for _, fault := range g.run.Scenario.Faults {
+		if target := fault.Kill + fault.Stop; target == g.Name || target == g.Spec.Component {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
+	profiles := map[string][]byte{}
+	for view, name := range goprof.Cumulative {
+		if content, err := g.get(ctx, "/debug/pprof/"+name+"?gc=1", 0); err == nil {
+			profiles[view] = content
+		}
+	}
+	return profiles
+}
+
+// slice takes CPU profiles back to back: long ones while the window is known to last, and then short
+// ones, so that the last overhangs it by little, and only into the quiet after the last receipt.
+func (g *goRecorder) slice(ctx context.Context) {
+	defer close(g.done)
+	began, longest := time.Now(), longestSlice
+	if g.mayBeKilled() {
+		longest = 2 * time.Second
+	}
+	for {
+		if jvm.IsPerfrun(g.Target) {
+			_, _ = g.get(ctx, goprof.Contention, 0) // each time, since it may have restarted; a failure shows below
+		}
+		elapsed := time.Since(began)
+		length := min(max(g.run.Scenario.Workload.Duration.Std()-elapsed, elapsed/20, time.Second), longest)
+		content, err := g.get(ctx, fmt.Sprintf("/debug/pprof/profile?seconds=%d", length/time.Second), length)
+		var pause time.Duration
+		if err == nil {
+			g.recording.CPU = append(g.recording.CPU, content)
+		} else {
+			g.failure, pause = err, 200*time.Millisecond
+		}
+		select {
+		case <-g.stop:
+			return
+		default:
+			time.Sleep(pause)
+		}
+	}
+}
+
+func (g *goRecorder) end(ctx context.Context) {
+	if !g.started {
+		return
+	}
+	g.started = false
+	if g.exact {
+		if g.failure != nil {
+			return
+		}
+		var content []byte
+		if content, g.failure = g.get(ctx, goprof.End, 0); g.failure == nil {
+			g.failure = json.Unmarshal(content, &g.recording)
+		}
+		return
+	}
+	g.recording.To = g.run.Now()
+	close(g.stop)
+	defer g.cancel()
+	defer context.AfterFunc(ctx, g.cancel)()
+	<-g.done
+	g.recording.After = g.snapshot(ctx)
+}
+
+func (g *goRecorder) collect(context.Context) {}

@@ -1,0 +1,221 @@
+package profile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/format/recording"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// manyUnnamed is the share of samples in unnamed musl frames that is worth a warning.
+const manyUnnamed = 0.05
+
+func (j *jfrRecorder) report(ctx context.Context, window *result.Window) (analyses []analysis) {
+	if j.Instance == nil {
+		return nil
+	}
+	notes := slices.Clip(j.plan.notes)
+	if helpers := j.dropHelpers(window); helpers > 0 && j.helpersToo {
+		notes = append(notes, fmt.Sprintf("helper JVMs got the profiler too, through JAVA_TOOL_OPTIONS, and their recordings (%d) were dropped; set profiling.jvmOptionsEnv to a variable that only its server reads", helpers))
+		j.run.Notify(j.Name + ": " + notes[len(notes)-1])
+	}
+	if len(j.recordings) == 0 {
+		j.warn("%s left no recording: %s", j.Name, j.whyNoRecording())
+		return nil
+	}
+	if j.log != "" {
+		j.warn("%s: async-profiler said: %s", j.Name, j.log)
+	}
+	for i, name := range j.names() {
+		a := analysis{Profile: j.describe(j.recordings[i], name, notes)}
+		if err := j.analyse(ctx, &a, j.recordings[i], window); err != nil {
+			j.flag(&a, "its recording could not be analysed: %v", err)
+		}
+		analyses = append(analyses, a)
+	}
+	if c := j.plan.configuration; c != nil {
+		if found := c.differences(j.recordings[0].jdk, j.plan.library != nil); len(found) > 0 {
+			j.flag(&analyses[0], "JFR did not record as asked: %s", some(found, "; "))
+		}
+		for _, silence := range c.silent(j.recordings, j.plan.profiling.JFREvents) {
+			// Without load, silence says nothing about the configuration.
+			if window != nil {
+				j.flag(&analyses[0], "%s", silence)
+			}
+		}
+	}
+	return analyses
+}
+
+// dropHelpers deletes the recordings of processes that were gone before the window, or
+// that came and went beside a longer one: set-up steps, probes and tools.
+func (j *jfrRecorder) dropHelpers(window *result.Window) int {
+	all := slices.Clone(j.recordings)
+	j.recordings = slices.DeleteFunc(j.recordings, func(c *capture) bool {
+		early := window != nil && c.to.Before(window.From.Add(j.Offset))
+		helper := slices.ContainsFunc(all, func(other *capture) bool {
+			beside := other.from.Before(c.from) && other.to.After(c.to) && (window == nil || c.to.Before(window.To.Add(j.Offset)))
+			return beside || early && other.to.After(c.to)
+		})
+		if helper {
+			_ = os.Remove(c.path)
+		}
+		return helper
+	})
+	return len(all) - len(j.recordings)
+}
+
+// names tells a replica's recordings apart: NAME, then NAME.restart-1, or NAME.process-2 for one at the same time.
+func (j *jfrRecorder) names() []string {
+	names, restarts := []string{j.Name}, 0
+	for i, c := range j.recordings[1:] {
+		if c.from.Before(j.recordings[i].to) {
+			names = append(names, fmt.Sprintf("%s.process-%d", j.Name, i+2))
+		} else {
+			restarts++
+			names = append(names, fmt.Sprintf("%s.restart-%d", j.Name, restarts))
+		}
+	}
+	return names
+}
+
+func (j *jfrRecorder) whyNoRecording() string {
+	switch program := j.plan.program; {
+	case j.log != "":
+		return "async-profiler said: " + j.log
+	case j.plan.runtime == runtimeJVM:
+		return "its JVM ended at once, or the profiler's options did not reach it; set profiling.jvmOptionsEnv to a variable that its start script passes to java"
+	case program.OS != "linux":
+		return "native programs can be profiled on Linux only; use --engine docker"
+	case program.Static:
+		return program.Binary + " is linked statically, so LD_PRELOAD cannot reach it; for a Go program, set pprof to the port of its /debug/pprof endpoint"
+	}
+	return "it ended within 5 s, or LD_PRELOAD did not reach it, as with a static or setuid program or a script that clears the environment"
+}
+
+func (j *jfrRecorder) describe(c *capture, name string, notes []string) result.Profile {
+	p := result.Profile{Name: name, Runtime: j.plan.runtime, Recorder: "JFR", Sampler: "JFR", Salvaged: c.salvaged, Notes: notes, Options: j.plan.options}
+	if j.plan.runtime == runtimeJVM {
+		p.JVM = j.plan.program.JavaVersion
+	}
+	if configuration := j.plan.configuration; configuration != nil {
+		p.Configurations = configuration.names
+		_, p.Configuration = j.file(configurationFile)
+	}
+	if j.plan.library != nil {
+		p.Sampler = c.profiler["jdk.ActiveRecording#engine"]
+	}
+	if version := c.profiler["jdk.ActiveRecording#version"]; version != "" {
+		if p.Recorder = "async-profiler " + version; p.Configuration != "" {
+			p.Recorder += " with JFR"
+		}
+	}
+	return p
+}
+
+func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, window *result.Window) error {
+	whole, wholeName := j.file(a.Name + ".jfr")
+	if err := os.Rename(c.path, whole); err != nil {
+		return err
+	}
+	a.Recording = wholeName
+	if len(c.damage) > 0 {
+		j.flag(a, "its recording is damaged: %s", some(c.damage, "; "))
+	}
+	if c.salvaged && len(c.profiler) == 0 && j.plan.library != nil {
+		j.flag(a, "the JVM ended without finishing its recording, so the JDK's events were salvaged from its JFR repository; async-profiler's samples are lost, unless jfrConfigurations is []")
+	} else if c.salvaged {
+		j.flag(a, "the JVM ended without finishing its recording, which was salvaged but for its last seconds")
+	}
+	if window == nil {
+		a.Notes = append(a.Notes, "nothing was measured, so there is only the whole recording")
+		return nil
+	}
+	from, to := window.From.Add(j.Offset), window.To.Add(j.Offset)
+	if !c.from.Before(to) || !c.to.After(from) {
+		j.flag(a, "its recording, from %s to %s, lies outside the measured window", c.from.UTC().Format(time.TimeOnly), c.to.UTC().Format(time.TimeOnly))
+		return nil
+	}
+	measurement, measurementName := j.file(a.Name + ".measurement.jfr")
+	cut, err := recording.Cut(ctx, whole, measurement, recording.At(from), recording.At(to))
+	if err != nil {
+		return err
+	}
+	a.Measurement, a.From, a.To = measurementName, cut.Start.Add(-j.Offset), cut.End.Add(-j.Offset)
+	if err := j.addViews(ctx, a, c, measurement); err != nil {
+		return err
+	}
+	if err := j.addSummary(ctx, a, c, measurement); err != nil {
+		return err
+	}
+	return j.addNetty(ctx, a, c, whole, window)
+}
+
+func (j *jfrRecorder) addViews(ctx context.Context, a *analysis, c *capture, measurement string) error {
+	profiles, _, err := recording.Profiles(ctx, measurement, recording.ProfileOptions{})
+	if err != nil {
+		return err
+	}
+	for _, view := range recording.Views() {
+		if p := profiles[view]; p != nil {
+			if interval := c.interval(view); interval > 0 {
+				p.PeriodType.Unit, p.Period = "nanoseconds", int64(interval)
+			}
+			if err := j.addView(a, string(view), p); err != nil {
+				return err
+			}
+		}
+	}
+	if alloc := a.view("alloc"); alloc != nil {
+		a.allocated = &alloc.Total
+	}
+	event := c.profiler["jdk.ActiveRecording#event"]
+	switch sampling := event != "" || j.plan.library == nil; {
+	case c.salvaged && len(c.profiler) == 0 && j.plan.library != nil:
+	case sampling && a.view("cpu") == nil && a.view("wall") == nil, len(a.Views) == 0:
+		j.flag(a, "its profile has no samples in the measured window: %s", j.whyNoSamples(c))
+	case j.plan.profiling.PerfEvents && a.Sampler != "perf_events":
+		j.flag(a, "perf events were asked for, but it was sampled with %s; set event=cpu or a counter such as event=cycles in asyncProfilerOptions", cmp.Or(a.Sampler, "none"))
+	}
+	return nil
+}
+
+func (j *jfrRecorder) whyNoSamples(c *capture) string {
+	switch {
+	case j.log != "":
+		return "async-profiler said: " + j.log
+	case hasOption(j.plan.options, "include") || hasOption(j.plan.options, "begin") || hasOption(j.plan.options, "filter"):
+		return "asyncProfilerOptions probably filters them all out"
+	case j.plan.library == nil && c.jdk["jdk.ExecutionSample#enabled"] != "true":
+		return "jdk.ExecutionSample is off; add profile to jfrConfigurations"
+	}
+	return "it was probably idle, or the window is too short for the sampling interval; raise the rate or the duration"
+}
+
+func (j *jfrRecorder) addSummary(ctx context.Context, a *analysis, c *capture, measurement string) error {
+	summary, err := recording.Summarize(ctx, measurement)
+	if err != nil {
+		return err
+	}
+	a.sawGC = c.jdk["jdk.GCPhasePause#enabled"] == "true" || len(summary.GC.Pauses) > 0
+	for _, pause := range summary.GC.Pauses {
+		a.GCPauses = append(a.GCPauses, result.Pause{At: pause.Start.Add(-j.Offset), Seconds: pause.Seconds})
+	}
+	if summary.Samples == 0 {
+		return nil
+	}
+	a.Unnamed = &result.Unnamed{Share: summary.UnnamedNative.Share, Libraries: map[string]float64{}}
+	for _, library := range summary.UnnamedNative.Libraries {
+		a.Unnamed.Libraries[library.Library] = library.Share
+		if strings.Contains(library.Library, "ld-musl") && library.Share >= manyUnnamed && (!j.plan.program.BareMusl || j.plan.image != "") {
+			j.flag(a, "%.0f%% of its samples have a frame in musl without a name; its musl-dbg may be of another version than its musl", 100*library.Share)
+		}
+	}
+	return nil
+}

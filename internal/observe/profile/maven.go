@@ -1,0 +1,105 @@
+package profile
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/imagejob"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+const (
+	fetchTimeout = 5 * time.Minute
+	mavenImage   = "maven:3.9-eclipse-temurin-21"
+)
+
+// artifact is a jar in a Maven repository. Maven fetches it, so the user's mirrors and proxies apply.
+type artifact struct{ group, name, version, sha256 string }
+
+var pinned = artifact{"tools.profiler", "async-profiler", "4.6", "a5d3d9f4582c2033fa9db518046e73ef97219801f3e7542b82e3e09261ebe493"}
+
+func (a artifact) String() string { return a.group + ":" + a.name + ":" + a.version }
+
+func (a artifact) file() string { return a.name + "-" + a.version + ".jar" }
+
+// get reads the jar from the user's cache, or fetches it into that.
+func (a artifact) get(ctx context.Context, run *observe.Run) ([]byte, error) {
+	cache, noCache := os.UserCacheDir()
+	cache = filepath.Join(cache, "perfrun")
+	if jar, err := a.read(cache); noCache == nil && err == nil {
+		return jar, nil
+	}
+	dir, err := os.MkdirTemp("", "perfrun-maven")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	run.Notify(fmt.Sprintf("fetching %s with Maven", a))
+	if _, missing := exec.LookPath("mvn"); missing == nil {
+		err = a.fetchOnHost(ctx, dir)
+	} else if run.Engine.Info().Isolated {
+		err = a.fetchInImage(ctx, run.Scope, dir)
+	} else {
+		err = errors.New("mvn is not on PATH")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("fetching %s failed (%w)", a, err)
+	}
+	jar, err := a.read(dir)
+	if err == nil && noCache == nil && os.MkdirAll(cache, 0o755) == nil {
+		_ = result.WriteFile(filepath.Join(cache, a.file()), jar) // without a cache, the next run fetches again
+	}
+	return jar, err
+}
+
+func (a artifact) read(dir string) ([]byte, error) {
+	jar, err := os.ReadFile(filepath.Join(dir, a.file()))
+	if err != nil {
+		return nil, err
+	}
+	if sum := fmt.Sprintf("%x", sha256.Sum256(jar)); sum != a.sha256 {
+		return nil, fmt.Errorf("the %s that Maven gave has the SHA-256 %s, not %s, and is not used", a, sum, a.sha256)
+	}
+	return jar, nil
+}
+
+func (a artifact) arguments(dir string) []string {
+	return []string{"-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy", "-Dartifact=" + a.String(), "-DoutputDirectory=" + dir}
+}
+
+func (a artifact) fetchOnHost(ctx context.Context, dir string) error {
+	cmd := exec.CommandContext(ctx, "mvn", a.arguments(dir)...)
+	cmd.Dir, cmd.WaitDelay = dir, time.Second // away from any pom.xml
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("mvn: %w: %s", err, gist(string(output), "[ERROR]"))
+	}
+	return nil
+}
+
+func (a artifact) fetchInImage(ctx context.Context, scope engine.Run, dir string) error {
+	image := engine.MapImage(mavenImage)
+	if _, err := scope.Image(ctx, image); err != nil {
+		return fmt.Errorf("mvn is not on PATH, and Maven's image is not to be had: %w", err)
+	}
+	const name, volume = "perfrun-maven", "/perfrun-fetched"
+	var log imagejob.Output
+	ended, err := imagejob.RunOnce(ctx, scope, engine.Spec{
+		Name: name, Component: name, Image: image, Entrypoint: []string{"mvn"}, Command: a.arguments(volume),
+		Volumes: map[string]scenario.Volume{volume: {Type: "disk"}}, Log: &log,
+	}, func(ctx context.Context, instance engine.Instance) error { return instance.CopyOut(ctx, volume, dir) })
+	if err == nil && ended.Code != 0 {
+		err = fmt.Errorf("mvn in %s exited with code %d: %s", image, ended.Code, &log)
+	}
+	return err
+}

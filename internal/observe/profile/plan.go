@@ -1,0 +1,173 @@
+package profile
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/perfrun/perfrun/images"
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/jvm"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// The runtimes.
+const (
+	runtimeJVM    = "jvm"
+	runtimeGo     = "go"
+	runtimeNative = "native"
+)
+
+// plan is how all replicas of a component are recorded.
+type plan struct {
+	run       *observe.Run
+	component string
+	profiling *scenario.Profiling
+
+	runtime       string
+	program       *jvm.Program
+	image         string         // with musl's symbols added, if they were
+	library       *library       // nil without async-profiler
+	configuration *configuration // nil without JFR
+	options       string
+	notes         []string
+}
+
+// fallBack tells the terminal, the result and the report that less than was asked for is recorded.
+func (p *plan) fallBack(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	p.notes = append(p.notes, note)
+	p.run.Warn(result.Warningf(result.KindProfiling, p.component, "%s: %s", p.component, note))
+}
+
+func (p *profiler) plan(ctx context.Context, t *observe.Target) (*plan, error) {
+	plan := &plan{run: p.run, component: t.Spec.Component, profiling: t.Component.Profiling}
+	if err := plan.chooseRuntime(ctx, t); err != nil || plan.runtime == runtimeGo {
+		return plan, err
+	}
+	if plan.runtime == runtimeJVM && len(plan.profiling.JFRConfigurations) > 0 {
+		if err := plan.configure(ctx, t); err != nil {
+			return nil, err
+		}
+	} else if len(plan.profiling.JFREvents) > 0 {
+		plan.fallBack("jfrEvents has no effect, since it needs a JVM and at least one of jfrConfigurations")
+	}
+	var err error
+	switch plan.library, err = p.libraries.find(ctx, p.run, plan.program.Facts); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case exit.Code(err) == exit.BadInput:
+		return nil, fmt.Errorf("%s: %w", plan.component, err)
+	case err != nil && plan.configuration != nil:
+		plan.fallBack("recorded with plain JFR, which sees no native frames, since there is no async-profiler: %v", err)
+	case err != nil:
+		plan.fallBack("not profiled, since there is no async-profiler: %v", err)
+	default:
+		plan.options = profilerOptions(plan.profiling, plan.runtime, plan.program.OS)
+		if plan.program.BareMusl {
+			plan.addMuslSymbols(ctx, t)
+		}
+	}
+	return plan, nil
+}
+
+func (p *plan) chooseRuntime(ctx context.Context, t *observe.Target) (err error) {
+	key := "components." + p.component
+	if p.runtime = p.profiling.Runtime; p.runtime == "auto" {
+		p.runtime = ""
+	}
+	switch ours := jvm.IsPerfrun(t); {
+	case ours && p.runtime != "" && p.runtime != runtimeGo:
+		return exit.Inputf("%s.profiling.runtime is %s, but it runs perfrun, which is a Go program; remove the setting", key, p.runtime)
+	case ours, p.runtime == "" && t.Component.Pprof != 0, p.runtime == runtimeGo && (t.Component.Pprof != 0 || len(t.Component.Client) > 0):
+		p.runtime = runtimeGo
+		return nil
+	case p.runtime == runtimeGo:
+		return exit.Inputf("%s.profiling.runtime is go, which needs %[1]s.pprof: the port of its /debug/pprof endpoint", key)
+	}
+	if p.program, err = jvm.Inspect(ctx, p.run, t); err != nil {
+		return err
+	}
+	switch {
+	case p.runtime == runtimeJVM && p.program.Java == "":
+		return exit.Inputf("%s.profiling.runtime is jvm, but there is no java on its PATH or in its JAVA_HOME; set %[1]s.env.JAVA_HOME", key)
+	case p.runtime == "" && p.program.JVM:
+		p.runtime = runtimeJVM
+	case p.runtime == "":
+		p.runtime = runtimeNative
+	}
+	return nil
+}
+
+// profilerOptions makes the choice of sampler explicit: async-profiler's own
+// event=cpu takes perf events or ctimer, by what the kernel happens to allow.
+func profilerOptions(profiling *scenario.Profiling, runtime, os string) string {
+	options := profiling.AsyncProfilerOptions
+	if options == "" {
+		if options = "event=cpu,interval=10ms"; runtime == runtimeJVM {
+			options += ",alloc=512k"
+		}
+	}
+	list := strings.Split(options, ",")
+	for i, option := range list {
+		switch {
+		case option != "event=cpu" || os != "linux":
+		case profiling.PerfEvents:
+			list[i] = "event=cpu-clock"
+		default:
+			list[i] = "event=ctimer"
+		}
+	}
+	if runtime == runtimeNative && !hasOption(options, "cstack") {
+		list = append(list, "cstack=dwarf") // C libraries are built without frame pointers
+	}
+	return strings.Join(list, ",")
+}
+
+func hasOption(options, name string) bool {
+	options = "," + options + ","
+	return strings.Contains(options, ","+name+",") || strings.Contains(options, ","+name+"=")
+}
+
+// addMuslSymbols builds the layer each time and leaves caching to the engine:
+// asking whether the tag exists could pull it from somewhere.
+func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
+	advice := "frames inside musl will have no names. Install musl-dbg, at the version of the installed musl, in the image: " +
+		"perfrun's images/alpine/Dockerfile does that with --build-arg BASE=IMAGE"
+	builder, ok := p.run.Engine.(engine.Builder)
+	if !ok || !p.run.Engine.Info().CanBuild || t.Image.Ref == "" {
+		p.fallBack("its musl has no debug symbols, and this engine builds no images, so %s", advice)
+		return
+	}
+	sum := sha256.Sum256([]byte(t.Image.Ref + t.Image.ID + images.Alpine))
+	tag := fmt.Sprintf("localhost/perfrun/musl-dbg:%x", sum[:8])
+	p.run.Notify(fmt.Sprintf("%s: adding musl's debug symbols to %s, as %s", p.component, t.Image.Ref, tag))
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	_, err := builder.Build(ctx, engine.BuildSpec{Tag: tag, Dockerfile: []byte(images.Alpine), Args: map[string]string{"BASE": t.Image.Ref}})
+	if err != nil {
+		p.fallBack("its musl has no debug symbols, and adding them failed (%s), so %s", gist(err.Error(), "cannot install"), advice)
+		return
+	}
+	p.image = tag
+	p.notes = append(p.notes, "musl's debug symbols were layered on its image as "+tag)
+}
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
+// gist picks the line of a tool's output that starts with prefix, or else its end.
+func gist(output, prefix string) string {
+	output = colour.ReplaceAllString(output, "")
+	for line := range strings.Lines(output) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, prefix) {
+			return fmt.Sprintf("%.400s", line)
+		}
+	}
+	words := []rune(strings.Join(strings.Fields(output), " "))
+	return string(words[max(0, len(words)-400):])
+}

@@ -1,0 +1,100 @@
+package flame
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+)
+
+// of makes a profile from stacks, root first and joined by "|".
+func of(stacks map[string]int64) *profile.Profile {
+	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}
+	known := map[string]*profile.Location{}
+	for stack, value := range stacks {
+		sample := &profile.Sample{Value: []int64{value}}
+		for _, name := range slices.Backward(strings.Split(stack, "|")) {
+			if known[name] == nil {
+				id := uint64(len(known)+1) * 3
+				function := &profile.Function{ID: id, Name: name}
+				known[name] = &profile.Location{ID: id, Line: []profile.Line{{Function: function}}}
+				p.Function, p.Location = append(p.Function, function), append(p.Location, known[name])
+			}
+			sample.Location = append(sample.Location, known[name])
+		}
+		p.Sample = append(p.Sample, sample)
+	}
+	return p
+}
+
+func TestCollapsedIsSortedMergedAndOneLineAStack(t *testing.T) {
+	p := of(map[string]int64{"b|a": 1, "b": 2, "a|x;y\nz": 3, "zero": 0, "outer|inner": 4})
+	inlined := &profile.Location{ID: 1, Line: []profile.Line{{Function: &profile.Function{Name: "inner"}}, {Function: &profile.Function{Name: "outer"}}}}
+	bare := &profile.Location{ID: 2, Mapping: &profile.Mapping{File: "/lib/libc.so"}}
+	p.Location = append(p.Location, inlined, bare)
+	p.Sample = append(p.Sample, &profile.Sample{Location: []*profile.Location{inlined}, Value: []int64{5}}, &profile.Sample{Location: []*profile.Location{bare}, Value: []int64{6}})
+	var out strings.Builder
+	if err := WriteCollapsed(&out, p, ""); err != nil || out.String() != "[libc.so] 6\na;x:y?z 3\nb 2\nb;a 1\nouter;inner 9\n" {
+		t.Errorf("%v, got\n%s", err, &out)
+	}
+	if err := WriteCollapsed(&out, p, "cpu"); err == nil || !strings.Contains(err.Error(), "it has samples") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTopCountsRecursionOnceAndClassesForTheirCaller(t *testing.T) {
+	table, err := Top(of(map[string]int64{"main|f|f|f": 5, "main|f|g|[class byte[]]": 7, "main": 1}), "", 2)
+	if got := fmt.Sprint(table); err != nil || got != "{samples count 13 [{g 7 7} {f 5 12}]}" {
+		t.Error(got, err)
+	}
+}
+
+func comparison() (base, candidate Side) {
+	// The candidate handled twice the messages: only slow and gone really moved.
+	return Side{of(map[string]int64{"main|steady": 1000, "main|work|slow": 100, "main|gone": 50}), 1. / 100},
+		Side{of(map[string]int64{"main|steady": 2000, "main|work|slow": 600}), 1. / 200}
+}
+
+func TestMoversArePerMessage(t *testing.T) {
+	base, candidate := comparison()
+	moves, err := Movers(base, candidate, "", 3)
+	if got := fmt.Sprint(moves.BaseTotal, moves.CandidateTotal, moves.BySelf, moves.ByTotal[1].Name); err != nil || got != "11.5 13 [{slow 1 3 1 3} {gone 0.5 0 0.5 0}]work" {
+		t.Error(got, err)
+	}
+	base.Profile.SampleType[0].Unit = "bytes"
+	if _, err := Movers(base, candidate, "", 3); err == nil {
+		t.Error("compared bytes with counts")
+	}
+}
+
+func TestReadsGoProfiles(t *testing.T) {
+	var data bytes.Buffer
+	path := filepath.Join(t.TempDir(), "goroutine.pprof")
+	if pprof.Lookup("goroutine").WriteTo(&data, 0) != nil || os.WriteFile(path, data.Bytes(), 0o600) != nil {
+		t.Fatal("cannot write a profile")
+	}
+	p, err := ReadPprof(path)
+	var out strings.Builder
+	if err != nil || WriteCollapsed(&out, p, "") != nil || !strings.Contains(out.String(), "testing.tRunner;github.com/perfrun/perfrun/internal/render/flame.TestReadsGoProfiles;") {
+		t.Errorf("%v, got\n%s", err, &out)
+	}
+	if err := os.Truncate(path, int64(data.Len()/2)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadPprof(path); err == nil {
+		t.Error("read half a profile")
+	}
+}
+
+func TestFormat(t *testing.T) {
+	got := []string{Number(0), Number(10), Number(99.99), Number(-1234567), Number(0.001234), Format(1536, "bytes"), Format(-2.5e6, "nanoseconds")}
+	if want := []string{"0", "10", "100", "-1,234,567", "0.00123", "1.5 KiB", "-2.5 ms"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

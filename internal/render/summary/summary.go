@@ -1,0 +1,160 @@
+// Package summary prints the few lines that end a run.
+package summary
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+const (
+	shownLogLines = 15
+	shownProblems = 5
+	longestLine   = 400
+)
+
+// Print writes the verdict on the run that dir holds.
+func Print(w io.Writer, r *result.Result, dir string, color bool) {
+	p := printer{paint: termtext.Painter(color)}
+	tint := termtext.Yellow
+	switch r.Status {
+	case result.Passed:
+		tint = termtext.Green
+	case result.Failed, result.Error:
+		tint = termtext.Red
+	}
+	title := r.Scenario
+	if r.Engine != "" {
+		title += " on " + r.Engine
+	}
+	fmt.Fprintf(&p.out, "%s %s\n", p.paint.In(tint, strings.ToUpper(termtext.Line(r.Status))), termtext.Line(title))
+	p.figures(r)
+	p.delivery(r)
+	for _, doubt := range r.Doubts() {
+		p.row(termtext.Yellow, "Doubt", doubt.Message)
+	}
+	p.problems(r, dir)
+	if report := filepath.Join(dir, result.PageFile); dir != "" {
+		if _, err := os.Stat(report); err != nil {
+			report = dir // the page could not be written, but other evidence may be there
+		}
+		p.row(termtext.Dim, "Report", report)
+	}
+	_, _ = io.WriteString(w, p.out.String())
+}
+
+type printer struct {
+	out   strings.Builder
+	paint termtext.Painter
+}
+
+func (p *printer) row(tint termtext.Color, label, text string) {
+	for _, line := range termtext.Lines(text) {
+		fmt.Fprintf(&p.out, "  %s %s\n", p.paint.In(tint, fmt.Sprintf("%-11s", label)), line)
+		label = ""
+	}
+}
+
+func (p *printer) figures(r *result.Result) {
+	figure := func(name string) string {
+		if value, ok := r.Metrics[name]; ok {
+			return metric.Format(name, value)
+		}
+		return "no data"
+	}
+	has := func(name string) bool { _, ok := r.Metrics[name]; return ok }
+	if has("throughput.capacity") {
+		p.row(termtext.Dim, "Capacity", figure("throughput.capacity"))
+	}
+	if r.Workload.Rate.Mode == scenario.RateSteps && len(r.Steps) > 0 {
+		p.row(termtext.Dim, "Steps", steps(r.Steps))
+	}
+	throughput, latency := "no data", "no data"
+	if has("throughput.delivered") {
+		throughput = figure("throughput.delivered") + " delivered"
+	}
+	if has("latency.p50") || has("latency.p99") || has("latency.max") {
+		latency = fmt.Sprintf("p50 %s, p99 %s, max %s", figure("latency.p50"), figure("latency.p99"), figure("latency.max"))
+	}
+	p.row(termtext.Dim, "Throughput", throughput)
+	p.row(termtext.Dim, "Latency", latency)
+	if has("catchUp.time") {
+		p.row(termtext.Dim, "Catch-up", figure("catchUp.time")+" for a backlog of "+figure("catchUp.backlog")+" messages")
+	}
+}
+
+func steps(all []result.Step) string {
+	held, highest := 0, 0.0
+	for _, step := range all {
+		if step.Held {
+			held, highest = held+1, max(highest, step.Rate)
+		}
+	}
+	text := fmt.Sprintf("%d of %d held", held, len(all))
+	if held > 0 {
+		text += ", up to " + metric.PerSecond.Format(highest)
+	}
+	return text + "; the figures below are of all together"
+}
+
+func (p *printer) delivery(r *result.Result) {
+	if !r.Counted() {
+		p.row(termtext.Dim, "Delivery", "no data")
+		return
+	}
+	d, n := r.Delivery, metric.Integer
+	sends := n(d.Sent) + " sent, " + n(d.Acknowledged) + " acknowledged, "
+	if d.Failed+d.Unknown > 0 {
+		sends += n(d.Failed) + " failed, " + n(d.Unknown) + " unknown, "
+	}
+	sends += n(d.Received) + " received"
+	if count := len(d.Applications); count > 1 {
+		sends += " by " + termtext.Count(count, "application")
+	}
+	lost := n(d.Lost) + " lost"
+	if !r.LossKnown() {
+		lost = "loss not checked"
+	}
+	p.row(termtext.Dim, "Delivery", sends)
+	p.row(termtext.Dim, "", fmt.Sprintf("%s, %s, %s out of order, %s invalid", lost, termtext.Count(int(d.Duplicates), "duplicate"), n(d.OutOfOrder), n(d.Invalid)))
+}
+
+func (p *printer) problems(r *result.Result, dir string) {
+	if len(r.Problems) == 0 {
+		return
+	}
+	first := r.Problems[0]
+	p.row(termtext.Red, "Cause", first.Message)
+	for _, line := range termtext.Lines(first.Details...) {
+		p.row(termtext.Dim, "", line)
+	}
+	if lines := termtext.Lines(first.LastLines...); len(lines) > 0 {
+		p.row(termtext.Dim, "Log", "last lines of "+logOf(r, first.Component, dir))
+		for _, line := range lines[max(0, len(lines)-shownLogLines):] {
+			fmt.Fprintf(&p.out, "    %s %s\n", p.paint.In(termtext.Dim, "|"), termtext.Shorten(line, longestLine))
+		}
+	}
+	for i, problem := range r.Problems[1:] {
+		if i == shownProblems {
+			p.row(termtext.Red, "Also", fmt.Sprintf("%d more, in the report", len(r.Problems)-1-i))
+			break
+		}
+		p.row(termtext.Red, "Also", problem.Message)
+	}
+}
+
+func logOf(r *result.Result, name, dir string) string {
+	for _, component := range r.Components {
+		if component.Name == name && component.Log != "" {
+			return filepath.Join(dir, component.Log)
+		}
+	}
+	return name
+}

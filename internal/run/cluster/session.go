@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/agent/wire"
+	"github.com/perfrun/perfrun/internal/engine"
+)
+
+const (
+	greetingTimeout = time.Minute
+	// fetchTimeout is the backstop for observers' calls, which last as long as a measurement.
+	fetchTimeout = 30 * 24 * time.Hour
+)
+
+// session is an agent process inside a member.
+type session struct {
+	input io.Closer
+	ended chan struct{}
+}
+
+func (m *Member) openSession(ctx context.Context, current *life) error {
+	agentIn, launcherOut := io.Pipe()
+	launcherIn, agentOut := io.Pipe()
+	s := &session{input: launcherOut, ended: make(chan struct{})}
+	go func() {
+		defer close(s.ended)
+		code, err := m.Instance.Exec(m.cluster.life, engine.ExecSpec{
+			Command: []string{m.cluster.Scope.AgentPath(), "agent", "serve"},
+			Stdin:   agentIn, Stdout: agentOut, Stderr: m.log,
+		})
+		// The exit is reported before calls fail for it, so that it comes first.
+		_ = m.noteExit(current, engine.Exit{Code: code, OOMKilled: code == 128+9 && m.sawOOMKill()}, err)
+		_ = agentOut.Close()
+		_ = agentIn.Close()
+	}()
+	client := wire.NewClient(launcherIn, launcherOut)
+	if _, err := agent.Describe.Call(ctx, client, greetingTimeout, agent.None{}); err != nil {
+		return fmt.Errorf("cannot reach the agent in %s: %w", m.Name, err)
+	}
+	m.session, m.Client = s, client
+	m.Agent = func(ctx context.Context, path string) ([]byte, error) {
+		return agent.Debug.Call(ctx, client, fetchTimeout, path)
+	}
+	return nil
+}
+
+// sawOOMKill asks the member's cgroup, since an engine tells only of the main process.
+func (m *Member) sawOOMKill() bool {
+	ctx, cancel := context.WithTimeout(m.cluster.life, probeTimeout)
+	defer cancel()
+	usage, err := m.Instance.Usage(ctx)
+	return err == nil && usage.OOMKills > 0
+}
+
+func (s *session) close(ctx context.Context, client *wire.Client) {
+	_, _ = agent.Close.Call(ctx, client, fetchTimeout, agent.None{}) // the agent may be gone already
+	_ = s.input.Close()
+	select {
+	case <-s.ended:
+	case <-ctx.Done():
+	}
+}
+
+// Get fetches a URL from inside the run's network.
+func (c *Cluster) Get(ctx context.Context, url string) ([]byte, error) {
+	select {
+	case <-c.Helper.ready:
+		return agent.Get.Call(ctx, c.Helper.Client, fetchTimeout, c.Resolve(url))
+	default:
+		return nil, fmt.Errorf("cannot fetch %s: the helper agent has not started", url)
+	}
+}

@@ -1,0 +1,176 @@
+package faults
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/monitor"
+)
+
+// Latency counts as normal again up to twice what it was before the fault, plus this.
+const latencySlack = 0.1
+
+// History is the run poll by poll, as far as recovery needs it.
+type History struct {
+	polls []poll
+	gaps  []load.Gap
+}
+
+type poll struct {
+	at           time.Time
+	sent         int64
+	acknowledged int64
+	refused      int64   // failed or unknown
+	received     []int64 // by application
+	p99          float64
+}
+
+// Add takes one poll.
+func (h *History) Add(counts monitor.Counts) {
+	p := poll{at: counts.At, sent: counts.Sends.Sent, acknowledged: counts.Sends.Acknowledged, refused: counts.Sends.Failed + counts.Sends.Unknown, p99: counts.P99}
+	for _, app := range counts.Apps {
+		p.received = append(p.received, app.Received)
+		h.gaps = append(h.gaps, app.Gaps...)
+	}
+	h.polls = append(h.polls, p)
+}
+
+// Outcome is a fault with its effects filled in.
+type Outcome struct {
+	result.Fault
+	// Stuck is set when sends went on failing after the fault ended, and none was ever acknowledged again.
+	Stuck bool
+}
+
+// Assess works out each fault's effects. lost is by application.
+func (h *History) Assess(applied []Applied, lost []int64) []Outcome {
+	var outcomes []Outcome
+	for _, fault := range applied {
+		outcome := Outcome{Fault: fault.Fault}
+		if fault.Error == "" && len(h.polls) > 0 {
+			h.assess(&outcome, fault.Joiners, absentAt(applied, fault.Ended), lost)
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	return outcomes
+}
+
+// absentAt lists the applications that had not joined by then.
+func absentAt(applied []Applied, then time.Time) []int {
+	var absent []int
+	for _, fault := range applied {
+		if fault.At.After(then) {
+			absent = append(absent, fault.Joiners...)
+		}
+	}
+	return absent
+}
+
+// before is the index of the last poll before t, or of the first poll.
+func (h *History) before(t time.Time) int {
+	return max(sort.Search(len(h.polls), func(i int) bool { return !h.polls[i].at.Before(t) })-1, 0)
+}
+
+func (h *History) assess(o *Outcome, joiners, absent []int, lost []int64) {
+	calm, last := h.before(o.At), h.polls[len(h.polls)-1]
+	for _, app := range joiners {
+		o.Backlog = max(o.Backlog, h.polls[calm].acknowledged-h.polls[calm].received[app])
+	}
+	until := last.at
+	if !o.Ended.IsZero() {
+		ended := h.before(o.Ended)
+		// The poll after the end may still count acknowledgements from before the fault.
+		after := h.polls[min(ended+1, len(h.polls)-1)]
+		// Sends from during the fault may time out after it, so only newer ones show that it lasts.
+		o.Stuck = last.acknowledged == after.acknowledged && last.refused > after.refused && last.sent > after.sent
+		for i := ended + 1; i < len(h.polls) && !o.Stuck; i++ {
+			if h.caughtUp(i, calm, joiners, absent, lost) {
+				until = h.polls[i].at
+				seconds := until.Sub(o.At).Seconds()
+				o.Recovery = &seconds
+				break
+			}
+		}
+	}
+	for _, gap := range h.gaps {
+		if gap.To > o.At.UnixNano() && gap.From < until.UnixNano() {
+			o.LongestGap = max(o.LongestGap, time.Duration(gap.To-gap.From).Seconds())
+		}
+	}
+	if o.Recovery == nil {
+		o.LongestGap = max(o.LongestGap, h.finalSilence(calm).Seconds())
+	}
+}
+
+// finalSilence is how long nothing had arrived when the run ended, which no agent reports as a gap.
+func (h *History) finalSilence(from int) time.Duration {
+	last := len(h.polls) - 1
+	quiet := last
+	for quiet > from && slices.Equal(h.polls[quiet-1].received, h.polls[last].received) {
+		quiet--
+	}
+	return h.polls[last].at.Sub(h.polls[quiet].at)
+}
+
+// caughtUp reports whether, at poll i, messages flow as they did at poll calm:
+// no application is further behind than it was, and latency is back to normal.
+func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) bool {
+	now, normal := h.polls[i], h.polls[calm]
+	flowing := now.acknowledged > h.polls[i-1].acknowledged || h.finished(i)
+	if !flowing || joiners == nil && now.p99 > 2*normal.p99+latencySlack {
+		return false
+	}
+	for app := range now.received {
+		if slices.Contains(absent, app) || joiners != nil && !slices.Contains(joiners, app) {
+			continue
+		}
+		var allowed int64
+		if app < len(lost) {
+			allowed = lost[app]
+		}
+		if joiners == nil {
+			allowed += 2 * max(h.behind(calm, app), 0)
+		}
+		// The next poll shows whether what was acknowledged just now arrives too.
+		if max(h.behind(i, app), h.behind(min(i+1, len(h.polls)-1), app)) > allowed {
+			return false
+		}
+	}
+	return true
+}
+
+// behind is what an application still lacked of the messages acknowledged a poll earlier.
+func (h *History) behind(i, app int) int64 {
+	return h.polls[max(i-1, 0)].acknowledged - h.polls[i].received[app]
+}
+
+// finished reports whether every send had its outcome by poll i.
+func (h *History) finished(i int) bool {
+	last := h.polls[len(h.polls)-1]
+	return h.polls[i].acknowledged == last.acknowledged && h.polls[i].refused == last.refused
+}
+
+// AddMetrics adds the figures of the faults. One that never recovered leaves its figure without data.
+func AddMetrics(metrics map[string]float64, outcomes []Outcome) {
+	unrecovered := map[string]bool{}
+	for _, o := range outcomes {
+		name := "recovery.time"
+		if o.Action == join {
+			name = "catchUp.time"
+			if o.Error == "" {
+				metrics["catchUp.backlog"] = max(metrics["catchUp.backlog"], float64(o.Backlog))
+			}
+		}
+		if o.Recovery != nil {
+			metrics[name] = max(metrics[name], *o.Recovery)
+		} else if !o.Ended.IsZero() || o.Error != "" {
+			unrecovered[name] = true
+		}
+	}
+	for name := range unrecovered {
+		delete(metrics, name)
+	}
+}

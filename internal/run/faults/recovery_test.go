@@ -1,0 +1,71 @@
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/monitor"
+)
+
+type row struct {
+	acknowledged, failed, received int64
+	p99                            float64
+}
+
+func at(seconds float64) time.Time { return time.Unix(0, int64(seconds*1e9)) }
+
+// assess polls once a second from 0, with a fault from 2.5 s to 4.5 s.
+func assess(rows []row, lost int64, joiners []int) Outcome {
+	var h History
+	for i, r := range rows {
+		h.Add(monitor.Counts{At: at(float64(i)), P99: r.p99,
+			Sends: load.Sends{Sent: r.acknowledged + r.failed, Acknowledged: r.acknowledged, Failed: r.failed}, Apps: []load.AppProgress{{Received: r.received}}})
+	}
+	h.gaps = []load.Gap{{From: at(0).UnixNano(), To: at(2.4).UnixNano()}, {From: at(2.5).UnixNano(), To: at(4.75).UnixNano()}}
+	return h.Assess([]Applied{{Fault: result.Fault{At: at(2.5), Ended: at(4.5)}, Joiners: joiners}}, []int64{lost})[0]
+}
+
+func TestRecovery(t *testing.T) {
+	outage := []row{{0, 0, 0, 0}, {100, 0, 100, .01}, {200, 0, 200, .01}, {250, 0, 250, .01}, {250, 0, 250, 0}}
+	for name, c := range map[string]struct {
+		after []row
+		lost  int64
+		want  float64
+	}{
+		"once latency is normal":       {[]row{{500, 0, 500, 2}, {600, 0, 600, .5}, {700, 0, 700, .02}, {800, 0, 800, .01}}, 0, 4.5},
+		"not while nothing flows":      {[]row{{250, 0, 250, 0}, {250, 0, 250, 0}, {350, 0, 350, .01}, {450, 0, 450, .01}}, 0, 4.5},
+		"not while some keys are held": {[]row{{500, 0, 300, .01}, {600, 0, 350, .01}, {700, 0, 400, .01}, {800, 0, 800, .01}}, 0, 5.5},
+		"without what was lost":        {[]row{{500, 0, 300, 2}, {600, 0, 400, .01}, {700, 0, 500, .01}}, 200, 3.5},
+	} {
+		o := assess(append(outage[:5:5], c.after...), c.lost, nil)
+		if o.Recovery == nil || *o.Recovery != c.want || o.LongestGap != 2.25 || o.Stuck {
+			t.Errorf("%s: %+v, want recovery in %v", name, o, c.want)
+		}
+	}
+
+	stuck := assess(append(outage, row{250, 100, 250, 0}, row{250, 200, 250, 0}, row{250, 300, 250, 0}), 0, nil)
+	metrics := map[string]float64{}
+	AddMetrics(metrics, []Outcome{stuck})
+	if !stuck.Stuck || stuck.Recovery != nil || stuck.LongestGap != 4 || len(metrics) != 0 {
+		t.Errorf("%+v with %v", stuck, metrics)
+	}
+}
+
+func TestLateJoinerCatchesUp(t *testing.T) {
+	o := assess([]row{{0, 0, 0, 0}, {100, 0, 0, 0}, {200, 0, 0, 0}, {300, 0, 0, 0}, {400, 0, 0, 0}, {500, 0, 300, 5}, {600, 0, 590, 3}, {700, 0, 700, 0}}, 0, []int{0})
+	if o.Backlog != 200 || o.Recovery == nil || *o.Recovery != 3.5 {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestTimeoutsFromDuringAFaultAreNoSignOfBeingStuck(t *testing.T) {
+	var h History
+	for i, unknown := range []int64{0, 0, 0, 0, 50} {
+		h.Add(monitor.Counts{At: at(float64(i)), Sends: load.Sends{Sent: 150, Acknowledged: 100, Unknown: unknown}})
+	}
+	if h.Assess([]Applied{{Fault: result.Fault{At: at(0.5), Ended: at(1.5)}}}, nil)[0].Stuck {
+		t.Error("stuck, though nothing was sent after the fault")
+	}
+}

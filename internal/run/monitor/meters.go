@@ -1,0 +1,190 @@
+package monitor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster"
+)
+
+const usageTimeout = 15 * time.Second
+
+// Meters samples what each component uses of its machine.
+type Meters struct {
+	meters   []*meter
+	now      func() time.Time
+	samplers []observe.Sampler
+}
+
+// Reading is a replica's use of the CPU over all its starts.
+type Reading struct {
+	At                        time.Time
+	CPU                       time.Duration
+	Periods, ThrottledPeriods int64
+}
+
+type meter struct {
+	member *cluster.Member
+
+	reading sync.Mutex // held across a request, so that samples count in order
+	starts  int
+	last    engine.Usage // of that start
+	total   Reading
+
+	mu    sync.Mutex
+	shown *result.Usage
+	peak  int64
+}
+
+// NewMeters meters every member but the jobs.
+func NewMeters(members []*cluster.Member, now func() time.Time, samplers []observe.Sampler) *Meters {
+	m := &Meters{now: now, samplers: samplers}
+	for _, member := range members {
+		if !member.Component.Job {
+			m.meters = append(m.meters, &meter{member: member})
+		}
+	}
+	return m
+}
+
+// Run samples each member once a second until ctx ends.
+func (m *Meters) Run(ctx context.Context) {
+	var all sync.WaitGroup
+	for _, one := range m.meters {
+		all.Go(func() {
+			ticker := time.NewTicker(sampleInterval)
+			defer ticker.Stop()
+			for before := (Reading{}); ; {
+				before = m.sample(ctx, one, before)
+				select {
+				case <-ticker.C:
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+}
+
+func (m *Meters) sample(ctx context.Context, one *meter, before Reading) Reading {
+	reading, usage, err := one.read(ctx, m.now)
+	var shown *result.Usage
+	if usage != nil && !before.At.IsZero() {
+		shown = &result.Usage{Memory: workingSet(usage)}
+		shown.Cores, shown.Throttled = reading.Since(before)
+	}
+	one.mu.Lock()
+	one.shown = shown
+	one.mu.Unlock()
+	if err != nil {
+		return before
+	}
+	if usage != nil {
+		for _, sampler := range m.samplers {
+			sampler.Sample(ctx, &one.member.Target, reading.At, *usage)
+		}
+	}
+	return reading
+}
+
+// Since gives the mean cores in use, and the share of periods throttled, since an earlier reading.
+func (r Reading) Since(before Reading) (cores, throttled float64) {
+	if elapsed := r.At.Sub(before.At); elapsed > 0 {
+		cores = (r.CPU - before.CPU).Seconds() / elapsed.Seconds()
+	}
+	if periods := r.Periods - before.Periods; periods > 0 {
+		throttled = float64(r.ThrottledPeriods-before.ThrottledPeriods) / float64(periods)
+	}
+	return cores, throttled
+}
+
+func workingSet(usage *engine.Usage) int64 { return max(usage.Memory-usage.InactiveFile, 0) }
+
+// read samples the member. While it is down the usage is nil and the totals stand still.
+func (one *meter) read(ctx context.Context, now func() time.Time) (Reading, *engine.Usage, error) {
+	one.reading.Lock()
+	defer one.reading.Unlock()
+	starts, up := one.member.Life()
+	if !up {
+		one.total.At = now()
+		return one.total, nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
+	defer cancel()
+	usage, err := one.member.Instance.Usage(ctx)
+	if err != nil {
+		return Reading{}, nil, err
+	}
+	if starts != one.starts {
+		one.starts, one.last = starts, engine.Usage{}
+	}
+	one.total.At = now()
+	one.total.CPU += max(usage.CPU-one.last.CPU, 0)
+	one.total.Periods += max(usage.Periods-one.last.Periods, 0)
+	one.total.ThrottledPeriods += max(usage.ThrottledPeriods-one.last.ThrottledPeriods, 0)
+	if usage.OOMKills > one.last.OOMKills {
+		one.member.LostProcess()
+	}
+	one.last = usage
+	one.mu.Lock()
+	defer one.mu.Unlock()
+	one.peak = max(one.peak, workingSet(&usage))
+	return one.total, &usage, nil
+}
+
+// Read samples every member now, by name. One that could not be read is absent.
+func (m *Meters) Read(ctx context.Context) map[string]Reading {
+	var mu sync.Mutex
+	var all sync.WaitGroup
+	readings := map[string]Reading{}
+	for _, one := range m.meters {
+		all.Go(func() {
+			if reading, _, err := one.read(ctx, m.now); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				readings[one.member.Name] = reading
+			}
+		})
+	}
+	all.Wait()
+	return readings
+}
+
+// Peaks is each component's highest sampled memory in one replica.
+func (m *Meters) Peaks() map[string]int64 {
+	peaks := map[string]int64{}
+	for _, one := range m.meters {
+		one.mu.Lock()
+		if name := one.member.Spec.Component; one.peak > peaks[name] {
+			peaks[name] = one.peak
+		}
+		one.mu.Unlock()
+	}
+	return peaks
+}
+
+// ForgetPeaks starts the peaks anew.
+func (m *Meters) ForgetPeaks() {
+	for _, one := range m.meters {
+		one.mu.Lock()
+		one.peak = 0
+		one.mu.Unlock()
+	}
+}
+
+func (m *Meters) latest() map[string]result.Usage {
+	latest := map[string]result.Usage{}
+	for _, one := range m.meters {
+		one.mu.Lock()
+		if one.shown != nil {
+			latest[one.member.Name] = *one.shown
+		}
+		one.mu.Unlock()
+	}
+	return latest
+}

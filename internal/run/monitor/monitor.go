@@ -1,0 +1,219 @@
+// Package monitor follows a run as it goes: it polls the agents, writes the
+// samples and histogram logs, and meters the components.
+package monitor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/latency"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/fleet"
+)
+
+const (
+	sampleInterval = time.Second
+	// FineInterval is how often a run with faults is polled, and so the precision of a recovery time.
+	FineInterval  = 200 * time.Millisecond
+	maxSendErrors = 5
+)
+
+// Config is what a monitor follows.
+type Config struct {
+	Dir    string
+	Fleet  *fleet.Fleet
+	Meters *Meters
+	Now    func() time.Time
+	// OnPoll, if set, has the agents polled every FineInterval.
+	OnPoll   func(Counts)
+	OnSample func(result.Sample, Counts)
+}
+
+// Counts is the state of all agents at one poll.
+type Counts struct {
+	At    time.Time
+	Sends load.Sends
+	Apps  []load.AppProgress // by application
+	P99   float64            // end to end, since the poll before
+}
+
+// Slowest is the fewest first deliveries of any application.
+func (c Counts) Slowest() int64 {
+	if len(c.Apps) == 0 {
+		return 0
+	}
+	slowest := c.Apps[0].Received
+	for _, app := range c.Apps {
+		slowest = min(slowest, app.Received)
+	}
+	return slowest
+}
+
+// Monitor is safe for concurrent use.
+type Monitor struct {
+	Config
+	samples *os.File
+
+	mu         sync.Mutex
+	timings    *timings
+	latest     Counts
+	sampled    Counts             // at the last sample
+	recent     *latency.Histogram // end to end, since the last sample
+	maxBacklog int64
+	untaken    int64         // the largest backlog since TakeBacklog
+	longest    time.Duration // poll
+	fileErr    error
+}
+
+// New opens the run's sample file.
+func New(config Config) (*Monitor, error) {
+	samples, err := os.Create(filepath.Join(config.Dir, result.SamplesFile))
+	if err != nil {
+		return nil, err
+	}
+	start := Counts{At: config.Now()}
+	return &Monitor{Config: config, samples: samples, timings: newTimings(config.Dir), latest: start, sampled: start, recent: latency.New()}, nil
+}
+
+// Run polls until stop is closed, or an agent fails to answer.
+func (m *Monitor) Run(ctx context.Context, stop <-chan struct{}) error {
+	interval := sampleInterval
+	if m.OnPoll != nil {
+		interval = FineInterval
+	}
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for ticks := time.Duration(1); ; ticks++ {
+		select {
+		case <-stop:
+			return nil
+		case <-ticker.C:
+		}
+		if _, err := m.poll(ctx, ticks*interval%sampleInterval == 0); err != nil {
+			return err
+		}
+	}
+}
+
+// Poll asks the agents now.
+func (m *Monitor) Poll(ctx context.Context) (Counts, error) { return m.poll(ctx, false) }
+
+func (m *Monitor) poll(ctx context.Context, sample bool) (Counts, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	asked := m.Now()
+	answers, err := m.Fleet.Progress(ctx)
+	counts := Counts{At: m.Now()}
+	m.longest = max(m.longest, counts.At.Sub(asked))
+	fresh := latency.New()
+	for _, answer := range answers {
+		counts.add(answer)
+		err = errors.Join(err, m.timings.add(answer.Timings, fresh))
+	}
+	if err != nil {
+		return m.latest, err
+	}
+	slices.SortFunc(counts.Apps, func(a, b load.AppProgress) int { return a.Application - b.Application })
+	counts.P99 = fresh.Percentile(99)
+	m.recent.Merge(fresh)
+	m.latest = counts
+	if m.OnPoll != nil {
+		m.OnPoll(counts)
+	}
+	if sample {
+		m.writeSample()
+	}
+	return counts, m.fileErr
+}
+
+func (c *Counts) add(p load.Progress) {
+	c.Sends.Sent += p.Sends.Sent
+	c.Sends.Acknowledged += p.Sends.Acknowledged
+	c.Sends.AcknowledgedBytes += p.Sends.AcknowledgedBytes
+	c.Sends.Failed += p.Sends.Failed
+	c.Sends.Unknown += p.Sends.Unknown
+	for _, reason := range p.Sends.Errors {
+		if len(c.Sends.Errors) < maxSendErrors && !slices.Contains(c.Sends.Errors, reason) {
+			c.Sends.Errors = append(c.Sends.Errors, reason)
+		}
+	}
+	c.Apps = append(c.Apps, p.Apps...)
+}
+
+func (m *Monitor) writeSample() {
+	now, before := m.latest, m.sampled
+	seconds := now.At.Sub(before.At).Seconds()
+	// Rates over a sliver of time are noise, so it joins the next sample.
+	if seconds < sampleInterval.Seconds()/4 {
+		return
+	}
+	sample := result.Sample{
+		At: now.At, Seconds: seconds,
+		Sent:       float64(now.Sends.Sent-before.Sends.Sent) / seconds,
+		Published:  float64(now.Sends.Acknowledged-before.Sends.Acknowledged) / seconds,
+		Delivered:  float64(now.Slowest()-before.Slowest()) / seconds,
+		Backlog:    max(now.Sends.Acknowledged-now.Slowest(), 0),
+		Components: m.Meters.latest(),
+	}
+	if m.recent.Count() > 0 {
+		sample.Latency = &result.Latency{P50: m.recent.Percentile(50), P99: m.recent.Percentile(99), Max: m.recent.Max()}
+	}
+	m.sampled, m.recent, m.maxBacklog = now, latency.New(), max(m.maxBacklog, sample.Backlog)
+	m.untaken = max(m.untaken, sample.Backlog)
+	if m.fileErr == nil {
+		m.fileErr = errors.Join(json.NewEncoder(m.samples).Encode(sample), m.timings.flush(now.At))
+	}
+	m.OnSample(sample, now)
+}
+
+// Measure starts the measurement anew: from this stage on, timings go to the histogram logs.
+func (m *Monitor) Measure(firstStage int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.maxBacklog, m.longest = 0, 0
+	return m.timings.measure(firstStage, m.Now())
+}
+
+// Timings merges what has been polled of the given stages, by kind.
+func (m *Monitor) Timings(stages []int) map[string]*latency.Histogram {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.timings.merged(stages)
+}
+
+// Latest is the last whole poll, and the largest sampled backlog since Measure.
+func (m *Monitor) Latest() (counts Counts, maxBacklog int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.latest, m.maxBacklog
+}
+
+// TakeBacklog is the largest sampled backlog since the call before.
+func (m *Monitor) TakeBacklog() (largest int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	largest, m.untaken = m.untaken, 0
+	return largest
+}
+
+// LongestPoll is the longest that an agent took to answer since Measure.
+func (m *Monitor) LongestPoll() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.longest
+}
+
+// Close writes the last sample and finishes the files.
+func (m *Monitor) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.writeSample()
+	return errors.Join(m.fileErr, m.timings.flush(m.Now()), m.timings.close(), m.samples.Close())
+}

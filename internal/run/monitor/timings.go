@@ -1,0 +1,112 @@
+package monitor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/latency"
+	"github.com/perfrun/perfrun/internal/agent/load"
+)
+
+// LogName is the histogram log of one kind of timing, in the run directory.
+func LogName(kind string) string { return kind + ".hlog" }
+
+type stageKind struct {
+	stage int
+	kind  string
+}
+
+// timings totals the agents' histograms by stage. The logs get the same
+// histograms, so their intervals add up to the measurement exactly.
+type timings struct {
+	dir    string
+	totals map[stageKind]*latency.Histogram
+
+	firstMeasured int
+	logs          map[string]*intervalLog // by kind; empty until measuring
+	flushed       time.Time
+}
+
+type intervalLog struct {
+	file    *os.File
+	log     *latency.Log
+	pending *latency.Histogram
+}
+
+func newTimings(dir string) *timings {
+	return &timings{dir: dir, totals: map[stageKind]*latency.Histogram{}}
+}
+
+// add takes an agent's timings, and merges those that are end to end into fresh too.
+func (t *timings) add(timings []load.Timing, fresh *latency.Histogram) error {
+	for _, timing := range timings {
+		histogram, err := latency.Decode(timing.Histogram)
+		if err != nil {
+			return fmt.Errorf("an agent sent a damaged histogram: %w", err)
+		}
+		if timing.Kind == load.EndToEnd {
+			fresh.Merge(histogram)
+		}
+		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured {
+			log.pending.Merge(histogram)
+		}
+		mergeInto(t.totals, stageKind{timing.Stage, timing.Kind}, histogram)
+	}
+	return nil
+}
+
+func mergeInto[Key comparable](totals map[Key]*latency.Histogram, key Key, histogram *latency.Histogram) {
+	if totals[key] == nil {
+		totals[key] = latency.New()
+	}
+	totals[key].Merge(histogram)
+}
+
+func (t *timings) merged(stages []int) map[string]*latency.Histogram {
+	merged := map[string]*latency.Histogram{}
+	for key, histogram := range t.totals {
+		for _, stage := range stages {
+			if key.stage == stage {
+				mergeInto(merged, key.kind, histogram)
+			}
+		}
+	}
+	return merged
+}
+
+func (t *timings) measure(firstStage int, now time.Time) error {
+	if err := t.close(); err != nil {
+		return err
+	}
+	t.firstMeasured, t.flushed, t.logs = firstStage, now, map[string]*intervalLog{}
+	for _, kind := range []string{load.EndToEnd, load.Publish, load.Lag} {
+		file, err := os.Create(filepath.Join(t.dir, LogName(kind)))
+		if err != nil {
+			return err
+		}
+		t.logs[kind] = &intervalLog{file: file, log: latency.NewLog(file, now), pending: latency.New()}
+	}
+	return nil
+}
+
+func (t *timings) flush(now time.Time) (err error) {
+	for _, l := range t.logs {
+		if l.pending.Count() > 0 {
+			err = errors.Join(err, l.log.Add(t.flushed, now, l.pending))
+			l.pending = latency.New()
+		}
+	}
+	t.flushed = now
+	return err
+}
+
+func (t *timings) close() (err error) {
+	for _, l := range t.logs {
+		err = errors.Join(err, l.file.Close())
+	}
+	t.logs = nil
+	return err
+}

@@ -1,0 +1,159 @@
+// Package progress shows how a run is going: one live line on a terminal, plain lines elsewhere.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
+const (
+	plainInterval = 5 * time.Second
+	barSteps      = 1000
+	barWidth      = 14
+	barChrome     = 10 // the percentage, borders and spaces
+	// Below this width the figures take the bar's room.
+	narrowestWithBar = 72
+)
+
+// Display is safe for concurrent use.
+type Display struct {
+	mu       sync.Mutex
+	out      io.Writer
+	terminal *os.File
+	bar      *progressbar.ProgressBar
+	drawn    bool // the live line is on the terminal
+
+	phase           string
+	began, lastLine time.Time
+}
+
+// IsTerminal reports whether a person is watching w.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == ""
+}
+
+// New shows progress on out.
+func New(out io.Writer) *Display {
+	d := &Display{out: out}
+	if IsTerminal(out) {
+		d.terminal = out.(*os.File)
+	}
+	return d
+}
+
+// Say prints a line that stays.
+func (d *Display) Say(message string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.clear()
+	_, _ = fmt.Fprintln(d.out, strings.Map(printable, message))
+}
+
+// printable keeps text from components from steering the terminal.
+func printable(r rune) rune {
+	if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return -1
+	}
+	return r
+}
+
+// Phase starts the next part of the run.
+func (d *Display) Phase(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.phase, d.began, d.lastLine = name, time.Now(), time.Now()
+	if d.terminal == nil {
+		_, _ = fmt.Fprintln(d.out, name)
+		return
+	}
+	d.draw(name, 0)
+}
+
+// Update shows the latest sample, and the share of the phase that is done.
+func (d *Display) Update(sample result.Sample, done float64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	text := fmt.Sprintf("%s %s  out %s  in %s", d.phase, time.Since(d.began).Round(time.Second),
+		metric.PerSecond.Format(sample.Published), metric.PerSecond.Format(sample.Delivered))
+	if sample.Latency != nil {
+		text += "  p99 " + metric.Seconds.Format(sample.Latency.P99)
+	}
+	text += "  backlog " + metric.Integer(sample.Backlog)
+	d.show(text, done, fmt.Sprintf("  (%.0f%%)", 100*max(min(done, 1), 0)))
+}
+
+// Waiting shows what a phase without load is waiting for.
+func (d *Display) Waiting(what string, done float64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.show(fmt.Sprintf("%s %s  waiting for %s", d.phase, time.Since(d.began).Round(time.Second), what), done, "")
+}
+
+func (d *Display) show(text string, done float64, plainSuffix string) {
+	switch {
+	case d.terminal != nil:
+		d.draw(text, done)
+	case time.Since(d.lastLine) >= plainInterval:
+		d.lastLine = time.Now()
+		_, _ = fmt.Fprintln(d.out, text+plainSuffix)
+	}
+}
+
+// fit leaves out whole figures from the end, since half a number would be a wrong one.
+func fit(text string, width int) string {
+	for utf8.RuneCountInString(text) > width {
+		cut := strings.LastIndex(text, "  ")
+		if cut < 0 {
+			return string([]rune(text)[:width])
+		}
+		text = text[:cut]
+	}
+	return text
+}
+
+func (d *Display) draw(text string, done float64) {
+	d.drawn = true
+	// A line that wraps cannot be drawn over.
+	if width, _, err := term.GetSize(int(d.terminal.Fd())); err == nil && width >= narrowestWithBar {
+		text = fit(text, width-barWidth-barChrome)
+	} else if err == nil && width > 0 {
+		_, _ = io.WriteString(d.out, "\r"+fit(text, width-1)+"\x1b[K")
+		return
+	}
+	if d.bar == nil {
+		d.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(d.out), progressbar.OptionSetWidth(barWidth),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionUseANSICodes(true))
+	}
+	// A full bar would count as finished, and stop drawing.
+	_ = d.bar.Set(min(max(int(done*barSteps), 0), barSteps-1))
+	d.bar.Describe(text + "\x1b[K")
+}
+
+func (d *Display) clear() {
+	if d.drawn {
+		_, _ = io.WriteString(d.out, "\r\x1b[K")
+		d.drawn = false
+	}
+}
+
+// Close takes the live line away.
+func (d *Display) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.clear()
+	d.bar = nil
+}

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"github.com/perfrun/perfrun/internal/render/page"
+)
+
+const shownNotes = 5
+
+func summarySection(r *run) page.Section {
+	var section page.Section
+	var problems, warnings []page.Block
+	for i, problem := range r.Problems {
+		note := page.Note{Tone: page.Bad, Title: "Also", Text: problem.Message}
+		if i == 0 {
+			note.Title = "First cause"
+		}
+		note.Blocks = []page.Block{
+			page.Listing{Lines: problem.Details},
+			page.Listing{Caption: join(" of ", "Last lines", problem.Component), Lines: problem.LastLines},
+		}
+		for _, component := range r.Components {
+			if component.Name == problem.Component && component.Log != "" {
+				note.Blocks = append(note.Blocks, page.Links{page.Link("The whole log of "+component.Name, component.Log)})
+			}
+		}
+		problems = append(problems, note)
+	}
+	for _, doubt := range r.Doubts() {
+		warnings = append(warnings, page.Note{Tone: page.Warn, Title: "Doubt", Text: doubt.Message})
+	}
+	for _, warning := range r.Warnings {
+		if !warning.Doubt {
+			warnings = append(warnings, page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
+		}
+	}
+	section.Add(page.Few(problems, shownNotes, "problem")...)
+	section.Add(page.Few(warnings, shownNotes, "warning")...)
+	section.Add(headline(r), thresholds(r))
+	return section
+}
+
+func headline(r *run) page.Block {
+	if len(r.Metrics) == 0 {
+		return page.Text("Nothing was measured, so this run has no figures.")
+	}
+	var tiles page.Tiles
+	for _, figure := range []struct {
+		title, metric string
+		always        bool
+	}{
+		{"Capacity", "throughput.capacity", false},
+		{"Delivered", "throughput.delivered", true},
+		{"Published", "throughput.published", true},
+		{"Latency p50", "latency.p50", true},
+		{"Latency p99", "latency.p99", true},
+		{"Latency max", "latency.max", true},
+		{"CPU per message", "cpu.perMessage", false},
+	} {
+		if _, ok := r.Metrics[figure.metric]; ok || figure.always {
+			tiles = append(tiles, page.Fact{Name: figure.title, Value: page.Metric(r.Metrics, figure.metric)})
+		}
+	}
+	return tiles
+}
+
+func thresholds(r *run) page.Table {
+	table := page.Table{Columns: []string{"Threshold", "Measured", "Result"}}
+	for _, threshold := range r.Thresholds {
+		value, outcome := page.NoData, page.Word("failed").In(page.Bad)
+		if threshold.Value != nil {
+			value = page.Metric(map[string]float64{threshold.Metric: *threshold.Value}, threshold.Metric)
+		}
+		if threshold.Passed {
+			outcome = page.Word("passed").In(page.Good)
+		}
+		table.Add(page.Word(threshold.Text), value, outcome)
+	}
+	return table
+}
