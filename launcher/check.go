@@ -9,7 +9,7 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/progress"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // Check returns the error for bad input that Run would, apart from Output, and
@@ -19,7 +19,7 @@ func Check(ctx context.Context, options Options) (engine string, err error) {
 	if err := options.normalise(); err != nil {
 		return "", exit.Input(err)
 	}
-	loaded, err := scenario.Load(options.Scenario, scenario.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
+	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
 	if err != nil {
 		return "", exit.Input(err)
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/run/provenance"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // prepare checks all input and makes the run directory. It starts nothing.
@@ -29,7 +29,7 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 	if err := options.normalise(); err != nil {
 		return nil, exit.Input(err)
 	}
-	loaded, err := scenario.Load(options.Scenario, scenario.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
+	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
 	if err != nil {
 		return nil, exit.Input(err)
 	}

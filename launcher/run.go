@@ -21,6 +21,7 @@ import (
 	"github.com/perfrun/perfrun/internal/run/monitor"
 	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // crashGrace is how long an error waits for the exit that may be its cause.
@@ -32,7 +33,7 @@ const lastWordsTimeout = 5 * time.Second
 // run is the state of one run. Each part is nil until its step has come.
 type run struct {
 	options  Options
-	loaded   *scenario.Loaded
+	loaded   *loader.Loaded
 	scenario *scenario.Scenario
 	dir      string
 	clock    *clock.Clock

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 func init() { commands = append(commands, newInitCommand) }
@@ -27,7 +27,7 @@ func newInitCommand() *cobra.Command {
 				path = args[0]
 			}
 			if path == "-" {
-				_, err := io.WriteString(cmd.OutOrStdout(), scenario.Starter)
+				_, err := io.WriteString(cmd.OutOrStdout(), loader.Starter)
 				return err
 			}
 			if err := writeStarter(path); err != nil {
@@ -49,7 +49,7 @@ func writeStarter(path string) error {
 	case err != nil:
 		return err
 	}
-	_, err = file.WriteString(scenario.Starter)
+	_, err = file.WriteString(loader.Starter)
 	if err = errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(path)
 	}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 func TestInitWritesAScenarioAndNeverOverwrites(t *testing.T) {
@@ -16,7 +16,7 @@ func TestInitWritesAScenarioAndNeverOverwrites(t *testing.T) {
 	if code := execute(t.Context(), []string{"init"}, &out, &out); code != exit.Passed {
 		t.Fatal(code, out.String())
 	}
-	if _, err := scenario.Load("scenario.yaml", scenario.Options{}); err != nil {
+	if _, err := loader.Load("scenario.yaml", loader.Options{}); err != nil {
 		t.Error(err)
 	}
 	if err := os.WriteFile("scenario.yaml", []byte("mine"), 0o644); err != nil {

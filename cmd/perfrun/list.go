@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 func init() { commands = append(commands, newListCommand) }
@@ -31,15 +31,15 @@ func newListCommand() *cobra.Command {
 }
 
 func listShipped(w io.Writer) error {
-	entries, err := scenario.Shipped()
+	entries, err := loader.Shipped()
 	if err != nil {
 		return err
 	}
 	var groups []string
 	for _, group := range []struct{ kind, heading string }{
-		{scenario.KindScenario, "Scenarios (perfrun run NAME)"},
-		{scenario.KindBroker, "Brokers (--extends NAME replaces a scenario's broker)"},
-		{scenario.KindOverlay, "Overlays (--extends NAME adds to a scenario)"},
+		{loader.KindScenario, "Scenarios (perfrun run NAME)"},
+		{loader.KindBroker, "Brokers (--extends NAME replaces a scenario's broker)"},
+		{loader.KindOverlay, "Overlays (--extends NAME adds to a scenario)"},
 	} {
 		var rows [][2]string
 		for _, entry := range entries {

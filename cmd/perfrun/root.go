@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // commands holds a constructor from each command's file.
@@ -57,7 +57,7 @@ func withDefaultCommand(root *cobra.Command, args []string) ([]string, error) {
 			names = append(names, cmd.Name())
 		}
 	}
-	if meant := scenario.MeantCommand(args[0], names); meant != "" && !strings.HasPrefix(args[0], "-") {
+	if meant := loader.MeantCommand(args[0], names); meant != "" && !strings.HasPrefix(args[0], "-") {
 		return nil, exit.Inputf("%q is neither a command nor a scenario; did you mean perfrun %s?", args[0], meant)
 	}
 	return append([]string{"run"}, args...), nil

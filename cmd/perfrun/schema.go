@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 func init() { commands = append(commands, newSchemaCommand) }
@@ -17,7 +17,7 @@ func newSchemaCommand() *cobra.Command {
   # yaml-language-server: $schema=perfrun.schema.json`,
 		Args: usage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			schema, err := scenario.Schema()
+			schema, err := loader.Schema()
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(schema)
 			}

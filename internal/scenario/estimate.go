@@ -43,7 +43,7 @@ func (s *Scenario) Estimate() Needs {
 	agents := float64(len(s.Replicas(Gateways)) + len(s.Replicas(Applications)))
 	memory := agents*agentBytes + float64(w.Devices)*(1+applications)*deviceBytes + shared
 	var disk, backlog, kept float64
-	if s.ownsBroker() {
+	if s.OwnsBroker() {
 		copies := float64(max(w.Replication, 1))
 		memory += shared + partitions*copies*partitionBytes
 		backlog = float64(w.Backlog) * copies
@@ -62,17 +62,17 @@ func (s *Scenario) Estimate() Needs {
 	}
 
 	needs := Needs{MemoryBytes: clamp(memory), DiskBytes: clamp(disk), KeptBytes: clamp(kept), Connections: clamp(connections), Partitions: clamp(partitions)}
-	needs.Text = "at least " + formatBytes(memory) + " of memory"
+	needs.Text = "at least " + metric.Bytes.Format(memory) + " of memory"
 	if disk > 0 {
-		needs.Text += " and " + formatBytes(disk) + " of disk"
+		needs.Text += " and " + metric.Bytes.Format(disk) + " of disk"
 	}
 	needs.Text += fmt.Sprintf(" (partitions: %s, connections: %s, devices: %s, applications: %s", metric.Integer(needs.Partitions),
 		metric.Integer(needs.Connections), metric.Integer(int64(w.Devices)), metric.Integer(int64(w.Applications)))
 	if backlog > 0 {
-		needs.Text += ", backlog: " + formatBytes(backlog)
+		needs.Text += ", backlog: " + metric.Bytes.Format(backlog)
 	}
 	if kept > backlog {
-		needs.Text += ", kept by Kafka: " + formatBytes(kept)
+		needs.Text += ", kept by Kafka: " + metric.Bytes.Format(kept)
 	}
 	needs.Text += ")"
 	return needs
@@ -122,7 +122,7 @@ func (n Needs) Warning(diskBytes int64) string {
 		return ""
 	}
 	return fmt.Sprintf("at the rate asked for Kafka would keep %s, and there is %s of free disk: lower workload.duration, or set KAFKA_LOG_RETENTION_BYTES in the broker's env",
-		formatBytes(float64(n.KeptBytes)), formatBytes(float64(diskBytes)))
+		metric.Bytes.Format(float64(n.KeptBytes)), metric.Bytes.Format(float64(diskBytes)))
 }
 
 func clamp(amount float64) int64 { return int64(min(amount, 1<<62)) }
@@ -131,11 +131,11 @@ func clamp(amount float64) int64 { return int64(min(amount, 1<<62)) }
 func (n Needs) Check(memoryBytes, diskBytes int64) error {
 	var has, lower []string
 	if memoryBytes > 0 && n.MemoryBytes > memoryBytes {
-		has = append(has, formatBytes(float64(memoryBytes))+" of memory")
+		has = append(has, metric.Bytes.Format(float64(memoryBytes))+" of memory")
 		lower = append(lower, "topics", "partitions", "gateways", "devices", "consumers")
 	}
 	if diskBytes > 0 && n.DiskBytes > diskBytes {
-		has = append(has, formatBytes(float64(diskBytes))+" of free disk")
+		has = append(has, metric.Bytes.Format(float64(diskBytes))+" of free disk")
 		lower = append(lower, "backlog", "duration")
 	}
 	if len(has) == 0 {

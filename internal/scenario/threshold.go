@@ -3,19 +3,18 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario/suggest"
 	"github.com/perfrun/perfrun/internal/scenario/units"
 )
 
 var thresholdForm = regexp.MustCompile(`^([\w.-]+) ?(<=|>=|==|<|>|=|≤|≥) ?([^<>=].*)$`)
 
-// parseThreshold's error completes a sentence that starts with the text.
-func parseThreshold(text string, t *Threshold) error {
+// Parse reads text into t. Its error completes a sentence that starts with the text.
+func (t *Threshold) Parse(text string) error {
 	text = strings.Join(strings.Fields(text), " ")
 	match := thresholdForm.FindStringSubmatch(text)
 	if match == nil {
@@ -51,7 +50,7 @@ func suggestMetric(name string) string {
 			return fmt.Sprintf("did you mean %q?", full)
 		}
 	}
-	if near := nearest(name, names); near != "" {
+	if near := suggest.Nearest(name, names); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return "perfrun list --metrics shows them all"
@@ -80,23 +79,10 @@ func parseLimit(text string, unit metric.Unit) (float64, error) {
 	return ratio, err
 }
 
-func (l *loader) checkThresholds(s *Scenario) {
-	for i, t := range s.Thresholds {
-		path := itemPath("thresholds", i)
-		_, name, _ := metric.Lookup(t.Metric)
-		if _, known := s.componentOf(name); name != "" && !known && !l.overwhelmed() {
-			l.refuse(path, "there is no component %q; %s", name, suggest(name, slices.Sorted(maps.Keys(s.Components))))
-		}
-		if t.Metric == "throughput.capacity" && s.Workload.Rate.Mode != RateFind {
-			l.warn(path, "only rate: find measures %s, and a threshold with no data fails", t.Metric)
-		}
-	}
-}
-
 // ParseThreshold reads a threshold that is given outside a scenario.
 func ParseThreshold(text string) (Threshold, error) {
 	var t Threshold
-	if err := parseThreshold(text, &t); err != nil {
+	if err := t.Parse(text); err != nil {
 		return t, fmt.Errorf("%q %w", text, err)
 	}
 	return t, nil

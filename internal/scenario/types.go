@@ -1,4 +1,4 @@
-// Package scenario reads, merges and checks the YAML that describes a run.
+// Package scenario holds the types that describe a run. Package loader reads them from YAML.
 //
 // The json tag of a field is also its YAML key, and the doc tag its description
 // in the JSON Schema.
@@ -35,6 +35,14 @@ type Fault struct {
 
 	RestartAfter *Duration `json:"restartAfter,omitempty" doc:"With kill, stop or restartConsumers: start again after this long; a component without it stays down"`
 	For          Duration  `json:"for,omitempty" doc:"With pause or disconnect: how long"`
+}
+
+// Outage is how long the fault lasts.
+func (f Fault) Outage() Duration {
+	if f.RestartAfter != nil {
+		return *f.RestartAfter
+	}
+	return f.For
 }
 
 // Threshold is a limit on a metric, in the metric's base unit.

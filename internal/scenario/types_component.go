@@ -1,5 +1,7 @@
 package scenario
 
+import "regexp"
+
 // Component is one program of the system under test, or perfrun's own agents.
 //
 // Command, env, file contents, probes and workload.url may hold placeholders,
@@ -109,3 +111,7 @@ type Toleration struct {
 	Value    string `json:"value,omitempty" doc:"The taint's value"`
 	Effect   string `json:"effect,omitempty" enum:"NoSchedule,PreferNoSchedule,NoExecute" doc:"The taint's effect"`
 }
+
+// placeholder leaves alone the {{ .Field }} of other template languages.
+// Placeholder matches one such as {{host}}: the name, and the spaces on either side of it.
+var Placeholder = regexp.MustCompile(`\{\{( *)([A-Za-z][\w.:]*)( *)\}\}`)

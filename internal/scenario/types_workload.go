@@ -1,5 +1,12 @@
 package scenario
 
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
 // The delivery guarantees.
 const (
 	ExactlyOnce = "exactly-once"
@@ -63,4 +70,39 @@ type Auth struct {
 	Password  Secret `json:"password,omitempty" doc:"Password"`
 	Token     Secret `json:"token,omitempty" doc:"Token, in place of user and password"`
 	Mechanism string `json:"mechanism,omitempty" enum:"plain,scram-sha-256,scram-sha-512" doc:"SASL mechanism, for Kafka"`
+}
+
+// Measured is how long the measurement sends, where that is known beforehand.
+func (w *Workload) Measured() (time.Duration, bool) {
+	var seconds float64
+	switch {
+	case w.Rate.Mode == RateFind:
+		return 0, false
+	case w.Duration > 0:
+		seconds = w.Duration.Std().Seconds() * float64(max(len(w.Rate.PerSecond), 1))
+	default:
+		for _, perSecond := range w.Rate.PerSecond {
+			seconds += float64(w.Messages) / perSecond
+		}
+	}
+	return time.Duration(min(seconds, 1e9) * float64(time.Second)), seconds > 0
+}
+
+// Hosts lists the hosts of the workload's addresses. It is false if one is no address.
+func (w *Workload) Hosts() ([]string, bool) {
+	var hosts []string
+	for address := range strings.SplitSeq(Placeholder.ReplaceAllString(w.URL, "1"), ",") {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "//" + address
+		}
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+			return nil, false
+		}
+		if port, err := strconv.Atoi(parsed.Port()); parsed.Port() != "" && (err != nil || port < 1 || port > 65535) {
+			return nil, false
+		}
+		hosts = append(hosts, parsed.Hostname())
+	}
+	return hosts, true
 }

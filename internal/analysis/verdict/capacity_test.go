@@ -9,7 +9,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/monitor"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 func TestOneHiccupDoesNotCapTheSearch(t *testing.T) {
@@ -30,7 +30,7 @@ func TestOneHiccupDoesNotCapTheSearch(t *testing.T) {
 }
 
 func TestAStepAnswersToAThresholdOnTheBacklog(t *testing.T) {
-	loaded, err := scenario.Load("quickstart", scenario.Options{Set: []string{`thresholds=["backlog.max < 100"]`}})
+	loaded, err := loader.Load("quickstart", loader.Options{Set: []string{`thresholds=["backlog.max < 100"]`}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/launcher"
 )
 
@@ -23,7 +24,7 @@ type side struct {
 	role    string
 	terms   []term
 	launch  launcher.Options
-	loaded  *scenario.Loaded
+	loaded  *loader.Loaded
 	commit  string   // if it is a revision
 	toBuild []string // components, if it is a revision
 	imaged  []string // components whose image it replaces
@@ -94,7 +95,7 @@ func (s *side) set(path, value string) {
 }
 
 func (s *side) load() (err error) {
-	s.loaded, err = scenario.Load(s.launch.Scenario, scenario.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ()})
+	s.loaded, err = loader.Load(s.launch.Scenario, loader.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ()})
 	return err
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
 
@@ -19,7 +19,7 @@ var (
 )
 
 // Shown is a setting's value from the command line, without its secrets. Loaded is nil if the scenario did not load.
-func Shown(path, value string, loaded *scenario.Loaded) string {
+func Shown(path, value string, loaded *loader.Loaded) string {
 	// The scenario masks no secret that is too short to look for in a log.
 	if secret.Named(path) && !secret.Switch(value) && !onlyVariable.MatchString(value) {
 		return secret.Hidden
@@ -36,7 +36,7 @@ func Shown(path, value string, loaded *scenario.Loaded) string {
 }
 
 // label is how the value at a position is named. The position tells apart values that differ only in a secret.
-func (a axis) label(position int, loaded *scenario.Loaded) string {
+func (a axis) label(position int, loaded *loader.Loaded) string {
 	shown := Shown(a.path, a.values[position], loaded)
 	if shown != a.values[position] {
 		shown += fmt.Sprintf(" #%d", position+1)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/termtext"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/launcher"
 )
 
@@ -27,7 +27,7 @@ const (
 // cell is one scenario with one value of each axis.
 type cell struct {
 	launch   launcher.Options
-	loaded   *scenario.Loaded
+	loaded   *loader.Loaded
 	mistake  error
 	scenario string   // its name or, where that is not enough, its file
 	values   []string // path=value in the order of the axes, without secrets
@@ -96,7 +96,7 @@ func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string)
 			c.launch.Set = append(slices.Clip(c.launch.Set), a.path+"="+value)
 		}
 	}
-	c.loaded, c.mistake = scenario.Load(name, scenario.Options{Extends: c.launch.Extends, Set: c.launch.Set, Environ: os.Environ(), NoBuild: !o.DryRun})
+	c.loaded, c.mistake = loader.Load(name, loader.Options{Extends: c.launch.Extends, Set: c.launch.Set, Environ: os.Environ(), NoBuild: !o.DryRun})
 	if c.loaded != nil {
 		c.scenario = c.loaded.Name
 	}

@@ -1,0 +1,54 @@
+package scenario
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Replicas names a component's instances: NAME alone, or NAME-1 to NAME-n.
+func (s *Scenario) Replicas(component string) []string {
+	c := s.Components[component]
+	if c == nil {
+		return nil
+	}
+	if c.Replicas <= 1 {
+		return []string{component}
+	}
+	names := make([]string, c.Replicas)
+	for i := range names {
+		names[i] = component + "-" + strconv.Itoa(i+1)
+	}
+	return names
+}
+
+// ComponentOf finds the component that a component's or a replica's name stands for.
+func (s *Scenario) ComponentOf(name string) (string, bool) {
+	if s.Components[name] != nil {
+		return name, true
+	}
+	component := name[:max(strings.LastIndexByte(name, '-'), 0)]
+	return component, slices.Contains(s.Replicas(component), name)
+}
+
+// IsAgent reports whether a component is one of perfrun's own two.
+func IsAgent(component string) bool { return component == Gateways || component == Applications }
+
+// Servers counts the processes that could store messages.
+func (s *Scenario) Servers() (count Count) {
+	for name, c := range s.Components {
+		if !IsAgent(name) && !c.Job {
+			count += max(c.Replicas, 1)
+		}
+	}
+	return count
+}
+
+// OwnsBroker reports whether the workload connects to a component that the run starts.
+func (s *Scenario) OwnsBroker() bool {
+	hosts, _ := s.Workload.Hosts()
+	return slices.ContainsFunc(hosts, func(host string) bool {
+		_, ours := s.ComponentOf(host)
+		return ours
+	})
+}

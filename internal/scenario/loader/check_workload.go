@@ -1,0 +1,107 @@
+package loader
+
+import (
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+const maxPayload = 1 << 30
+
+func inWorkload(keys ...string) []string {
+	paths := make([]string, len(keys))
+	for i, key := range keys {
+		paths[i] = "workload." + key
+	}
+	return paths
+}
+
+func (l *loader) checkWorkload(s *scenario.Scenario) {
+	w := &s.Workload
+	l.checkConnection(s)
+	l.checkPayload(w)
+	l.checkLength(w)
+	l.checkDriver(s)
+	if w.Devices < w.Gateways {
+		l.Conflict(inWorkload("devices", "gateways"), "%d devices cannot keep %d gateways busy, since a device sends through one; raise devices or lower gateways", w.Devices, w.Gateways)
+	}
+	if w.Devices < w.Topics {
+		l.Warn("workload.topics", "%d devices use only as many of the %d topics", w.Devices, w.Topics)
+	}
+	agents := s.Components[scenario.Gateways].Replicas
+	if agents > w.Gateways {
+		l.Conflict([]string{"components.gateways.replicas", "workload.gateways"}, "%d agents cannot share %d gateways; raise workload.gateways or lower replicas", agents, w.Gateways)
+	}
+	if agents > w.InFlight {
+		l.Conflict([]string{"workload.inFlight", "components.gateways.replicas"}, "%d messages in flight leave some of the %d gateway agents none", w.InFlight, agents)
+	}
+	if agents := s.Components[scenario.Applications].Replicas; agents > w.Applications {
+		l.Conflict([]string{"components.applications.replicas", "workload.applications"},
+			"%d agents cannot share %d applications, since an application never spans agents; raise workload.applications or lower replicas", agents, w.Applications)
+	}
+}
+
+func (l *loader) checkPayload(w *scenario.Workload) {
+	if len(w.Payload) == 0 || len(w.Payload) > 1000 {
+		l.Refuse("workload.payload", "takes a size, or a list of 1 to 1,000 sizes")
+	}
+	for i, part := range w.Payload {
+		path := itemPath("workload.payload", i)
+		if len(w.Payload) == 1 && !l.Unknown(path+".size") {
+			path = "workload.payload"
+		}
+		switch {
+		case l.Unknown(itemPath("workload.payload", i)+".size") || l.Unknown(itemPath("workload.payload", i)+".weight"):
+		case part.Size < scenario.MinPayload:
+			l.Refuse(path, "%d B is below the %d B header that every message carries; use %[2]dB or more", part.Size, scenario.MinPayload)
+		case part.Size > maxPayload:
+			l.Refuse(path, "%s is above the largest message, 1 GiB", metric.Bytes.Format(float64(part.Size)))
+		case part.Weight == 0:
+			l.Refuse(path, "a weight must be above 0")
+		}
+	}
+	if w.PayloadFile != nil && w.PayloadFile.Content == "" {
+		l.Refuse("workload.payloadFile", "is empty")
+	}
+}
+
+func (l *loader) checkLength(w *scenario.Workload) {
+	searching := w.Rate.Mode == scenario.RateFind || w.Rate.Mode == scenario.RateSteps
+	switch {
+	case w.Duration > 0 && w.Messages > 0:
+		l.Conflict(inWorkload("messages", "duration"), "duration and messages both say how long to measure; keep one")
+	case w.Messages > 0 && w.Rate.Mode == scenario.RateFind:
+		l.Conflict(inWorkload("messages", "rate"), "rate: find holds each rate for a time; set duration in place of messages")
+	}
+	if w.Duration > 0 && len(w.Rate.PerSecond) > 0 && w.Rate.PerSecond[0]*w.Duration.Std().Seconds() < 1 {
+		l.Conflict(inWorkload("rate", "duration"), "%v a second for %v is less than one message", w.Rate.PerSecond[0], w.Duration)
+	}
+	if w.Backlog > 0 && searching {
+		l.Conflict(inWorkload("backlog", "rate"), "a backlog is built at one fixed rate or at max, not with find or steps")
+	}
+}
+
+func (l *loader) checkDriver(s *scenario.Scenario) {
+	w := &s.Workload
+	switch w.Driver {
+	case "nats":
+		if w.Replication > 5 {
+			l.Refuse("workload.replication", "JetStream keeps at most 5 copies")
+		}
+	case "pulsar":
+		if w.Pulsar.Subscription == "Exclusive" && w.Consumers > 1 {
+			l.Conflict(inWorkload("pulsar.subscription", "consumers"), "an Exclusive subscription admits one consumer, not %d; set consumers: 1, or use Failover or Key_Shared", w.Consumers)
+		}
+		l.checkHTTP("workload.pulsar.adminUrl", w.Pulsar.AdminURL)
+	case "kafka":
+		if w.Kafka.Idempotence && w.Kafka.Acks != "all" {
+			l.Conflict(inWorkload("kafka.idempotence", "kafka.acks"), "Kafka's idempotence needs acks: all")
+		}
+	case "mqtt":
+		if w.MQTT.QoS == 0 && w.Delivery != scenario.AtMostOnce && !l.Unknown("workload.mqtt.qos") {
+			l.Warn("workload.mqtt.qos", "QoS 0 may lose messages, which delivery: %s does not allow", w.Delivery)
+		}
+	}
+	if servers := s.Servers(); s.OwnsBroker() && w.Replication > servers && w.Driver != "mqtt" {
+		l.Conflict([]string{"workload.replication", "components.broker.replicas"}, "%d copies need as many servers, and the scenario starts %d", w.Replication, servers)
+	}
+}

@@ -1,0 +1,120 @@
+package loader
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/suggest"
+	"github.com/perfrun/perfrun/internal/scenario/tree"
+)
+
+// rivals are settings of which a later layer's one replaces an earlier layer's other.
+var rivals = map[reflect.Type][2]string{
+	workloadType:                      {"duration", "messages"},
+	fileType:                          {"content", "from"},
+	reflect.TypeFor[scenario.Build](): {"dockerfile", "command"},
+}
+
+// otherNames are what other tools call a setting.
+var otherNames = map[string]string{
+	"producers": "gateways", "subscriptions": "applications", "keys": "devices", "messagesize": "payload",
+	"size": "payload", "username": "user", "args": "command", "cmd": "command", "services": "components",
+	"healthcheck": "ready", "readiness": "ready", "limits": "resources", "name": "description",
+}
+
+// shape makes one layer ready to merge: it reports and removes unknown keys,
+// and writes out short forms. Values are read only after merging.
+func (l *loader) shape(n *tree.Node, t reflect.Type, path string) {
+	if t == reflect.PointerTo(fileType) || t == fileType {
+		if n.Kind == tree.Scalar {
+			key := "content"
+			if t != fileType {
+				key = "from"
+			}
+			*n = *tree.NewMap(n.At).Set(key, tree.NewScalar(n.Text, n.At))
+		}
+	}
+	switch t = indirect(t); {
+	case t.Kind() == reflect.Slice && n.Kind == tree.List:
+		for i, item := range n.Items {
+			l.shape(item, t.Elem(), itemPath(path, i))
+		}
+	case n.Kind != tree.Map:
+	case t.Kind() == reflect.Slice:
+		l.shape(n, t.Elem(), itemPath(path, 0))
+	case t.Kind() == reflect.Map:
+		for _, key := range n.Keys {
+			l.shape(n.Get(key), t.Elem(), childPath(path, key))
+		}
+	case isSection(t):
+		l.shapeSection(n, t, path)
+	}
+}
+
+func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
+	for _, key := range n.Names() {
+		if f, known := fieldNamed(t, key); known {
+			l.shape(n.Get(key), f.typ, childPath(path, key))
+			continue
+		}
+		at := n.Take(key).At
+		if !strings.HasPrefix(key, "x-") && !l.overwhelmed() { // a place for anchors
+			l.unknownKey(at, t, path, key)
+		}
+	}
+	if pair, ok := rivals[t]; ok {
+		for i, key := range pair {
+			if other := pair[1-i]; n.Has(key) && n.Get(other) == nil {
+				n.Set(other, &tree.Node{At: n.At})
+			}
+		}
+	}
+}
+
+func (l *loader) unknownKey(at tree.Origin, t reflect.Type, path, key string) {
+	keys := keysOf(t)
+	if t == scenarioType && at.Line > 0 {
+		keys = append(keys, "extends", "provides")
+	}
+	meant := suggest.Nearest(key, keys)
+	if other := otherNames[suggest.Squash(key)]; slices.Contains(keys, other) {
+		meant = other
+	}
+	advice := "the keys here are " + strings.Join(keys, ", ")
+	if home := homeOf(key, path); home != "" && suggest.Squash(meant) != suggest.Squash(key) {
+		advice = fmt.Sprintf("did you mean %q?", home)
+	} else if meant != "" {
+		advice = fmt.Sprintf("did you mean %q?", meant)
+	}
+	if meant != "" {
+		// What was meant may be required; one message is enough.
+		l.failed[childPath(path, meant)] = true
+	}
+	where := ""
+	if path != "" {
+		where = " in " + path
+	}
+	l.mistake(at, "unknown key %q%s; %s", key, where, advice)
+}
+
+// homeOf finds where a key belongs that was put one level too high or too low.
+func homeOf(key, path string) string {
+	if rest, ok := strings.CutPrefix(path, "components."); ok {
+		name, _, _ := strings.Cut(rest, ".")
+		return strings.Replace(homeUnder(key, "components.NAME"+rest[len(name):]), "NAME", name, 1)
+	}
+	return homeUnder(key, path)
+}
+
+func homeUnder(key, path string) (home string) {
+	eachSetting(scenarioType, "", func(candidate string, f field) {
+		section := parentPath(candidate)
+		if home == "" && f.key == key && (parentPath(section) == path || section == parentPath(path)) {
+			home = candidate
+		}
+	})
+	return home
+}

@@ -1,0 +1,55 @@
+package scenario
+
+import (
+	"reflect"
+
+	"github.com/perfrun/perfrun/internal/scenario/secret"
+)
+
+// Public is w without credentials, certificates, keys and payload content.
+func (w Workload) Public() Workload {
+	scrub(reflect.ValueOf(&w).Elem())
+	if w.Auth != nil {
+		w.Auth.User = ""
+	}
+	return w
+}
+
+// scrub clears the secrets under v, copying whatever v shares with others.
+func scrub(v reflect.Value) {
+	switch {
+	case v.Type() == reflect.TypeFor[Secret]():
+		v.SetZero()
+	case v.Type() == reflect.TypeFor[File]():
+		v.Set(reflect.ValueOf(File{From: v.Interface().(File).From}))
+	case v.Kind() == reflect.String:
+		v.SetString(secret.Strip(v.String()))
+	case v.Kind() == reflect.Struct:
+		for _, field := range v.Fields() {
+			scrub(field)
+		}
+	case v.Kind() == reflect.Pointer && !v.IsNil():
+		v.Set(scrubbed(v.Elem()).Addr())
+	case v.Kind() == reflect.Slice && !v.IsNil():
+		copied := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		for i := range v.Len() {
+			copied.Index(i).Set(scrubbed(v.Index(i)))
+		}
+		v.Set(copied)
+	case v.Kind() == reflect.Map && !v.IsNil():
+		copied := reflect.MakeMap(v.Type())
+		for key, value := range v.Seq2() {
+			if !secret.Named(key.String()) {
+				copied.SetMapIndex(key, scrubbed(value))
+			}
+		}
+		v.Set(copied)
+	}
+}
+
+func scrubbed(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	scrub(copied)
+	return copied
+}

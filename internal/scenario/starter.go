@@ -1,8 +1,0 @@
-package scenario
-
-import _ "embed"
-
-// Starter is a commented scenario for a new user to edit.
-//
-//go:embed starter.yaml
-var Starter string
