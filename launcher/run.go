@@ -45,7 +45,7 @@ type run struct {
 
 	engine    engine.Engine
 	engineErr error
-	scope     engine.Run
+	scope     engine.Scope
 	cluster   *cluster.Cluster
 	observers []observe.Observer
 	fleet     *fleet.Fleet

@@ -24,7 +24,7 @@ func (r *run) start(ctx context.Context) (err error) {
 	if err := r.checkIsolation(); err != nil {
 		return err
 	}
-	r.scope, err = r.engine.Open(ctx, engine.RunSpec{
+	r.scope, err = r.engine.Open(ctx, engine.ScopeSpec{
 		ID: r.result.ID, Pull: r.options.Pull, Variant: r.options.ImageVariant, Agent: r.options.Agent,
 		Deadline: longestLife(r.scenario), Notify: r.say,
 	})

@@ -39,7 +39,7 @@ func newCleanCommand() *cobra.Command {
 }
 
 func addEngineFlags(flags *pflag.FlagSet, request *choose.Request) {
-	flags.StringVar(&request.Name, "engine", "auto", "auto (local, and Docker if it answers), local, docker or kubernetes")
+	flags.StringVar(&request.Name, "engine", "auto", "auto (local, and Docker if it answers), "+choose.Names())
 	flags.StringVar(&request.KubeContext, "context", "", "the kubeconfig context, for --engine kubernetes")
 	flags.StringVar(&request.KubeNamespace, "namespace", "", "the namespace, for --engine kubernetes")
 }

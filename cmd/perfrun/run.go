@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/launcher"
@@ -42,7 +43,7 @@ func newRunCommand() *cobra.Command {
 func addLaunchFlags(flags *pflag.FlagSet, o *launcher.Options) {
 	flags.StringArrayVar(&o.Extends, "extends", nil, "lay a shipped config or a file over the scenario (`NAME|FILE`, repeatable)")
 	flags.StringArrayVar(&o.Set, "set", nil, "override one setting (`path=value`, repeatable)")
-	flags.StringVar(&o.Engine, "engine", "auto", "where components run: auto, local, docker or kubernetes")
+	flags.StringVar(&o.Engine, "engine", "auto", "where components run: auto, "+choose.Names())
 	flags.StringVar(&o.KubeContext, "context", "", "the kubeconfig context, for --engine kubernetes")
 	flags.StringVar(&o.KubeNamespace, "namespace", "", "the namespace, for --engine kubernetes")
 	flags.StringVar(&o.Pull, "pull", "missing", "when to pull images: never, missing or always")

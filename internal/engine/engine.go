@@ -10,8 +10,8 @@ import (
 // Engine starts runs.
 type Engine interface {
 	Info() Info
-	// Open makes a run's own scope: its network, folder or owner object.
-	Open(ctx context.Context, spec RunSpec) (Run, error)
+	// Open makes a scope for one run: its network, folder or owner object.
+	Open(ctx context.Context, spec ScopeSpec) (Scope, error)
 	// Clean removes what dead launchers left, never a live run's, and names what it removed.
 	Clean(ctx context.Context) ([]string, error)
 	Close() error
@@ -42,8 +42,8 @@ const (
 	PullAlways  = "always"
 )
 
-// RunSpec holds what is the same for all of a run's instances.
-type RunSpec struct {
+// ScopeSpec holds what is the same for all of a run's instances.
+type ScopeSpec struct {
 	ID      string // unique; lower-case letters and digits
 	Pull    string
 	Variant string // alpine or wolfi; empty is Alpine or, failing that, the binary alone
@@ -54,8 +54,8 @@ type RunSpec struct {
 	Notify func(message string)
 }
 
-// Run is the scope of one run. Its methods are safe for concurrent use.
-type Run interface {
+// Scope holds the instances of one run, apart from those of others. Its methods are safe for concurrent use.
+type Scope interface {
 	// Image makes ref available by the pull policy and describes it.
 	// The empty ref is the base of built-in components.
 	Image(ctx context.Context, ref string) (Image, error)

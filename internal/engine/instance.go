@@ -16,7 +16,7 @@ type Spec struct {
 	Name      string // its host name, unique in the run
 	Component string // a second name, which it shares with its replicas
 	Image     string // empty for the built-in base, or a plain command on the local engine
-	Agent     bool   // needs perfrun at Run.AgentPath
+	Agent     bool   // needs perfrun at Scope.AgentPath
 
 	Entrypoint, Command []string // nil keeps the image's; an Entrypoint drops the image's command
 	Env                 map[string]string

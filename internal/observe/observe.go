@@ -41,7 +41,7 @@ type Run struct {
 	Revision *result.Revision
 	Scenario *scenario.Scenario
 	Engine   engine.Engine
-	Scope    engine.Run
+	Scope    engine.Scope
 	Targets  []*Target
 
 	// Get fetches a URL from inside the run's network, once Prepare is over.

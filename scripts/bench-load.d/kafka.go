@@ -82,7 +82,7 @@ func (p *kafkaPeer) start(ctx context.Context) error {
 }
 
 func (p *kafkaPeer) awaitBroker(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var log []byte
 	for ctx.Err() == nil && contest.Run("docker", "top", p.container) == nil {

@@ -20,7 +20,7 @@ import (
 const (
 	deliveredTarget = 1.25
 	cpuTarget       = 0.7
-	patience        = 5 * time.Minute // for one run
+	timeout         = 5 * time.Minute // for one run
 )
 
 // A bench is the settings that perfrun and its peer share.
@@ -134,7 +134,7 @@ func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts
 	micros := func(seconds float64) float64 { return seconds / float64(b.messages) * 1e6 }
 	cpu := func(c cost) float64 { return micros(c.cpu) }
 	runs, err := contest.Alternate(b.warmUps, b.rounds, ways, func(w way) (cost, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		c, err := w.run(ctx)
 		if err == nil && (c.wall <= 0 || c.cpu <= 0) {

@@ -16,32 +16,47 @@ import (
 
 // Request is what the user asked for, and what the scenario needs.
 type Request struct {
-	Name                       string // auto, local, docker or kubernetes; empty is auto
+	Name                       string // auto, or one of Names; empty is auto
 	LoopbackBroker             bool   // the broker is already running on this machine's loopback
 	KubeContext, KubeNamespace string
 }
 
+// engines lists every engine. A new one is a package and a row here.
+var engines = []struct {
+	name    string
+	connect func(context.Context, Request) (engine.Engine, error)
+}{
+	{"local", func(context.Context, Request) (engine.Engine, error) { return local.New(), nil }},
+	{"docker", func(ctx context.Context, _ Request) (engine.Engine, error) { return docker.New(ctx, docker.Options{}) }},
+	{"kubernetes", func(ctx context.Context, r Request) (engine.Engine, error) {
+		return kubernetes.New(ctx, r.KubeContext, r.KubeNamespace)
+	}},
+}
+
+// Names lists the engines for help texts and errors, as "a, b or c".
+func Names() string {
+	var names []string
+	for _, row := range engines {
+		names = append(names, row.name)
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
 // Engine connects to the engine that request names. For auto, why gives the reason for the choice.
 func Engine(ctx context.Context, request Request) (e engine.Engine, why string, err error) {
-	switch strings.ToLower(request.Name) {
-	case "", "auto":
+	if request.Name == "" || strings.EqualFold(request.Name, "auto") {
 		return automatic(ctx, request)
-	case "local":
-		return local.New(), "", nil
-	case "kubernetes":
-		cluster, err := kubernetes.New(ctx, request.KubeContext, request.KubeNamespace)
-		if err != nil {
-			return nil, "", err
-		}
-		return cluster, "", nil
-	case "docker":
-		daemon, err := docker.New(ctx, docker.Options{})
-		if err != nil {
-			return nil, "", err
-		}
-		return daemon, "", nil
 	}
-	return nil, "", exit.Inputf("unknown engine %q; use auto, local, docker or kubernetes", request.Name)
+	for _, row := range engines {
+		if strings.EqualFold(request.Name, row.name) {
+			if e, err = row.connect(ctx, request); err != nil {
+				return nil, "", err // e may hold a nil pointer
+			}
+			return e, "", nil
+		}
+	}
+	return nil, "", exit.Inputf("unknown engine %q; use auto, %s", request.Name, Names())
 }
 
 // Every is Engine, but for auto it gives each engine that auto may have chosen.
@@ -65,7 +80,7 @@ func automatic(ctx context.Context, request Request) (engine.Engine, string, err
 	var options docker.Options
 	setting := docker.Configured()
 	if setting == "" {
-		options.Patience = 2 * time.Second
+		options.ConnectTimeout = 2 * time.Second
 	}
 	daemon, err := docker.New(ctx, options)
 	switch {

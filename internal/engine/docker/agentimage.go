@@ -29,33 +29,33 @@ const (
 )
 
 // agentImage returns the tag of base with the agent added. A base without an id is scratch.
-func (r *run) agentImage(ctx context.Context, base engine.Image) (string, error) {
-	return r.agentImages.get(ctx, base.ID, func() (string, error) {
-		agent, err := r.agents.get(ctx, "", func() (agentbinary.Binary, error) {
-			say := func(message string) { r.notify("%s", message) }
-			return agentbinary.Find(ctx, agentbinary.Request{Arch: r.info.Arch, Path: r.spec.Agent, Notify: say})
+func (s *scope) agentImage(ctx context.Context, base engine.Image) (string, error) {
+	return s.agentImages.get(ctx, base.ID, func() (string, error) {
+		agent, err := s.agents.get(ctx, "", func() (agentbinary.Binary, error) {
+			say := func(message string) { s.notify("%s", message) }
+			return agentbinary.Find(ctx, agentbinary.Request{Arch: s.info.Arch, Path: s.spec.Agent, Notify: say})
 		})
 		if err != nil {
 			return "", err
 		}
-		key := sha256.Sum256([]byte(r.scope + " " + base.ID))
+		key := sha256.Sum256([]byte(s.group + " " + base.ID))
 		tag := fmt.Sprintf("%s:%s-%x", agentRepository, agent.ID, key[:6])
-		if _, err := r.Describe(ctx, tag); !errdefs.IsNotFound(err) {
+		if _, err := s.Describe(ctx, tag); !errdefs.IsNotFound(err) {
 			return tag, err
 		}
 
 		ctx, cancel := context.WithTimeout(ctx, uploadDeadline)
 		defer cancel()
 		if base.ID == "" {
-			err = r.importScratch(ctx, agent, tag)
+			err = s.importScratch(ctx, agent, tag)
 		} else {
-			err = r.commitAgent(ctx, agent, base, tag)
+			err = s.commitAgent(ctx, agent, base, tag)
 		}
 		if err != nil {
 			return "", fmt.Errorf("adding perfrun to %s: %w", cmp.Or(base.Ref, "scratch"), err)
 		}
-		r.making.Go(func() {
-			_, _ = r.pruneAgentImages(context.Background(), func(newer int, age time.Duration) bool {
+		s.making.Go(func() {
+			_, _ = s.pruneAgentImages(context.Background(), func(newer int, age time.Duration) bool {
 				return newer >= keptAgentImages || age > agentImageAge
 			})
 		})
@@ -63,10 +63,10 @@ func (r *run) agentImage(ctx context.Context, base engine.Image) (string, error)
 	})
 }
 
-func (r *run) commitAgent(ctx context.Context, agent agentbinary.Binary, base engine.Image, tag string) error {
-	id, err := r.createContainer(ctx, blueprint{
+func (s *scope) commitAgent(ctx context.Context, agent agentbinary.Binary, base engine.Image, tag string) error {
+	id, err := s.createContainer(ctx, blueprint{
 		image:  base,
-		config: container.Config{Entrypoint: []string{agentbinary.Path}, Labels: r.labels()},
+		config: container.Config{Entrypoint: []string{agentbinary.Path}, Labels: s.labels()},
 		host:   container.HostConfig{NetworkMode: "none"},
 	})
 	if err != nil {
@@ -75,18 +75,18 @@ func (r *run) commitAgent(ctx context.Context, agent agentbinary.Binary, base en
 	defer func() {
 		ctx, cancel := toTheEnd(ctx)
 		defer cancel()
-		_ = r.removeContainer(ctx, id) // or else Close does
+		_ = s.removeContainer(ctx, id) // or else Close does
 	}()
-	if err := r.upload(ctx, id, agent.WriteTar); err != nil {
+	if err := s.upload(ctx, id, agent.WriteTar); err != nil {
 		return err
 	}
 	// The image would inherit the run's labels, and pass them on to its containers.
-	labels := map[string]string{labelAgent: r.scope, labelScope: "", labelRun: "", labelOwner: ""}
-	_, err = r.api.ContainerCommit(ctx, id, container.CommitOptions{Reference: tag, Config: &container.Config{Labels: labels}})
+	labels := map[string]string{labelAgent: s.group, labelGroup: "", labelRun: "", labelOwner: ""}
+	_, err = s.api.ContainerCommit(ctx, id, container.CommitOptions{Reference: tag, Config: &container.Config{Labels: labels}})
 	return err
 }
 
-func (r *run) importScratch(ctx context.Context, agent agentbinary.Binary, tag string) error {
+func (s *scope) importScratch(ctx context.Context, agent agentbinary.Binary, tag string) error {
 	archive := streamTar(func(archive *tar.Writer) error {
 		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}); err != nil {
 			return err
@@ -97,8 +97,8 @@ func (r *run) importScratch(ctx context.Context, agent agentbinary.Binary, tag s
 		return agent.WriteTar(archive)
 	})
 	defer func() { _ = archive.Close() }()
-	options := image.ImportOptions{Changes: []string{fmt.Sprintf("LABEL %s=%q", labelAgent, r.scope)}}
-	progress, err := r.api.ImageImport(ctx, image.ImportSource{Source: archive, SourceName: "-"}, tag, options)
+	options := image.ImportOptions{Changes: []string{fmt.Sprintf("LABEL %s=%q", labelAgent, s.group)}}
+	progress, err := s.api.ImageImport(ctx, image.ImportSource{Source: archive, SourceName: "-"}, tag, options)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func streamTar(write func(*tar.Writer) error) io.ReadCloser {
 func (e *Engine) pruneAgentImages(ctx context.Context, unwanted func(newer int, age time.Duration) bool) ([]string, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	images, err := e.api.ImageList(ctx, image.ListOptions{Filters: labelled(labelAgent, e.scope)})
+	images, err := e.api.ImageList(ctx, image.ListOptions{Filters: labelled(labelAgent, e.group)})
 	if err != nil {
 		return nil, fmt.Errorf("listing cached agent images: %w", err)
 	}

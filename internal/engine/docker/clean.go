@@ -67,7 +67,7 @@ func (e *Engine) Clean(ctx context.Context) ([]string, error) {
 }
 
 func (e *Engine) removeOrphans(ctx context.Context) ([]string, error) {
-	runs, err := e.list(ctx, labelled(labelScope, e.scope))
+	runs, err := e.list(ctx, labelled(labelGroup, e.group))
 	if err != nil {
 		return nil, fmt.Errorf("looking for orphans: %w", err)
 	}

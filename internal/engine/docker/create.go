@@ -28,21 +28,21 @@ type blueprint struct {
 	network network.NetworkingConfig
 }
 
-func (r *run) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
-	if err := r.begin(); err != nil {
+func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
+	if err := s.begin(); err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", spec.Name, err)
 	}
-	defer r.making.Done()
+	defer s.making.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(r.life, cancel)()
+	defer context.AfterFunc(s.life, cancel)()
 
-	image, err := r.Image(ctx, spec.Image)
+	image, err := s.Image(ctx, spec.Image)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", spec.Name, err)
 	}
-	r.leased.Do(r.takeLease)
-	created := &instance{run: r, spec: spec, image: image}
+	s.leased.Do(s.takeLease)
+	created := &instance{scope: s, spec: spec, image: image}
 	if err := created.create(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("creating %s: %w", spec.Name, err), created.Remove(context.WithoutCancel(ctx)))
 	}
@@ -54,12 +54,12 @@ func (i *instance) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	done, err := i.run.turn(ctx)
+	done, err := i.scope.turn(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if i.id, err = i.run.createContainer(ctx, plan); err != nil {
+	if i.id, err = i.scope.createContainer(ctx, plan); err != nil {
 		return err
 	}
 
@@ -73,7 +73,7 @@ func (i *instance) create(ctx context.Context) error {
 		}
 	}
 	if len(inMemory) > 0 {
-		if i.keeper, err = i.run.keeper(ctx, i.run.name(".tmpfs-"+i.spec.Name), i.run.labels(), inMemory); err != nil {
+		if i.keeper, err = i.scope.keeper(ctx, i.scope.name(".tmpfs-"+i.spec.Name), i.scope.labels(), inMemory); err != nil {
 			return fmt.Errorf("keeping its tmpfs mounted: %w", err)
 		}
 	}
@@ -84,7 +84,7 @@ func (i *instance) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return i.run.upload(ctx, i.id, func(archive *tar.Writer) error {
+	return i.scope.upload(ctx, i.id, func(archive *tar.Writer) error {
 		for _, volume := range i.volumePaths() {
 			if err := writeFolder(archive, volume, user); err != nil {
 				return err
@@ -103,7 +103,7 @@ func (i *instance) volumePaths() []string {
 }
 
 func (i *instance) blueprint() (plan blueprint, err error) {
-	spec, r := i.spec, i.run
+	spec, s := i.spec, i.scope
 	// The whole command is the entrypoint, so nothing of an agent image's own is mixed in.
 	entrypoint, command := spec.Entrypoint, spec.Command
 	if entrypoint == nil {
@@ -115,14 +115,14 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 	if len(argv) == 0 {
 		return plan, fmt.Errorf("neither it nor its image %s has a command; give it one", i.image.Ref)
 	}
-	if i.endpoint, err = r.network.endpoint(spec); err != nil {
+	if i.endpoint, err = s.network.endpoint(spec); err != nil {
 		return plan, err
 	}
 	plan = blueprint{
-		name: r.name(spec.Name), image: i.image, agent: spec.Agent || i.image.ID == "",
-		config: container.Config{Hostname: spec.Name, User: spec.User, Entrypoint: argv, Labels: r.labels()},
+		name: s.name(spec.Name), image: i.image, agent: spec.Agent || i.image.ID == "",
+		config: container.Config{Hostname: spec.Name, User: spec.User, Entrypoint: argv, Labels: s.labels()},
 		host: container.HostConfig{
-			NetworkMode: container.NetworkMode(r.network.name),
+			NetworkMode: container.NetworkMode(s.network.name),
 			Resources: container.Resources{
 				NanoCPUs:   int64(math.Round(spec.Resources.CPUs * 1e9)),
 				CpusetCpus: spec.Resources.Cpuset,
@@ -130,7 +130,7 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 				MemorySwap: int64(spec.Resources.Memory), // memory and swap together
 			},
 		},
-		network: network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{r.network.name: i.endpoint.Copy()}},
+		network: network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{s.network.name: i.endpoint.Copy()}},
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		plan.config.Env = append(plan.config.Env, name+"="+spec.Env[name])
@@ -140,7 +140,7 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 		plan.host.CapAdd, plan.host.SecurityOpt = []string{"SYS_ADMIN"}, []string{"seccomp=unconfined"}
 	}
 	for n, target := range slices.Sorted(maps.Keys(spec.Volumes)) {
-		options := &mount.VolumeOptions{Labels: r.labels()}
+		options := &mount.VolumeOptions{Labels: s.labels()}
 		if volume := spec.Volumes[target]; volume.Type == "tmpfs" {
 			settings := "mode=0777"
 			if volume.Size > 0 {
@@ -156,14 +156,14 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 	return plan, nil
 }
 
-func (r *run) createContainer(ctx context.Context, plan blueprint) (string, error) {
+func (s *scope) createContainer(ctx context.Context, plan blueprint) (string, error) {
 	// An image's health check would disturb the measurement. Logs come by attaching, so the daemon keeps none.
 	plan.config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 	plan.host.LogConfig = container.LogConfig{Type: "none"}
 	for attempt := 1; ; attempt++ {
 		var err error
 		if plan.config.Image = plan.image.ID; plan.agent {
-			if plan.config.Image, err = r.agentImage(ctx, plan.image); err != nil {
+			if plan.config.Image, err = s.agentImage(ctx, plan.image); err != nil {
 				return "", err
 			}
 		}
@@ -171,15 +171,15 @@ func (r *run) createContainer(ctx context.Context, plan blueprint) (string, erro
 			return "", err
 		}
 		callCtx, cancel := toTheEnd(ctx)
-		created, err := r.api.ContainerCreate(callCtx, &plan.config, &plan.host, &plan.network, nil, plan.name)
+		created, err := s.api.ContainerCreate(callCtx, &plan.config, &plan.host, &plan.network, nil, plan.name)
 		cancel()
 		// Another perfrun may have pruned the cached image since it was looked up.
 		if plan.agent && errdefs.IsNotFound(err) && attempt < 3 {
-			r.agentImages.forget(plan.image.ID)
+			s.agentImages.forget(plan.image.ID)
 			continue
 		}
 		for _, warning := range created.Warnings {
-			r.notify("Docker says: %s", warning)
+			s.notify("Docker says: %s", warning)
 		}
 		return created.ID, err
 	}

@@ -21,11 +21,11 @@ import (
 
 // The labels on what perfrun makes.
 const (
-	labelScope = "perfrun.scope"
+	labelGroup = "perfrun.scope"
 	labelRun   = "perfrun.run"
 	labelOwner = "perfrun.owner"
 	labelLease = "perfrun.lease" // on the container that shows the run to be live
-	labelAgent = "perfrun.agent" // on cached images; its value is the scope
+	labelAgent = "perfrun.agent" // on cached images; its value is the group
 )
 
 const (
@@ -38,17 +38,17 @@ const (
 
 // Options adjust an engine. The zero value suits a run.
 type Options struct {
-	// Patience is how long a daemon may take to answer at first; by default 10 s.
-	Patience time.Duration
-	// Scope keeps engines apart: each cleans and caches only within its own.
-	Scope string
+	// ConnectTimeout is how long a daemon may take to answer at first; by default 10 s.
+	ConnectTimeout time.Duration
+	// Group keeps engines apart: each cleans and caches only within its own.
+	Group string
 }
 
 // Engine is a connection to one daemon.
 type Engine struct {
 	api      *client.Client
 	info     engine.Info
-	scope    string
+	group    string
 	daemonID string
 	ahead    time.Duration // the daemon's clock less ours
 	built    sync.Map      // tags that Build made
@@ -66,8 +66,8 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 		if err != nil {
 			return nil, err
 		}
-		e := &Engine{api: api, scope: cmp.Or(options.Scope, "default")}
-		if err = e.greet(ctx, candidate, cmp.Or(options.Patience, 10*time.Second)); err == nil {
+		e := &Engine{api: api, group: cmp.Or(options.Group, "default")}
+		if err = e.greet(ctx, candidate, cmp.Or(options.ConnectTimeout, 10*time.Second)); err == nil {
 			return e, nil
 		}
 		_ = api.Close()
@@ -76,13 +76,13 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 	return nil, cmp.Or(ctx.Err(), first)
 }
 
-func (e *Engine) greet(ctx context.Context, at address, patience time.Duration) error {
-	pingCtx, cancel := context.WithTimeout(ctx, patience)
+func (e *Engine) greet(ctx context.Context, at address, timeout time.Duration) error {
+	pingCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ping, err := e.api.Ping(pingCtx)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("no answer within %s from Docker at %s; restart it, or correct DOCKER_HOST", patience, at)
+		return fmt.Errorf("no answer within %s from Docker at %s; restart it, or correct DOCKER_HOST", timeout, at)
 	case err != nil && strings.Contains(err.Error(), "permission denied"):
 		return fmt.Errorf("no permission to use Docker at %s; join the group that owns the socket, or use rootless Docker", at)
 	case client.IsErrConnectionFailed(err) && strings.HasPrefix(at.host, "unix://"):

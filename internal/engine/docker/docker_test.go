@@ -18,7 +18,7 @@ import (
 func connect(t *testing.T) *Engine {
 	t.Helper()
 	testenv.NeedDocker(t)
-	e, err := New(t.Context(), Options{Scope: rand.Text(), Patience: time.Minute})
+	e, err := New(t.Context(), Options{Group: rand.Text(), ConnectTimeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func connect(t *testing.T) *Engine {
 	return e
 }
 
-func open(t *testing.T, e *Engine, spec engine.RunSpec) *run {
+func open(t *testing.T, e *Engine, spec engine.ScopeSpec) *scope {
 	t.Helper()
 	spec.ID = strings.ToLower(rand.Text()[:10])
 	opened, err := e.Open(t.Context(), spec)
@@ -39,7 +39,7 @@ func open(t *testing.T, e *Engine, spec engine.RunSpec) *run {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = opened.Close(context.Background()) })
-	return opened.(*run)
+	return opened.(*scope)
 }
 
 func TestConformance(t *testing.T) { enginetest.Run(t, connect(t)) }
@@ -48,11 +48,11 @@ func TestMissingBaseFallsBackOnlyByDefault(t *testing.T) {
 	t.Setenv(engine.ImageMapEnv, "alpine=perfrun-test/absent")
 	e := connect(t)
 	var said string
-	image, err := open(t, e, engine.RunSpec{Pull: engine.PullNever, Notify: func(m string) { said += m }}).Image(t.Context(), "")
+	image, err := open(t, e, engine.ScopeSpec{Pull: engine.PullNever, Notify: func(m string) { said += m }}).Image(t.Context(), "")
 	if err != nil || image.Variant != engine.VariantScratch || !strings.Contains(said, "perfrun alone") {
 		t.Errorf("%+v, %v, after saying %q", image, err, said)
 	}
-	_, err = open(t, e, engine.RunSpec{Pull: engine.PullNever, Variant: engine.VariantAlpine}).Image(t.Context(), "")
+	_, err = open(t, e, engine.ScopeSpec{Pull: engine.PullNever, Variant: engine.VariantAlpine}).Image(t.Context(), "")
 	if err == nil || !strings.Contains(err.Error(), "alpine variant was asked for") {
 		t.Errorf("err = %v", err)
 	}
@@ -60,7 +60,7 @@ func TestMissingBaseFallsBackOnlyByDefault(t *testing.T) {
 
 // A remote daemon is asked for what a local one's cgroup is read for.
 func TestUsageFromTheDaemonAgreesWithTheCgroup(t *testing.T) {
-	created, err := open(t, connect(t), engine.RunSpec{}).Create(t.Context(), engine.Spec{Name: "idle", Image: enginetest.Image, Command: []string{"sleep", "600"}})
+	created, err := open(t, connect(t), engine.ScopeSpec{}).Create(t.Context(), engine.Spec{Name: "idle", Image: enginetest.Image, Command: []string{"sleep", "600"}})
 	if err != nil {
 		t.Fatal(err)
 	}

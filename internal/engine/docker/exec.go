@@ -23,7 +23,7 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 }
 
 func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) {
-	api := i.run.api
+	api := i.scope.api
 	callCtx, cancel := bounded(ctx)
 	defer cancel()
 	created, err := api.ContainerExecCreate(callCtx, i.id, container.ExecOptions{
@@ -38,7 +38,7 @@ func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, stream.Close)()
-	defer context.AfterFunc(i.run.life, stream.Close)()
+	defer context.AfterFunc(i.scope.life, stream.Close)()
 	if spec.Stdin != nil {
 		go func() {
 			_, _ = io.Copy(stream.Conn, spec.Stdin)

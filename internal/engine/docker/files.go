@@ -25,7 +25,7 @@ type owner struct{ uid, gid int }
 func (i *instance) CopyIn(ctx context.Context, files []engine.File) error {
 	user, err := i.owner(ctx)
 	if err == nil {
-		err = i.run.upload(ctx, i.id, func(archive *tar.Writer) error {
+		err = i.scope.upload(ctx, i.id, func(archive *tar.Writer) error {
 			return writeFiles(archive, files, user, i.volumePaths())
 		})
 	}
@@ -34,7 +34,7 @@ func (i *instance) CopyIn(ctx context.Context, files []engine.File) error {
 
 func (i *instance) CopyOut(ctx context.Context, from, dir string) error {
 	from = path.Clean("/" + from)
-	archive, _, err := i.run.api.CopyFromContainer(ctx, i.id, from)
+	archive, _, err := i.scope.api.CopyFromContainer(ctx, i.id, from)
 	if errdefs.IsNotFound(err) {
 		err = fs.ErrNotExist
 	}
@@ -46,12 +46,12 @@ func (i *instance) CopyOut(ctx context.Context, from, dir string) error {
 }
 
 // upload unpacks an archive at a container's root.
-func (r *run) upload(ctx context.Context, id string, write func(*tar.Writer) error) error {
+func (s *scope) upload(ctx context.Context, id string, write func(*tar.Writer) error) error {
 	ctx, cancel := context.WithTimeout(ctx, uploadDeadline)
 	defer cancel()
 	archive := streamTar(write)
 	defer func() { _ = archive.Close() }()
-	return r.api.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{})
+	return s.api.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{})
 }
 
 // writeFiles also makes the folders that lead to a file inside a volume, so they are as writable as the volume.
@@ -97,7 +97,7 @@ func (i *instance) owner(ctx context.Context) (owner, error) {
 	if uid, err := strconv.Atoi(name); err == nil {
 		return owner{uid, gid}, nil
 	}
-	return i.run.users.get(ctx, i.image.ID+" "+user, func() (owner, error) {
+	return i.scope.users.get(ctx, i.image.ID+" "+user, func() (owner, error) {
 		passwd, err := i.readSmall(ctx, "/etc/passwd")
 		if err != nil {
 			return owner{}, fmt.Errorf("looking up its user %q: %w; give the user as a number", name, err)
@@ -116,7 +116,7 @@ func (i *instance) owner(ctx context.Context) (owner, error) {
 func (i *instance) readSmall(ctx context.Context, name string) (string, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	stream, _, err := i.run.api.CopyFromContainer(ctx, i.id, name)
+	stream, _, err := i.scope.api.CopyFromContainer(ctx, i.id, name)
 	if err != nil {
 		return "", err
 	}
@@ -134,7 +134,7 @@ func (i *instance) Libc(ctx context.Context) string {
 	if i.image.ID == "" {
 		return "none"
 	}
-	libc, _ := i.run.libcs.get(ctx, i.image.ID, func() (string, error) {
+	libc, _ := i.scope.libcs.get(ctx, i.image.ID, func() (string, error) {
 		ctx, cancel := bounded(ctx)
 		defer cancel()
 		machine, glibc := "x86_64", "/lib64/ld-linux-x86-64.so.2"
@@ -147,14 +147,14 @@ func (i *instance) Libc(ctx context.Context) string {
 			{"/lib/ld-musl-" + machine + ".so.1", "musl"},
 			{glibc, "glibc"},
 		} {
-			if _, err := i.run.api.ContainerStatPath(ctx, i.id, sign[0]); err == nil {
+			if _, err := i.scope.api.ContainerStatPath(ctx, i.id, sign[0]); err == nil {
 				return sign[1], nil
 			} else if !errdefs.IsNotFound(err) {
 				return "", err
 			}
 		}
 		// A container that is gone has no files either.
-		if _, err := i.run.api.ContainerInspect(ctx, i.id); err != nil {
+		if _, err := i.scope.api.ContainerInspect(ctx, i.id); err != nil {
 			return "", err
 		}
 		return "none", nil

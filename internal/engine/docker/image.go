@@ -18,38 +18,38 @@ import (
 // The default base is optional, so a registry gets little time to answer for it,
 // and one that failed is left alone for a while.
 const (
-	basePatience  = 4 * time.Second
+	baseTimeout   = 4 * time.Second
 	baseForgotten = 10 * time.Minute
 )
 
-func (r *run) Image(ctx context.Context, ref string) (engine.Image, error) {
-	return r.images.get(ctx, ref, func() (engine.Image, error) {
+func (s *scope) Image(ctx context.Context, ref string) (engine.Image, error) {
+	return s.images.get(ctx, ref, func() (engine.Image, error) {
 		if ref != "" {
-			return r.obtain(ctx, ref, func() error { return r.pull(ctx, ref, pullSilence) })
+			return s.obtain(ctx, ref, func() error { return s.pull(ctx, ref, pullSilence) })
 		}
-		base, err := r.obtainBase(ctx)
+		base, err := s.obtainBase(ctx)
 		if err == nil {
-			r.base.Store(&base)
+			s.base.Store(&base)
 		}
 		return base, err
 	})
 }
 
 // obtain applies the pull policy.
-func (r *run) obtain(ctx context.Context, ref string, pull func() error) (engine.Image, error) {
-	image, err := r.Describe(ctx, ref)
+func (s *scope) obtain(ctx context.Context, ref string, pull func() error) (engine.Image, error) {
+	image, err := s.Describe(ctx, ref)
 	switch {
 	case err != nil && !errdefs.IsNotFound(err):
 		return image, err
-	case err != nil && r.spec.Pull == engine.PullNever:
+	case err != nil && s.spec.Pull == engine.PullNever:
 		return image, fmt.Errorf("the image %s is not present and --pull is never; pull or build it first", ref)
-	case err == nil && (r.spec.Pull != engine.PullAlways || r.wasBuilt(ref) || strings.HasPrefix(ref, "sha256:")):
+	case err == nil && (s.spec.Pull != engine.PullAlways || s.wasBuilt(ref) || strings.HasPrefix(ref, "sha256:")):
 		return image, nil
 	}
 	if err := pull(); err != nil {
 		return image, fmt.Errorf("cannot pull %s: %w", ref, err)
 	}
-	return r.Describe(ctx, ref)
+	return s.Describe(ctx, ref)
 }
 
 // Describe inspects an image that is present.
@@ -71,46 +71,46 @@ func (e *Engine) Describe(ctx context.Context, ref string) (engine.Image, error)
 	return image, nil
 }
 
-func (r *run) obtainBase(ctx context.Context) (engine.Image, error) {
-	scratch := engine.Image{Ref: "scratch", Variant: engine.VariantScratch, Arch: r.info.Arch}
-	ref := engine.BaseImage(r.spec.Variant)
+func (s *scope) obtainBase(ctx context.Context) (engine.Image, error) {
+	scratch := engine.Image{Ref: "scratch", Variant: engine.VariantScratch, Arch: s.info.Arch}
+	ref := engine.BaseImage(s.spec.Variant)
 	if ref == "" {
 		return scratch, nil
 	}
-	if r.spec.Variant != "" {
-		image, err := r.Image(ctx, ref)
+	if s.spec.Variant != "" {
+		image, err := s.Image(ctx, ref)
 		if err != nil {
-			return image, fmt.Errorf("the %s variant was asked for: %w", r.spec.Variant, err)
+			return image, fmt.Errorf("the %s variant was asked for: %w", s.spec.Variant, err)
 		}
-		image.Variant = r.spec.Variant
+		image.Variant = s.spec.Variant
 		return image, nil
 	}
 
-	image, err := r.obtain(ctx, ref, func() error { return r.pullBase(ctx, ref) })
+	image, err := s.obtain(ctx, ref, func() error { return s.pullBase(ctx, ref) })
 	switch {
 	case ctx.Err() != nil:
 		return image, ctx.Err()
 	case err != nil && image.ID == "":
-		r.notify("built-in components run on an image of perfrun alone, not on Alpine: %v", err)
+		s.notify("built-in components run on an image of perfrun alone, not on Alpine: %v", err)
 		return scratch, nil
 	case err != nil:
-		r.notify("built-in components run on the copy of their base that is present: %v", err)
+		s.notify("built-in components run on the copy of their base that is present: %v", err)
 	}
 	image.Variant = engine.VariantAlpine
 	return image, nil
 }
 
-func (r *run) pullBase(ctx context.Context, ref string) error {
+func (s *scope) pullBase(ctx context.Context, ref string) error {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return r.pull(ctx, ref, basePatience)
+		return s.pull(ctx, ref, baseTimeout)
 	}
-	key := sha256.Sum256([]byte(r.daemonID + " " + ref))
+	key := sha256.Sum256([]byte(s.daemonID + " " + ref))
 	failure := filepath.Join(cache, "perfrun", fmt.Sprintf("unavailable-%x", key[:8]))
-	if info, err := os.Stat(failure); err == nil && time.Since(info.ModTime()) < baseForgotten && r.spec.Pull != engine.PullAlways {
+	if info, err := os.Stat(failure); err == nil && time.Since(info.ModTime()) < baseForgotten && s.spec.Pull != engine.PullAlways {
 		return errors.New("it failed a few minutes ago; --pull always tries again")
 	}
-	if err := r.pull(ctx, ref, basePatience); err != nil {
+	if err := s.pull(ctx, ref, baseTimeout); err != nil {
 		if ctx.Err() == nil && os.MkdirAll(filepath.Dir(failure), 0o755) == nil {
 			_ = os.WriteFile(failure, []byte(ref+"\n"), 0o644)
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 type instance struct {
-	run      *run
+	scope    *scope
 	spec     engine.Spec
 	image    engine.Image
 	endpoint *network.EndpointSettings
@@ -48,21 +48,21 @@ func (i *instance) Start(ctx context.Context) error {
 	if i.running() {
 		return fmt.Errorf("%s is already running", i.spec.Name)
 	}
-	done, err := i.run.turn(ctx)
+	done, err := i.scope.turn(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
 	ctx, cancel := toTheEnd(ctx)
 	defer cancel()
-	api := i.run.api
+	api := i.scope.api
 
 	// Attaching and waiting come first, so even the shortest life is seen whole.
 	output, err := api.ContainerAttach(ctx, i.id, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return i.failure("attaching to", err)
 	}
-	life, end := context.WithCancel(i.run.life)
+	life, end := context.WithCancel(i.scope.life)
 	context.AfterFunc(life, output.Close)
 	logged := make(chan struct{})
 	go func() {
@@ -103,7 +103,7 @@ func (i *instance) describeExit(ctx context.Context, response container.WaitResp
 	}
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	if details, err := i.run.api.ContainerInspect(ctx, i.id); err == nil && details.State != nil {
+	if details, err := i.scope.api.ContainerInspect(ctx, i.id); err == nil && details.State != nil {
 		exit.OOMKilled = details.State.OOMKilled
 	}
 	return exit
@@ -139,19 +139,19 @@ func (i *instance) Signal(ctx context.Context, signal syscall.Signal) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	// By name, since macOS numbers some signals differently.
-	return i.failure("signalling", i.run.api.ContainerKill(ctx, i.id, unix.SignalName(signal)))
+	return i.failure("signalling", i.scope.api.ContainerKill(ctx, i.id, unix.SignalName(signal)))
 }
 
 func (i *instance) Pause(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("pausing", i.run.api.ContainerPause(ctx, i.id))
+	return i.failure("pausing", i.scope.api.ContainerPause(ctx, i.id))
 }
 
 func (i *instance) Resume(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("resuming", i.run.api.ContainerUnpause(ctx, i.id))
+	return i.failure("resuming", i.scope.api.ContainerUnpause(ctx, i.id))
 }
 
 func (i *instance) Remove(ctx context.Context) error {
@@ -161,7 +161,7 @@ func (i *instance) Remove(ctx context.Context) error {
 			own.containers = append(own.containers, id)
 		}
 	}
-	if err := i.run.remove(ctx, own); err != nil {
+	if err := i.scope.remove(ctx, own); err != nil {
 		return i.failure("removing", err)
 	}
 	if i.running() {

@@ -13,25 +13,25 @@ import (
 
 // takeLease starts the container that tells other machines that this run is live.
 // Nothing waits for it: a young run is safe without one.
-func (r *run) takeLease() {
-	r.making.Go(func() {
-		labels := r.labels()
+func (s *scope) takeLease() {
+	s.making.Go(func() {
+		labels := s.labels()
 		labels[labelLease] = "true"
-		if _, err := r.keeper(r.life, r.name(".lease"), labels, nil); err != nil && r.life.Err() == nil {
-			r.notify("after %s, a perfrun on another machine may take this run for an orphan, as its lease did not start: %v", leaselessGrace, err)
+		if _, err := s.keeper(s.life, s.name(".lease"), labels, nil); err != nil && s.life.Err() == nil {
+			s.notify("after %s, a perfrun on another machine may take this run for an orphan, as its lease did not start: %v", leaselessGrace, err)
 		}
 	})
 }
 
 // keeper starts a container that does nothing, and exits when the run closes or
 // the launcher dies: the daemon closes its input when our connection ends.
-func (r *run) keeper(ctx context.Context, name string, labels map[string]string, mounts []mount.Mount) (string, error) {
+func (s *scope) keeper(ctx context.Context, name string, labels map[string]string, mounts []mount.Mount) (string, error) {
 	// The run's base has the agent on it already; without one, ask no registry.
 	base := engine.Image{Variant: engine.VariantScratch}
-	if known := r.base.Load(); known != nil {
+	if known := s.base.Load(); known != nil {
 		base = *known
 	}
-	id, err := r.createContainer(ctx, blueprint{
+	id, err := s.createContainer(ctx, blueprint{
 		name: name, image: base, agent: true,
 		config: container.Config{
 			Entrypoint: []string{agentbinary.Path, engine.LeaseArgument},
@@ -45,7 +45,7 @@ func (r *run) keeper(ctx context.Context, name string, labels map[string]string,
 	}
 	ctx, cancel := toTheEnd(ctx)
 	defer cancel()
-	stream, err := r.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true})
+	stream, err := s.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true})
 	if err != nil {
 		return id, err
 	}
@@ -53,7 +53,7 @@ func (r *run) keeper(ctx context.Context, name string, labels map[string]string,
 		defer stream.Close()
 		for {
 			select {
-			case <-r.life.Done():
+			case <-s.life.Done():
 				return
 			case <-time.After(engine.LeaseBeat):
 			}
@@ -62,5 +62,5 @@ func (r *run) keeper(ctx context.Context, name string, labels map[string]string,
 			}
 		}
 	}()
-	return id, r.api.ContainerStart(ctx, id, container.StartOptions{})
+	return id, s.api.ContainerStart(ctx, id, container.StartOptions{})
 }

@@ -23,17 +23,17 @@ type subnet struct {
 
 // createNetwork makes the network twice. Only the daemon knows which subnet is
 // free, and it takes fixed addresses only in a subnet that was asked for.
-func (r *run) createNetwork(ctx context.Context) (*subnet, error) {
+func (s *scope) createNetwork(ctx context.Context) (*subnet, error) {
 	ctx, cancel := toTheEnd(ctx)
 	defer cancel()
-	created := &subnet{name: r.name("net")}
+	created := &subnet{name: s.name("net")}
 	for attempt := 1; ; attempt++ {
-		options := network.CreateOptions{Labels: r.labels()}
-		first, err := r.api.NetworkCreate(ctx, created.name, options)
+		options := network.CreateOptions{Labels: s.labels()}
+		first, err := s.api.NetworkCreate(ctx, created.name, options)
 		if err != nil {
 			return nil, fmt.Errorf("making the run's network: %w; `perfrun clean` and `docker network prune` free address pools", err)
 		}
-		details, err := r.api.NetworkInspect(ctx, first.ID, network.InspectOptions{})
+		details, err := s.api.NetworkInspect(ctx, first.ID, network.InspectOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("inspecting the run's network: %w", err)
 		}
@@ -44,13 +44,13 @@ func (r *run) createNetwork(ctx context.Context) (*subnet, error) {
 		if err != nil || !prefix.Addr().Is4() {
 			return created, nil
 		}
-		if err := r.api.NetworkRemove(ctx, first.ID); err != nil {
+		if err := s.api.NetworkRemove(ctx, first.ID); err != nil {
 			return nil, fmt.Errorf("fixing the subnet of the run's network: %w", err)
 		}
 		gateway := prefix.Masked().Addr().Next()
 		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: prefix.String(), Gateway: gateway.String()}}}
 		// This fails if another run took the subnet in between.
-		if _, err := r.api.NetworkCreate(ctx, created.name, options); err == nil {
+		if _, err := s.api.NetworkCreate(ctx, created.name, options); err == nil {
 			created.prefix, created.last = prefix, gateway
 			return created, nil
 		}
@@ -80,11 +80,11 @@ func (s *subnet) endpoint(spec engine.Spec) (*network.EndpointSettings, error) {
 func (i *instance) Disconnect(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("disconnecting", i.run.api.NetworkDisconnect(ctx, i.run.network.name, i.id, false))
+	return i.failure("disconnecting", i.scope.api.NetworkDisconnect(ctx, i.scope.network.name, i.id, false))
 }
 
 func (i *instance) Reconnect(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("reconnecting", i.run.api.NetworkConnect(ctx, i.run.network.name, i.id, i.endpoint.Copy()))
+	return i.failure("reconnecting", i.scope.api.NetworkConnect(ctx, i.scope.network.name, i.id, i.endpoint.Copy()))
 }

@@ -17,20 +17,20 @@ import (
 // pullSilence is how long a pull may make no progress.
 const pullSilence = 2 * time.Minute
 
-// pull gives the registry patience for its first answer.
-func (r *run) pull(ctx context.Context, ref string, patience time.Duration) error {
+// pull waits at most timeout for the first answer of the registry.
+func (s *scope) pull(ctx context.Context, ref string, timeout time.Duration) error {
 	var options image.PullOptions
 	if login, ok := credentials(ref); ok {
 		options.RegistryAuth, _ = registry.EncodeAuthConfig(login)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(errors.New("the registry does not answer")) })
+	watchdog := time.AfterFunc(timeout, func() { cancel(errors.New("the registry does not answer")) })
 	defer watchdog.Stop()
-	slow := time.AfterFunc(time.Second, func() { r.notify("pulling %s", ref) })
+	slow := time.AfterFunc(time.Second, func() { s.notify("pulling %s", ref) })
 	defer slow.Stop()
 
-	progress, err := r.api.ImagePull(ctx, ref, options)
+	progress, err := s.api.ImagePull(ctx, ref, options)
 	if err == nil {
 		err = follow(progress, func(string) { watchdog.Reset(pullSilence) })
 	}

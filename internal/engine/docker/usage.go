@@ -32,7 +32,7 @@ func (i *instance) Usage(ctx context.Context) (engine.Usage, error) {
 
 // findCgroup succeeds only if the container's process id means the same here: its cgroup's path has the container's id.
 func (i *instance) findCgroup(ctx context.Context) engine.CgroupReader {
-	details, err := i.run.api.ContainerInspect(ctx, i.id)
+	details, err := i.scope.api.ContainerInspect(ctx, i.id)
 	if err != nil || details.State == nil {
 		return nil
 	}
@@ -73,7 +73,7 @@ func cgroupDirs(memberships, id string) map[string]string {
 func (i *instance) askUsage(ctx context.Context) (engine.Usage, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	response, err := i.run.api.ContainerStatsOneShot(ctx, i.id)
+	response, err := i.scope.api.ContainerStatsOneShot(ctx, i.id)
 	if err != nil {
 		return engine.Usage{}, err
 	}

@@ -73,26 +73,26 @@ func copyFiles(s *suite) {
 // agent runs the test binary, which like any program that links package engine can hold a lease.
 func agent(s *suite) {
 	i := s.start(engine.Spec{Agent: true}, idle).awaitLog("up")
-	code, err := i.Exec(s.ctx, engine.ExecSpec{Command: []string{s.run.AgentPath(), engine.LeaseArgument}, Stdin: strings.NewReader("\n")})
+	code, err := i.Exec(s.ctx, engine.ExecSpec{Command: []string{s.scope.AgentPath(), engine.LeaseArgument}, Stdin: strings.NewReader("\n")})
 	if err != nil || code != 0 {
 		s.Errorf("the agent exited with %d, %v", code, err)
 	}
 }
 
 func network(s *suite) {
-	host, port, err := s.run.Endpoint("server", 8080)
+	host, port, err := s.scope.Endpoint("server", 8080)
 	s.must(err)
-	if againHost, againPort, _ := s.run.Endpoint("server", 8080); againHost != host || againPort != port {
+	if againHost, againPort, _ := s.scope.Endpoint("server", 8080); againHost != host || againPort != port {
 		s.Errorf("%s:%d, then %s:%d", host, port, againHost, againPort)
 	}
-	if otherHost, otherPort, _ := s.run.Endpoint("other", 8080); otherHost == host && otherPort == port {
+	if otherHost, otherPort, _ := s.scope.Endpoint("other", 8080); otherHost == host && otherPort == port {
 		s.Errorf("two instances share %s:%d", host, port)
 	}
 	info := s.engine.Info()
 	if !info.Isolated {
 		return // the host may have no server to run
 	}
-	server := s.start(engine.Spec{Name: "server", Ports: []int{8080}}, fmt.Sprintf(`echo hello >"$DATA/index.html"; httpd -f -p %s:%d -h "$DATA"`, s.run.Bind(), port))
+	server := s.start(engine.Spec{Name: "server", Ports: []int{8080}}, fmt.Sprintf(`echo hello >"$DATA/index.html"; httpd -f -p %s:%d -h "$DATA"`, s.scope.Bind(), port))
 	client := s.start(engine.Spec{Name: "client"}, idle).awaitLog("up")
 	reaches := func() bool {
 		page, _ := client.shell(fmt.Sprintf(`printf 'GET / HTTP/1.0\r\n\r\n' | timeout 2 nc %s %d`, host, port))

@@ -17,19 +17,19 @@ import (
 // Image has the shell that the suite's scripts run in. An engine without images uses the host's.
 const Image = "perfrun-test/busybox"
 
-const patience = 3 * time.Minute
+const timeout = 3 * time.Minute
 
 // Run checks an engine against the contract of package engine.
 func Run(t *testing.T, e engine.Engine) {
 	for name, check := range map[string]func(*suite){
 		"LogAndExit": logAndExit, "Restart": restart, "Signal": signal, "Exec": execute, "Copy": copyFiles,
-		"Usage": usage, "Agent": agent, "Close": closeRun, "Pause": pause, "Network": network, "OutOfMemory": outOfMemory,
+		"Usage": usage, "Agent": agent, "Close": closeScope, "Pause": pause, "Network": network, "OutOfMemory": outOfMemory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := &suite{T: t, engine: e}
 			var cancel context.CancelFunc
-			s.ctx, cancel = context.WithTimeout(context.Background(), 2*patience)
+			s.ctx, cancel = context.WithTimeout(context.Background(), 2*timeout)
 			t.Cleanup(cancel)
 			s.open()
 			check(s)
@@ -41,14 +41,14 @@ type suite struct {
 	*testing.T
 	ctx    context.Context
 	engine engine.Engine
-	run    engine.Run
+	scope  engine.Scope
 }
 
 func (s *suite) open() {
-	run, err := s.engine.Open(s.ctx, engine.RunSpec{ID: strings.ToLower(rand.Text()[:10]), Pull: engine.PullNever, Deadline: time.Hour})
+	scope, err := s.engine.Open(s.ctx, engine.ScopeSpec{ID: strings.ToLower(rand.Text()[:10]), Pull: engine.PullNever, Deadline: time.Hour})
 	s.must(err)
-	s.run = run
-	s.Cleanup(func() { s.must(run.Close(s.ctx)) })
+	s.scope = scope
+	s.Cleanup(func() { s.must(scope.Close(s.ctx)) })
 }
 
 func (s *suite) must(err error) {
@@ -73,11 +73,11 @@ func (s *suite) start(spec engine.Spec, script string) *subject {
 	log := &buffer{}
 	spec.Component, spec.Image, spec.Log = spec.Name, Image, log
 	spec.Entrypoint, spec.Command = []string{"sh", "-c"}, []string{script}
-	spec.Env = map[string]string{"ROOT": s.run.Root(spec.Name), "DATA": s.run.Root(spec.Name) + "/data", "AWKWARD": awkward}
+	spec.Env = map[string]string{"ROOT": s.scope.Root(spec.Name), "DATA": s.scope.Root(spec.Name) + "/data", "AWKWARD": awkward}
 	if spec.Volumes == nil {
 		spec.Volumes = map[string]scenario.Volume{"/data": {Type: "disk"}}
 	}
-	instance, err := s.run.Create(s.ctx, spec)
+	instance, err := s.scope.Create(s.ctx, spec)
 	s.must(err)
 	s.must(instance.Start(s.ctx))
 	return &subject{Instance: instance, s: s, log: log}
@@ -114,7 +114,7 @@ func (i *subject) shell(script string) (output string, code int) {
 
 func (s *suite) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("timed out before %s", what)
 		}

@@ -64,7 +64,7 @@ func signal(s *suite) {
 	}
 }
 
-func closeRun(s *suite) {
+func closeScope(s *suite) {
 	i := s.start(engine.Spec{}, idle).awaitLog("up")
 	other := &suite{T: s.T, ctx: s.ctx, engine: s.engine}
 	other.open()
@@ -75,7 +75,7 @@ func closeRun(s *suite) {
 	if _, code := i.shell("true"); code != 0 {
 		s.Error("Clean touched a live run")
 	}
-	s.must(s.run.Close(s.ctx))
+	s.must(s.scope.Close(s.ctx))
 	if code, err := i.Exec(s.ctx, engine.ExecSpec{Command: []string{"true"}}); err == nil && code == 0 {
 		s.Error("an instance outlived its run")
 	}

@@ -45,16 +45,16 @@ func connect(t *testing.T, namespace string) *Engine {
 	return e
 }
 
-func open(t *testing.T, e *Engine, spec engine.RunSpec) *run {
+func open(t *testing.T, e *Engine, spec engine.ScopeSpec) *scope {
 	t.Helper()
 	spec.ID = strings.ToLower(rand.Text()[:10])
 	r, err := e.Open(t.Context(), spec)
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close(context.Background())) })
-	return r.(*run)
+	return r.(*scope)
 }
 
-func launch(t *testing.T, r *run, spec engine.Spec, script string) *instance {
+func launch(t *testing.T, r *scope, spec engine.Spec, script string) *instance {
 	t.Helper()
 	spec.Image, spec.Command = enginetest.Image, []string{"sh", "-c", script}
 	i, err := r.Create(t.Context(), spec)
@@ -121,7 +121,7 @@ func TestCleanRemovesOnlyRunsOfDeadLaunchers(t *testing.T) {
 
 	jobs := map[engine.Owner]string{dead: "", engine.Self(): "", "elsewhere.1.1": ""}
 	for owner := range jobs {
-		jobs[owner] = open(t, e, engine.RunSpec{}).owner.Name
+		jobs[owner] = open(t, e, engine.ScopeSpec{}).owner.Name
 		patch := []byte(`{"metadata":{"labels":{"` + launcherLabel + `":"` + owner + `"}}}`)
 		must(t, call(t.Context(), e.batch.Patch(types.MergePatchType).Namespace(e.namespace).Resource("jobs").Name(jobs[owner]).Body(patch), nil))
 	}
@@ -140,7 +140,7 @@ func TestCleanRemovesOnlyRunsOfDeadLaunchers(t *testing.T) {
 func TestRestartsKeepVolumesAndLogsUntilNoneIsLeft(t *testing.T) {
 	t.Parallel()
 	var log safeLog
-	r := open(t, connect(t, ""), engine.RunSpec{})
+	r := open(t, connect(t, ""), engine.ScopeSpec{})
 	i := launch(t, r, engine.Spec{
 		Name: "broker", Restarts: 2, Log: &log, User: "1234", Env: map[string]string{"TEXT": "$(HOME) $$"},
 		Volumes: map[string]scenario.Volume{"/data": {}},
@@ -168,7 +168,7 @@ func TestRestartsKeepVolumesAndLogsUntilNoneIsLeft(t *testing.T) {
 func TestPodsThatCannotStartFailWithKubernetesReason(t *testing.T) {
 	t.Parallel()
 	e := connect(t, "")
-	r := open(t, e, engine.RunSpec{})
+	r := open(t, e, engine.ScopeSpec{})
 	_, err := r.Image(t.Context(), enginetest.Image)
 	must(t, err)
 	for name, c := range map[string]struct {
@@ -190,7 +190,7 @@ func TestPodsThatCannotStartFailWithKubernetesReason(t *testing.T) {
 	for pull, want := range map[string]string{engine.PullNever: "ErrImageNeverPull", engine.PullMissing: "connection refused"} {
 		t.Run("pull "+pull, func(t *testing.T) {
 			t.Parallel()
-			_, err := open(t, e, engine.RunSpec{Pull: pull}).Image(t.Context(), "127.0.0.1:1/absent")
+			_, err := open(t, e, engine.ScopeSpec{Pull: pull}).Image(t.Context(), "127.0.0.1:1/absent")
 			wantError(t, err, "127.0.0.1:1/absent", want)
 		})
 	}
@@ -200,7 +200,7 @@ func TestEvictionIsNamedAndTheLogKept(t *testing.T) {
 	t.Parallel()
 	e := connect(t, "")
 	var log safeLog
-	i := launch(t, open(t, e, engine.RunSpec{}), engine.Spec{Name: "broker", Log: &log, Volumes: map[string]scenario.Volume{"/data": {}}}, "echo up; sleep 600")
+	i := launch(t, open(t, e, engine.ScopeSpec{}), engine.Spec{Name: "broker", Log: &log, Volumes: map[string]scenario.Volume{"/data": {}}}, "echo up; sleep 600")
 	eventually(t, "it logs", func() bool { return log.String() == "up\n" })
 
 	admin := filepath.Join(filepath.Dir(os.Getenv("KUBECONFIG")), "admin.yaml")
@@ -226,7 +226,7 @@ func TestRunOutlivesItsLeaseOnlyWhileTheLauncherLives(t *testing.T) {
 	t.Parallel()
 	e := connect(t, "")
 	e.lease = 15 * time.Second
-	r := open(t, e, engine.RunSpec{})
+	r := open(t, e, engine.ScopeSpec{})
 	i := launch(t, r, engine.Spec{Name: "broker"}, "sleep 600")
 	time.Sleep(time.Until(r.opened.Add(e.lease + 3*time.Second)))
 	if _, err := i.Usage(t.Context()); err != nil {
@@ -243,7 +243,7 @@ func TestRunOutlivesItsLeaseOnlyWhileTheLauncherLives(t *testing.T) {
 
 func TestMissingRightsNameTheRole(t *testing.T) {
 	t.Parallel()
-	_, err := connect(t, "default").Open(t.Context(), engine.RunSpec{ID: "refused"})
+	_, err := connect(t, "default").Open(t.Context(), engine.ScopeSpec{ID: "refused"})
 	wantError(t, err, "forbidden", "deploy/kubernetes/role.yaml")
 }
 

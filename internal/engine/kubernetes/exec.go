@@ -33,7 +33,7 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 func (i *instance) unlessExited(ctx context.Context, s *start, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if _, late := i.run.pods.await(ctx, i.pod, func(p podState) bool { return !p.running(s.container) }); late == nil {
+	if _, late := i.scope.pods.await(ctx, i.pod, func(p podState) bool { return !p.running(s.container) }); late == nil {
 		return i.notRunning()
 	}
 	return err
@@ -79,7 +79,7 @@ func (i *instance) exec(ctx context.Context, container string, spec engine.ExecS
 
 // executor speaks WebSocket, which proxies pass on, and SPDY to a server too old for that.
 func (i *instance) executor(container string, spec engine.ExecSpec) (remotecommand.Executor, error) {
-	e := i.run.engine
+	e := i.scope.engine
 	request := e.pods(http.MethodPost).Name(i.pod).SubResource("exec").Param("container", container).
 		Param("stdin", fmt.Sprint(spec.Stdin != nil)).Param("stdout", "true").Param("stderr", "true")
 	for _, word := range spec.Command {

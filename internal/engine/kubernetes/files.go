@@ -33,7 +33,7 @@ func (i *instance) storedAt(absolute string) (stored string, inVolume bool) {
 // prepare fills the new pod's volumes, and then lets its containers start.
 func (i *instance) prepare(ctx context.Context) error {
 	i.hostsMu.Lock()
-	i.hostsWritten = i.run.hosts()
+	i.hostsWritten = i.scope.hosts()
 	script := fmt.Sprintf("printf %%s %s >%s && uname -m", quote(i.hostsWritten), hostsFile)
 	i.hostsMu.Unlock()
 	var machine strings.Builder
@@ -42,7 +42,7 @@ func (i *instance) prepare(ctx context.Context) error {
 	}
 	if i.spec.Agent {
 		arch := goArch(strings.TrimSpace(machine.String()))
-		agent, err := i.run.agents.get(arch, func() ([]byte, error) { return i.run.packAgent(ctx, arch) })
+		agent, err := i.scope.agents.get(arch, func() ([]byte, error) { return i.scope.packAgent(ctx, arch) })
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (i *instance) prepare(ctx context.Context) error {
 	// The container exits on seeing the file, and may take this command with it.
 	err := i.script(bounded, prepareContainer, "touch "+readyFile, nil, nil)
 	if err != nil {
-		if _, late := i.run.pods.await(bounded, i.pod, func(p podState) bool { return !p.running(prepareContainer) }); late == nil {
+		if _, late := i.scope.pods.await(bounded, i.pod, func(p podState) bool { return !p.running(prepareContainer) }); late == nil {
 			return nil
 		}
 	}
@@ -68,8 +68,8 @@ func (i *instance) prepare(ctx context.Context) error {
 const copyTimeout = 30 * time.Minute
 
 // packAgent compresses perfrun, which goes to every agent's pod over what may be a slow link.
-func (r *run) packAgent(ctx context.Context, arch string) ([]byte, error) {
-	agent, err := agentbinary.Find(ctx, agentbinary.Request{Arch: arch, Path: r.spec.Agent, Notify: r.notify})
+func (s *scope) packAgent(ctx context.Context, arch string) ([]byte, error) {
+	agent, err := agentbinary.Find(ctx, agentbinary.Request{Arch: arch, Path: s.spec.Agent, Notify: s.notify})
 	if err != nil {
 		return nil, err
 	}

@@ -12,10 +12,10 @@ import (
 // Unlike Services, that needs no name that is unique in the namespace, puts no
 // proxy in the measured path, and takes precedence over a Service of the same name.
 
-func (r *run) hosts() string {
+func (s *scope) hosts() string {
 	var text strings.Builder
 	text.WriteString("127.0.0.1 localhost\n::1 localhost ip6-localhost\n")
-	for _, i := range r.all() {
+	for _, i := range s.all() {
 		i.mu.Lock()
 		address := i.address
 		i.mu.Unlock()
@@ -41,14 +41,14 @@ func (i *instance) announce(ctx context.Context, address string) error {
 	i.mu.Lock()
 	i.address = address
 	i.mu.Unlock()
-	return each(i.run.all(), func(other *instance) error { return other.updateHosts(ctx) })
+	return each(i.scope.all(), func(other *instance) error { return other.updateHosts(ctx) })
 }
 
 // updateHosts skips a pod that has no keeper yet, as it catches up at the end of its own start.
 func (i *instance) updateHosts(ctx context.Context) error {
 	i.hostsMu.Lock()
 	defer i.hostsMu.Unlock()
-	text := i.run.hosts()
+	text := i.scope.hosts()
 	if text == i.hostsWritten || !i.wantsHosts() {
 		return nil
 	}

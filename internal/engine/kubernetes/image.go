@@ -34,29 +34,29 @@ for loader in /lib/ld-musl-*; do [ -e "$loader" ] && { [ $libc = none ] || [ -e 
 echo $($b uname -m) $($b id -u) $($b id -g) $libc
 $b cat /proc/$$/environ | $b base64`
 
-func (r *run) Image(ctx context.Context, ref string) (engine.Image, error) {
-	image, err := r.probe(ctx, ref, scenario.Placement{})
+func (s *scope) Image(ctx context.Context, ref string) (engine.Image, error) {
+	image, err := s.probe(ctx, ref, scenario.Placement{})
 	return image.Image, err
 }
 
-func (r *run) probe(ctx context.Context, ref string, placement scenario.Placement) (probed, error) {
+func (s *scope) probe(ctx context.Context, ref string, placement scenario.Placement) (probed, error) {
 	image := probed{Image: engine.Image{Ref: engine.MapImage(ref)}}
 	if ref == "" {
-		image.Ref, image.Variant = engine.BaseImage(r.spec.Variant), cmp.Or(r.spec.Variant, engine.VariantAlpine)
+		image.Ref, image.Variant = engine.BaseImage(s.spec.Variant), cmp.Or(s.spec.Variant, engine.VariantAlpine)
 		if image.Ref == "" {
-			return image, exit.Inputf("Kubernetes has no %s base for built-in components; use alpine or wolfi", r.spec.Variant)
+			return image, exit.Inputf("Kubernetes has no %s base for built-in components; use alpine or wolfi", s.spec.Variant)
 		}
 	}
-	return r.images.get(ref, func() (probed, error) {
-		if err := r.runProbe(ctx, &image, placement); err != nil {
+	return s.images.get(ref, func() (probed, error) {
+		if err := s.runProbe(ctx, &image, placement); err != nil {
 			return image, fmt.Errorf("cannot run the image %s: %w", image.Ref, err)
 		}
 		return image, nil
 	})
 }
 
-func (r *run) runProbe(ctx context.Context, image *probed, placement scenario.Placement) error {
-	i, err := r.add(engine.Spec{
+func (s *scope) runProbe(ctx context.Context, image *probed, placement scenario.Placement) error {
+	i, err := s.add(engine.Spec{
 		Name: probeName, Entrypoint: []string{busybox, "sh", "-c", probeScript}, Placement: placement,
 	}, *image)
 	if err != nil {

@@ -21,7 +21,7 @@ const removeTimeout = time.Minute
 
 // instance is one pod.
 type instance struct {
-	run    *run
+	scope  *scope
 	spec   engine.Spec
 	image  probed
 	user   user
@@ -51,14 +51,14 @@ type start struct {
 	err       error
 }
 
-func newInstance(r *run, spec engine.Spec, image probed, user user, pod string) *instance {
-	i := &instance{run: r, spec: spec, image: image, user: user, pod: pod, files: slices.Clone(spec.Files)}
+func newInstance(s *scope, spec engine.Spec, image probed, user user, pod string) *instance {
+	i := &instance{scope: s, spec: spec, image: image, user: user, pod: pod, files: slices.Clone(spec.Files)}
 	i.keeper = &shell{instance: i, container: keeperContainer}
 	return i
 }
 
 func (i *instance) state() podState {
-	pod, _ := i.run.pods.get(i.pod)
+	pod, _ := i.scope.pods.get(i.pod)
 	return pod
 }
 
@@ -125,7 +125,7 @@ func (i *instance) start(ctx context.Context) error {
 
 func (i *instance) createPod(ctx context.Context) error {
 	// Without an answer the pod may exist after all; its owner then takes it along.
-	if err := call(ctx, i.run.engine.pods(http.MethodPost).Body(i.manifest(i.files)), nil); err != nil {
+	if err := call(ctx, i.scope.engine.pods(http.MethodPost).Body(i.manifest(i.files)), nil); err != nil {
 		return err
 	}
 	i.created = true
@@ -134,7 +134,7 @@ func (i *instance) createPod(ctx context.Context) error {
 	}
 	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	pod, err := i.run.pods.await(bounded, i.pod, func(p podState) bool { return p.Status.PodIP != "" })
+	pod, err := i.scope.pods.await(bounded, i.pod, func(p podState) bool { return p.Status.PodIP != "" })
 	if err != nil {
 		return fmt.Errorf("waiting for its address: %w", err)
 	}
@@ -155,7 +155,7 @@ func (i *instance) releaseRestart(ctx context.Context, n int) error {
 	if _, err := i.Wait(ctx); err != nil {
 		return err
 	}
-	e := i.run.engine
+	e := i.scope.engine
 	patch := fmt.Appendf(nil, `{"spec":{"containers":[{"name":"%s","image":%s}]}}`, startContainer(n), strconv.Quote(i.image.Ref))
 	return call(ctx, e.core.Patch(types.StrategicMergePatchType).Namespace(e.namespace).Resource("pods").Name(i.pod).Body(patch), nil)
 }
@@ -164,14 +164,14 @@ func (i *instance) releaseRestart(ctx context.Context, n int) error {
 func (i *instance) attend(s *start) {
 	defer close(s.done)
 	defer s.inside.close()
-	logs, stopLogs := context.WithCancel(i.run.life)
+	logs, stopLogs := context.WithCancel(i.scope.life)
 	defer stopLogs()
 	logged := make(chan struct{})
 	go func() {
 		defer close(logged)
 		i.followLog(logs, s.container)
 	}()
-	_, s.err = i.run.pods.await(i.run.life, i.pod, func(p podState) (ended bool) {
+	_, s.err = i.scope.pods.await(i.scope.life, i.pod, func(p podState) (ended bool) {
 		s.exit, ended = p.exit(s.container)
 		return ended
 	})
@@ -200,7 +200,7 @@ func (i *instance) Remove(ctx context.Context) error {
 	defer cancel()
 	existed, err := i.delete(bounded)
 	if err == nil && existed {
-		_, err = i.run.pods.await(bounded, i.pod, func(p podState) bool { return p.gone })
+		_, err = i.scope.pods.await(bounded, i.pod, func(p podState) bool { return p.gone })
 	}
 	if err != nil {
 		return fmt.Errorf("removing pod %s: %w", i.pod, err)
@@ -231,5 +231,5 @@ func (i *instance) delete(ctx context.Context) (existed bool, err error) {
 		_, _ = i.Wait(brief)
 	}
 	i.keeper.close()
-	return true, ignoreNotFound(call(ctx, i.run.engine.pods(http.MethodDelete).Name(i.pod), nil))
+	return true, ignoreNotFound(call(ctx, i.scope.engine.pods(http.MethodDelete).Name(i.pod), nil))
 }

@@ -31,19 +31,19 @@ func (i *instance) followLog(ctx context.Context, container string) {
 			failures++
 		}
 		if failures == 3 || before.gone || ctx.Err() != nil {
-			if err != nil && before.disruption() == "" && i.run.life.Err() == nil {
-				i.run.notify(fmt.Sprintf("the log of %s may lack its end: %v", i.spec.Name, err))
+			if err != nil && before.disruption() == "" && i.scope.life.Err() == nil {
+				i.scope.notify(fmt.Sprintf("the log of %s may lack its end: %v", i.spec.Name, err))
 			}
 			return
 		}
 		pause, cancel := context.WithTimeout(ctx, time.Second)
-		_, _ = i.run.pods.await(pause, i.pod, func(p podState) bool { return err == nil && !p.running(container) })
+		_, _ = i.scope.pods.await(pause, i.pod, func(p podState) bool { return err == nil && !p.running(container) })
 		cancel()
 	}
 }
 
 func (i *instance) streamLog(ctx context.Context, container string, copier *logCopier) error {
-	request := i.run.engine.pods(http.MethodGet).Name(i.pod).SubResource("log").
+	request := i.scope.engine.pods(http.MethodGet).Name(i.pod).SubResource("log").
 		Param("container", container).Param("follow", "true").Param("timestamps", "true")
 	if !copier.since.IsZero() {
 		request.Param("sinceTime", copier.since.UTC().Format(time.RFC3339))

@@ -25,50 +25,50 @@ const (
 
 // createOwner makes a Job that runs no pod of its own. When its deadline
 // passes, Kubernetes fails it, deletes it at once, and then deletes what it owns.
-func (r *run) createOwner(ctx context.Context) error {
-	labels := r.labels()
+func (s *scope) createOwner(ctx context.Context) error {
+	labels := s.labels()
 	labels[launcherLabel] = string(engine.Self())
 	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: "perfrun-" + r.spec.ID, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: "perfrun-" + s.spec.ID, Labels: labels},
 		Spec: batchv1.JobSpec{
 			Parallelism:             new(int32(0)),
-			ActiveDeadlineSeconds:   new(r.deadlineSeconds()),
+			ActiveDeadlineSeconds:   new(s.deadlineSeconds()),
 			TTLSecondsAfterFinished: new(int32(0)),
 			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 				RestartPolicy: corev1.RestartPolicyNever,
-				Containers:    []corev1.Container{r.helperContainer("unused", "true", nil)},
+				Containers:    []corev1.Container{s.helperContainer("unused", "true", nil)},
 			}},
 		},
 	}
-	if err := call(ctx, r.engine.jobs(http.MethodPost).Body(job), job); err != nil {
-		return fmt.Errorf("creating the run's Job in namespace %s: %w", r.engine.namespace, err)
+	if err := call(ctx, s.engine.jobs(http.MethodPost).Body(job), job); err != nil {
+		return fmt.Errorf("creating the run's Job in namespace %s: %w", s.engine.namespace, err)
 	}
-	r.owner = metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: job.Name, UID: job.UID}
+	s.owner = metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: job.Name, UID: job.UID}
 	return nil
 }
 
-func (r *run) labels() map[string]string {
-	return map[string]string{managedByLabel: "perfrun", runLabel: r.spec.ID}
+func (s *scope) labels() map[string]string {
+	return map[string]string{managedByLabel: "perfrun", runLabel: s.spec.ID}
 }
 
 // deadlineSeconds is one lease from now, counted from the Job's start.
-func (r *run) deadlineSeconds() int64 {
-	deadline := time.Since(r.opened) + r.engine.lease
-	if r.spec.Deadline > 0 {
-		deadline = min(deadline, r.spec.Deadline)
+func (s *scope) deadlineSeconds() int64 {
+	deadline := time.Since(s.opened) + s.engine.lease
+	if s.spec.Deadline > 0 {
+		deadline = min(deadline, s.spec.Deadline)
 	}
 	return int64(deadline/time.Second) + 1
 }
 
 // renewOwner moves the deadline on while the launcher lives.
-func (r *run) renewOwner() {
+func (s *scope) renewOwner() {
 	warned := false
-	for sleep(r.life, r.engine.lease/8) {
-		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, r.deadlineSeconds())
-		request := r.engine.batch.Patch(types.MergePatchType).Namespace(r.engine.namespace).Resource("jobs").Name(r.owner.Name).Body(patch)
-		if err := call(r.life, request, nil); err != nil && r.life.Err() == nil && !warned {
+	for sleep(s.life, s.engine.lease/8) {
+		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, s.deadlineSeconds())
+		request := s.engine.batch.Patch(types.MergePatchType).Namespace(s.engine.namespace).Resource("jobs").Name(s.owner.Name).Body(patch)
+		if err := call(s.life, request, nil); err != nil && s.life.Err() == nil && !warned {
 			warned = true
-			r.notify(fmt.Sprintf("cannot extend the run's deadline, so Kubernetes may end it within %s: %v", r.engine.lease, err))
+			s.notify(fmt.Sprintf("cannot extend the run's deadline, so Kubernetes may end it within %s: %v", s.engine.lease, err))
 		}
 	}
 }

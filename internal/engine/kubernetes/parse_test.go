@@ -75,7 +75,7 @@ func FuzzContainerOutput(f *testing.F) {
 }
 
 func TestManifestCarriesPlacementAndReservesOnce(t *testing.T) {
-	r := &run{spec: engine.RunSpec{ID: "a1"}}
+	r := &scope{spec: engine.ScopeSpec{ID: "a1"}}
 	pod := newInstance(r, engine.Spec{
 		Name: "broker-2", Component: "broker", Restarts: 1, Resources: scenario.Resources{CPUs: 1.5, Memory: 1 << 30},
 		Placement: scenario.Placement{

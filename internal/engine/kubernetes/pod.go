@@ -47,12 +47,12 @@ func startContainer(n int) string {
 }
 
 func (i *instance) manifest(files []engine.File) *corev1.Pod {
-	r := i.run
-	labels := r.labels()
+	s := i.scope
+	labels := s.labels()
 	labels[componentLabel] = dnsLabel(i.spec.Component)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: i.pod, Labels: labels, OwnerReferences: []metav1.OwnerReference{r.owner},
+			Name: i.pod, Labels: labels, OwnerReferences: []metav1.OwnerReference{s.owner},
 			Annotations: map[string]string{
 				"kubectl.kubernetes.io/default-container":        startContainer(0),
 				"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -69,15 +69,15 @@ func (i *instance) manifest(files []engine.File) *corev1.Pod {
 			SecurityContext:    &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
 		},
 	}
-	if r.spec.Deadline > 0 {
-		pod.Spec.ActiveDeadlineSeconds = new(int64(r.spec.Deadline/time.Second) + 1)
+	if s.spec.Deadline > 0 {
+		pod.Spec.ActiveDeadlineSeconds = new(int64(s.spec.Deadline/time.Second) + 1)
 	}
 	i.place(&pod.Spec, labels)
 
 	own, helper := i.mount(&pod.Spec, files)
 	wait := fmt.Sprintf("cp /bin/busybox %s && until [ -e %s ]; do sleep 0.05; done", busybox, readyFile)
-	pod.Spec.InitContainers = []corev1.Container{r.helperContainer(prepareContainer, wait, helper)}
-	pod.Spec.Containers = []corev1.Container{r.helperContainer(keeperContainer, "exec sleep 2147483647", helper)}
+	pod.Spec.InitContainers = []corev1.Container{s.helperContainer(prepareContainer, wait, helper)}
+	pod.Spec.Containers = []corev1.Container{s.helperContainer(keeperContainer, "exec sleep 2147483647", helper)}
 	for n := range i.spec.Restarts + 1 {
 		pod.Spec.Containers = append(pod.Spec.Containers, i.container(n, own))
 	}
@@ -137,7 +137,7 @@ func (i *instance) mount(pod *corev1.PodSpec, files []engine.File) (own, helper 
 // container is the component's container for its nth start.
 func (i *instance) container(n int, mounts []corev1.VolumeMount) corev1.Container {
 	c := corev1.Container{
-		Name: startContainer(n), Image: i.image.Ref, ImagePullPolicy: i.run.pullPolicy(n == 0),
+		Name: startContainer(n), Image: i.image.Ref, ImagePullPolicy: i.scope.pullPolicy(n == 0),
 		Command: literals(i.spec.Entrypoint), Args: literals(i.spec.Command), VolumeMounts: mounts,
 		SecurityContext: &corev1.SecurityContext{},
 	}
@@ -170,9 +170,9 @@ func (i *instance) container(n int, mounts []corev1.VolumeMount) corev1.Containe
 	return c
 }
 
-func (r *run) helperContainer(name, script string, mounts []corev1.VolumeMount) corev1.Container {
+func (s *scope) helperContainer(name, script string, mounts []corev1.VolumeMount) corev1.Container {
 	return corev1.Container{
-		Name: name, Image: engine.MapImage(helperImage), ImagePullPolicy: r.pullPolicy(false),
+		Name: name, Image: engine.MapImage(helperImage), ImagePullPolicy: s.pullPolicy(false),
 		Command: []string{"sh", "-c", script}, VolumeMounts: mounts,
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
@@ -181,11 +181,11 @@ func (r *run) helperContainer(name, script string, mounts []corev1.VolumeMount) 
 	}
 }
 
-func (r *run) pullPolicy(mayRefresh bool) corev1.PullPolicy {
+func (s *scope) pullPolicy(mayRefresh bool) corev1.PullPolicy {
 	switch {
-	case r.spec.Pull == engine.PullNever:
+	case s.spec.Pull == engine.PullNever:
 		return corev1.PullNever
-	case r.spec.Pull == engine.PullAlways && mayRefresh:
+	case s.spec.Pull == engine.PullAlways && mayRefresh:
 		return corev1.PullAlways
 	}
 	return corev1.PullIfNotPresent

@@ -59,7 +59,7 @@ func (s *shell) run(ctx context.Context, script string) (string, error) {
 }
 
 func (s *shell) connect() {
-	ctx, cancel := context.WithCancel(s.instance.run.life)
+	ctx, cancel := context.WithCancel(s.instance.scope.life)
 	stdin, input := io.Pipe()
 	output, stdout := io.Pipe()
 	end := func(err error) {

@@ -24,8 +24,8 @@ const (
 	schedulingGrace = 5 * time.Second
 )
 
-// hopeless are the reasons for waiting that the kubelet would only retry.
-var hopeless = []string{
+// permanentReasons are the reasons for waiting that the kubelet would only retry.
+var permanentReasons = []string{
 	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
 	"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
 }
@@ -80,7 +80,7 @@ func (p podState) obstacle(container string) string {
 		return ""
 	}
 	// Just after a restart the status still speaks of the name that held it back.
-	if waiting := state.Waiting; waiting != nil && slices.Contains(hopeless, waiting.Reason) && !strings.Contains(waiting.Message, heldBack) {
+	if waiting := state.Waiting; waiting != nil && slices.Contains(permanentReasons, waiting.Reason) && !strings.Contains(waiting.Message, heldBack) {
 		return waiting.Reason + ": " + waiting.Message
 	}
 	if ended := p.container(prepareContainer).State.Terminated; ended != nil && ended.ExitCode != 0 {
@@ -102,13 +102,13 @@ func (i *instance) awaitStarted(ctx context.Context, container string) (podState
 	bounded, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	slow := time.AfterFunc(slowStart, func() {
-		i.run.notify(fmt.Sprintf("%s is still starting: %s", i.spec.Name, i.lastEvent(bounded)))
+		i.scope.notify(fmt.Sprintf("%s is still starting: %s", i.spec.Name, i.lastEvent(bounded)))
 	})
 	defer slow.Stop()
 
 	began := time.Now()
 	var obstacle string
-	pod, err := i.run.pods.await(bounded, i.pod, func(p podState) bool {
+	pod, err := i.scope.pods.await(bounded, i.pod, func(p podState) bool {
 		if obstacle = p.obstacle(container); obstacle == "" && time.Since(began) > schedulingGrace {
 			obstacle = p.unschedulable()
 		}
@@ -126,7 +126,7 @@ func (i *instance) awaitStarted(ctx context.Context, container string) (podState
 
 // lastEvent is the latest thing that Kubernetes has said of the pod.
 func (i *instance) lastEvent(ctx context.Context) string {
-	e := i.run.engine
+	e := i.scope.engine
 	var events corev1.EventList
 	request := e.core.Verb(http.MethodGet).Namespace(e.namespace).Resource("events").Param("fieldSelector", "involvedObject.name="+i.pod)
 	_ = call(ctx, request, &events) // the fallback below covers a failure

@@ -26,7 +26,7 @@ func (i *instance) command(argv []string) (*exec.Cmd, error) {
 		env = append(env, name+"="+i.spec.Env[name])
 	}
 	args := append([]string{program}, argv[1:]...)
-	return &exec.Cmd{Path: program, Args: args, Dir: i.root, Env: append(env, i.run.folder.mark())}, nil
+	return &exec.Cmd{Path: program, Args: args, Dir: i.root, Env: append(env, i.scope.folder.mark())}, nil
 }
 
 // findProgram looks for a bare name on the instance's PATH, and for a relative

@@ -14,9 +14,9 @@ import (
 )
 
 type instance struct {
-	run  *run
-	spec engine.Spec
-	root string
+	scope *scope
+	spec  engine.Spec
+	root  string
 
 	mu      sync.Mutex
 	latest  *start
@@ -213,8 +213,8 @@ func (i *instance) Remove(ctx context.Context) error {
 		}
 	}
 	err := removeTree(i.root)
-	i.run.mu.Lock()
-	defer i.run.mu.Unlock()
-	delete(i.run.instances, i.spec.Name)
+	i.scope.mu.Lock()
+	defer i.scope.mu.Unlock()
+	delete(i.scope.instances, i.spec.Name)
 	return err
 }

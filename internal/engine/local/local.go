@@ -42,7 +42,7 @@ func (e *Engine) Info() engine.Info {
 func (e *Engine) Close() error { return nil }
 
 // Open removes orphans and makes the run's folder.
-func (e *Engine) Open(ctx context.Context, spec engine.RunSpec) (engine.Run, error) {
+func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope, error) {
 	agent, err := os.Executable()
 	if spec.Agent != "" {
 		agent, err = filepath.Abs(spec.Agent)
@@ -58,10 +58,10 @@ func (e *Engine) Open(ctx context.Context, spec engine.RunSpec) (engine.Run, err
 	if err != nil {
 		return nil, fmt.Errorf("making the run's folder: %w; set TMPDIR to a writable folder", err)
 	}
-	return &run{folder: folder, agent: agent, instances: map[string]*instance{}}, nil
+	return &scope{folder: folder, agent: agent, instances: map[string]*instance{}}, nil
 }
 
-type run struct {
+type scope struct {
 	folder    *folder
 	agent     string
 	ports     ports
@@ -72,20 +72,20 @@ type run struct {
 	closed    bool
 }
 
-func (r *run) Bind() string      { return loopback }
-func (r *run) AgentPath() string { return r.agent }
+func (s *scope) Bind() string      { return loopback }
+func (s *scope) AgentPath() string { return s.agent }
 
-func (r *run) Root(name string) string {
-	return filepath.Join(r.folder.path, engine.Relative(name))
+func (s *scope) Root(name string) string {
+	return filepath.Join(s.folder.path, engine.Relative(name))
 }
 
-func (r *run) Endpoint(host string, port int) (string, int, error) {
-	free, err := r.ports.get(host, port)
+func (s *scope) Endpoint(host string, port int) (string, int, error) {
+	free, err := s.ports.get(host, port)
 	return loopback, free, err
 }
 
 // Image has nothing to fetch: the host stands in for every image.
-func (r *run) Image(_ context.Context, ref string) (engine.Image, error) {
+func (s *scope) Image(_ context.Context, ref string) (engine.Image, error) {
 	image := engine.Image{Ref: ref, Arch: runtime.GOARCH}
 	if ref == "" {
 		image.Variant = engine.VariantHost
@@ -93,15 +93,15 @@ func (r *run) Image(_ context.Context, ref string) (engine.Image, error) {
 	return image, nil
 }
 
-func (r *run) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
+func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
 	if len(spec.Entrypoint)+len(spec.Command) == 0 {
 		if spec.Image != "" {
 			return nil, fmt.Errorf("%s is only an image (%s), which the local engine cannot run; start Docker and use --engine docker, or give it a command", spec.Name, spec.Image)
 		}
 		return nil, fmt.Errorf("%s has no command to run", spec.Name)
 	}
-	created := &instance{run: r, spec: spec, root: r.Root(spec.Name)}
-	if err := r.add(created); err != nil {
+	created := &instance{scope: s, spec: spec, root: s.Root(spec.Name)}
+	if err := s.add(created); err != nil {
 		return nil, err
 	}
 	if err := created.prepare(ctx); err != nil {
@@ -110,36 +110,36 @@ func (r *run) Create(ctx context.Context, spec engine.Spec) (engine.Instance, er
 	return created, nil
 }
 
-func (r *run) add(created *instance) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (s *scope) add(created *instance) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	name := created.spec.Name
 	switch {
-	case r.closed:
+	case s.closed:
 		return fmt.Errorf("cannot create %s: the run is closed", name)
 	case name == "" || name[0] == '.' || strings.Contains(name, "/"):
 		return fmt.Errorf("%q cannot name an instance", name)
-	case r.instances[name] != nil:
+	case s.instances[name] != nil:
 		return fmt.Errorf("the run already has an instance named %s", name)
 	}
-	for _, other := range r.instances {
+	for _, other := range s.instances {
 		if sharePort(created.spec, other.spec) {
 			return fmt.Errorf("%s and %s would get the same port on the local engine, where NAME means NAME-1; rename one", name, other.spec.Name)
 		}
 	}
-	r.instances[name] = created
+	s.instances[name] = created
 	return nil
 }
 
-func (r *run) Close(ctx context.Context) error {
-	r.mu.Lock()
-	wasClosed := r.closed
-	r.closed = true
+func (s *scope) Close(ctx context.Context) error {
+	s.mu.Lock()
+	wasClosed := s.closed
+	s.closed = true
 	var all []*instance
-	for _, each := range r.instances {
+	for _, each := range s.instances {
 		all = append(all, each)
 	}
-	r.mu.Unlock()
+	s.mu.Unlock()
 	if wasClosed {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (r *run) Close(ctx context.Context) error {
 		removing.Go(func() { errs[n] = each.Remove(ctx) })
 	}
 	removing.Wait()
-	r.ports.release()
-	_, err := r.folder.remove()
+	s.ports.release()
+	_, err := s.folder.remove()
 	return errors.Join(append(errs, err)...)
 }

@@ -57,7 +57,7 @@ func (t *processTable) recent() []kinship {
 }
 
 func (i *instance) Usage(context.Context) (engine.Usage, error) {
-	all := i.run.processes.recent()
+	all := i.scope.processes.recent()
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	latest := i.latest

@@ -24,7 +24,7 @@ var oneOffs atomic.Int64
 
 // OneOff does a job in a new instance with the image, user and environment of
 // like. The request is built last, because its paths start with the instance's root.
-func OneOff(ctx context.Context, scope engine.Run, like engine.Spec, files []engine.File, build func(root string) Request) (Reply, error) {
+func OneOff(ctx context.Context, scope engine.Scope, like engine.Spec, files []engine.File, build func(root string) Request) (Reply, error) {
 	name := fmt.Sprintf("perfrun-once-%d", oneOffs.Add(1))
 	var log Output
 	spec := engine.Spec{
@@ -39,7 +39,7 @@ func OneOff(ctx context.Context, scope engine.Run, like engine.Spec, files []eng
 }
 
 // RunOnce runs an instance to its end, lets after see it if it succeeded, and removes it.
-func RunOnce(ctx context.Context, scope engine.Run, spec engine.Spec, after func(context.Context, engine.Instance) error) (engine.Exit, error) {
+func RunOnce(ctx context.Context, scope engine.Scope, spec engine.Spec, after func(context.Context, engine.Instance) error) (engine.Exit, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, oneOffTimeout, fmt.Errorf("%s did not end within %s", spec.Name, oneOffTimeout))
 	defer cancel()
 	instance, err := scope.Create(ctx, spec)
@@ -61,7 +61,7 @@ func RunOnce(ctx context.Context, scope engine.Run, spec engine.Spec, after func
 }
 
 // Exec does a job in a running instance that was created with Spec.Agent.
-func Exec(ctx context.Context, scope engine.Run, instance engine.Instance, request Request) (Reply, error) {
+func Exec(ctx context.Context, scope engine.Scope, instance engine.Instance, request Request) (Reply, error) {
 	var log Output
 	code, err := instance.Exec(ctx, engine.ExecSpec{Command: command(scope, request), Stdout: &log, Stderr: &log})
 	if err != nil {
@@ -71,7 +71,7 @@ func Exec(ctx context.Context, scope engine.Run, instance engine.Instance, reque
 }
 
 // command encodes the request so that no engine expands anything in it.
-func command(scope engine.Run, request Request) []string {
+func command(scope engine.Scope, request Request) []string {
 	raw, _ := json.Marshal(request) // only strings and numbers
 	return []string{scope.AgentPath(), "image-job", base64.RawURLEncoding.EncodeToString(raw)}
 }

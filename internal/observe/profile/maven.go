@@ -87,7 +87,7 @@ func (a artifact) fetchOnHost(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (a artifact) fetchInImage(ctx context.Context, scope engine.Run, dir string) error {
+func (a artifact) fetchInImage(ctx context.Context, scope engine.Scope, dir string) error {
 	image := engine.MapImage(mavenImage)
 	if _, err := scope.Image(ctx, image); err != nil {
 		return fmt.Errorf("mvn is not on PATH, and Maven's image is not to be had: %w", err)

@@ -31,7 +31,7 @@ const (
 // Config is what a cluster is made from.
 type Config struct {
 	Scenario *scenario.Scenario
-	Scope    engine.Run
+	Scope    engine.Scope
 	Dir      string // the run directory
 	Now      func() time.Time
 	Mask     func(io.Writer) io.WriteCloser

@@ -22,12 +22,12 @@ var (
 
 // names turns a scenario's host names and placeholders into those of one engine's run.
 type names struct {
-	scope     engine.Run
+	scope     engine.Scope
 	addresses map[string]string // by HOST:PORT as the scenario writes it
 	ports     map[string]int    // what each of those listens on
 }
 
-func newNames(scope engine.Run, s *scenario.Scenario) (*names, error) {
+func newNames(scope engine.Scope, s *scenario.Scenario) (*names, error) {
 	n := &names{scope: scope, addresses: map[string]string{}, ports: map[string]int{}}
 	for name, component := range s.Components {
 		replicas := s.Replicas(name)

@@ -18,9 +18,9 @@ import (
 // maxRestarts bounds the containers of one pod.
 const maxRestarts = 100
 
-type run struct {
+type scope struct {
 	engine *Engine
-	spec   engine.RunSpec
+	spec   engine.ScopeSpec
 	opened time.Time
 	owner  metav1.OwnerReference
 	pods   *podWatch
@@ -37,76 +37,76 @@ type run struct {
 }
 
 // Open creates the Job that owns the run.
-func (e *Engine) Open(ctx context.Context, spec engine.RunSpec) (engine.Run, error) {
+func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope, error) {
 	// The wall clock, unlike the monotonic one, goes on while a laptop sleeps.
-	r := &run{engine: e, spec: spec, opened: time.Now().Round(0)}
-	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
-	err := r.createOwner(ctx)
+	s := &scope{engine: e, spec: spec, opened: time.Now().Round(0)}
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	err := s.createOwner(ctx)
 	if err != nil {
-		r.end()
+		s.end()
 		return nil, err
 	}
-	if r.pods, err = watchPods(r.life, e, runLabel+"="+spec.ID); err != nil {
-		return nil, errors.Join(err, r.Close(context.WithoutCancel(ctx)))
+	if s.pods, err = watchPods(s.life, e, runLabel+"="+spec.ID); err != nil {
+		return nil, errors.Join(err, s.Close(context.WithoutCancel(ctx)))
 	}
-	go r.renewOwner()
-	return r, nil
+	go s.renewOwner()
+	return s, nil
 }
 
 // Create makes no pod yet: a pod's mounts are fixed, and files may be added until Start.
-func (r *run) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
+func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
 	if spec.Resources.Cpuset != "" {
 		return nil, exit.Inputf("%s: Kubernetes cannot pin a pod to chosen cores; remove resources.cpuset", spec.Name)
 	}
 	if spec.Restarts > maxRestarts {
 		return nil, exit.Inputf("%s may be restarted %d times, and Kubernetes allows %d; limit the fault with times", spec.Name, spec.Restarts, maxRestarts)
 	}
-	image, err := r.probe(ctx, spec.Image, spec.Placement)
+	image, err := s.probe(ctx, spec.Image, spec.Placement)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", spec.Name, err)
 	}
-	return r.add(spec, image)
+	return s.add(spec, image)
 }
 
-func (r *run) add(spec engine.Spec, image probed) (*instance, error) {
+func (s *scope) add(spec engine.Spec, image probed) (*instance, error) {
 	user, err := resolveUser(spec.User, image.user)
 	if err != nil {
 		return nil, exit.Inputf("%s: %w", spec.Name, err)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.serial++
-	i := newInstance(r, spec, image, user, fmt.Sprintf("%s-%d-%s", r.owner.Name, r.serial, dnsLabel(spec.Name)))
-	r.instances = append(r.instances, i)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.serial++
+	i := newInstance(s, spec, image, user, fmt.Sprintf("%s-%d-%s", s.owner.Name, s.serial, dnsLabel(spec.Name)))
+	s.instances = append(s.instances, i)
 	return i, nil
 }
 
-func (r *run) all() []*instance {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.instances)
+func (s *scope) all() []*instance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.instances)
 }
 
-func (r *run) Endpoint(host string, port int) (string, int, error) { return host, port, nil }
-func (r *run) Bind() string                                        { return "0.0.0.0" }
-func (r *run) Root(string) string                                  { return "" }
-func (r *run) AgentPath() string                                   { return agentbinary.Path }
+func (s *scope) Endpoint(host string, port int) (string, int, error) { return host, port, nil }
+func (s *scope) Bind() string                                        { return "0.0.0.0" }
+func (s *scope) Root(string) string                                  { return "" }
+func (s *scope) AgentPath() string                                   { return agentbinary.Path }
 
-func (r *run) notify(message string) {
-	if r.spec.Notify != nil {
-		r.spec.Notify(message)
+func (s *scope) notify(message string) {
+	if s.spec.Notify != nil {
+		s.spec.Notify(message)
 	}
 }
 
 // Close waits until the pods are gone, so that they take nothing from the next run.
-func (r *run) Close(ctx context.Context) error {
-	if r.life.Err() != nil {
+func (s *scope) Close(ctx context.Context) error {
+	if s.life.Err() != nil {
 		return nil
 	}
-	defer r.end()
-	err := each(r.all(), func(i *instance) error { return i.Remove(ctx) })
+	defer s.end()
+	err := each(s.all(), func(i *instance) error { return i.Remove(ctx) })
 	// With the Job gone, Kubernetes removes whatever is left.
-	return errors.Join(err, r.engine.deleteOwner(context.WithoutCancel(ctx), r.owner.Name))
+	return errors.Join(err, s.engine.deleteOwner(context.WithoutCancel(ctx), s.owner.Name))
 }
 
 // each calls do for all instances at once.
