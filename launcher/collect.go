@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -76,8 +75,7 @@ func (r *run) count(ctx context.Context) {
 	if r.measured == nil {
 		return
 	}
-	r.measured.Timings = r.monitor.Timings(r.measured.stages)
-	r.result.Timings = verdict.Distributions(r.measured.Timings)
+	r.result.Timings = r.monitor.Curves(r.measured.stages)
 	r.result.Window = &result.Window{From: r.measured.began, To: r.now(), Messages: counts.Sends.Acknowledged - r.measured.base.Sends.Acknowledged}
 	if r.finished != nil {
 		r.result.Window = r.finished.Window()

@@ -10,8 +10,8 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
-	"github.com/perfrun/perfrun/internal/run/monitor"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -153,8 +153,8 @@ func (r *run) sendMeasured(ctx context.Context, stage load.Stage, rates []float6
 	return r.send(ctx, "measure", stage, r.measured)
 }
 
-func (r *run) shareDrained() func(monitor.Counts) float64 {
-	return func(counts monitor.Counts) float64 {
+func (r *run) shareDrained() func(measure.Poll) float64 {
+	return func(counts measure.Poll) float64 {
 		return float64(counts.Slowest()) / float64(max(counts.Sends.Acknowledged, 1))
 	}
 }
@@ -184,7 +184,7 @@ func (r *run) drain(ctx context.Context) error {
 	return nil
 }
 
-func sendCounts(counts monitor.Counts) result.Delivery {
+func sendCounts(counts measure.Poll) result.Delivery {
 	s := counts.Sends
 	return result.Delivery{Sent: s.Sent, Acknowledged: s.Acknowledged, Failed: s.Failed, Unknown: s.Unknown, SendErrors: s.Errors}
 }

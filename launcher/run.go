@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/fleet"
@@ -64,7 +65,7 @@ type run struct {
 	mu      sync.Mutex // guards what follows
 	result  *result.Result
 	crashes []result.Problem
-	share   func(monitor.Counts) float64 // of the current phase that is done
+	share   func(measure.Poll) float64 // of the current phase that is done
 }
 
 // outlast returns a context that ends some time after ctx.
@@ -101,7 +102,7 @@ func (r *run) fail(problems ...result.Problem) {
 }
 
 // phase ends the current phase and, unless the name is empty, begins another.
-func (r *run) phase(name string, share func(monitor.Counts) float64) {
+func (r *run) phase(name string, share func(measure.Poll) float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.now()
@@ -125,7 +126,7 @@ func (r *run) renamePhase(from, to string) {
 	}
 }
 
-func (r *run) showSample(sample result.Sample, counts monitor.Counts) {
+func (r *run) showSample(sample result.Sample, counts measure.Poll) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.share != nil {

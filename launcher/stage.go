@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // startLead gives every gateway agent the order before the first message is due.
@@ -22,12 +21,12 @@ type measurement struct {
 	verdict.Measurement
 	stages []int
 	began  time.Time
-	base   monitor.Counts // just before the first stage
+	base   measure.Poll // just before the first stage
 }
 
 // begin notes the state of the machine before a measurement.
 func (r *run) begin(ctx context.Context, rate float64) (*measurement, error) {
-	m := &measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]load.DrainReport{}, Replicas: map[string][]string{}}}
+	m := &measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}}}
 	for _, member := range r.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
@@ -42,7 +41,7 @@ func (r *run) begin(ctx context.Context, rate float64) (*measurement, error) {
 }
 
 func (r *run) edge(ctx context.Context) (verdict.Edge, error) {
-	edge := verdict.Edge{At: r.now(), Readings: r.meters.Read(ctx), Machines: map[string]agent.Machine{}}
+	edge := verdict.Edge{At: r.now(), Readings: r.meters.Read(ctx), Machines: map[string]measure.Machine{}}
 	machines, err := r.fleet.Machines(ctx)
 	for i, a := range r.fleet.All() {
 		edge.Machines[a.Name] = machines[i]
@@ -63,7 +62,7 @@ func (r *run) send(ctx context.Context, phase string, stage load.Stage, into ...
 		stage.Start = r.firstSend().UnixNano()
 	}
 	base, _ := r.monitor.Latest()
-	r.phase(phase, func(counts monitor.Counts) float64 {
+	r.phase(phase, func(counts measure.Poll) float64 {
 		if stage.Messages > 0 {
 			return float64(counts.Sends.Sent-base.Sends.Sent) / float64(stage.Messages)
 		}

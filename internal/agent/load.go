@@ -8,7 +8,6 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/delivery"
-	"github.com/perfrun/perfrun/internal/agent/gomem"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
@@ -37,8 +36,8 @@ func (a *agent) handleLoad(server wire.Server) {
 	})
 
 	handle(server, a, &a.gateways, Send, (*load.Gateways).Send)
-	handle(server, a, &a.gateways, Ledger, func(g *load.Gateways, _ context.Context, _ None) ([][]byte, error) {
-		return g.Ledger(), nil
+	handle(server, a, &a.gateways, Manifest, func(g *load.Gateways, _ context.Context, _ None) ([][]byte, error) {
+		return g.Manifest(), nil
 	})
 
 	handle(server, a, &a.applications, Drain, (*load.Applications).Drain)
@@ -101,8 +100,7 @@ func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, confi
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	*slot = role
-	gomem.ReportBudget(Pointer(role).Memory)
-	keepHeadroom(config.Budget)
+	a.Host.Opened(config.Budget, Pointer(role).Memory)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // None is an empty request or answer.
@@ -16,12 +17,12 @@ type None struct{}
 
 // What every agent does.
 const (
-	Describe wire.Method[None, Machine]       = "describe"
-	Time     wire.Method[None, int64]         = "time"
-	Shift    wire.Method[time.Duration, None] = "shift"
-	Dial     wire.Method[string, None]        = "dial"  // opens and closes a TCP connection
-	Get      wire.Method[string, []byte]      = "get"   // fetches a URL that must answer 2xx
-	Debug    wire.Method[string, []byte]      = "debug" // the same from the agent's own handler
+	Describe wire.Method[None, measure.Machine] = "describe"
+	Time     wire.Method[None, int64]           = "time"
+	Shift    wire.Method[time.Duration, None]   = "shift"
+	Dial     wire.Method[string, None]          = "dial"  // opens and closes a TCP connection
+	Get      wire.Method[string, []byte]        = "get"   // fetches a URL that must answer 2xx
+	Debug    wire.Method[string, []byte]        = "debug" // the same from the agent's own handler
 )
 
 // What the helper does to the broker.
@@ -37,25 +38,16 @@ const (
 	Progress         wire.Method[None, load.Progress] = "progress"
 	Close            wire.Method[None, None]          = "close"
 
-	Send   wire.Method[load.Stage, load.SendReport] = "send"
-	Ledger wire.Method[None, [][]byte]              = "ledger"
+	Send     wire.Method[load.Stage, measure.SendReport] = "send"
+	Manifest wire.Method[None, [][]byte]                 = "manifest"
 
-	Expect           wire.Method[[][]byte, None]                 = "expect"
-	Drain            wire.Method[load.Drain, []load.DrainReport] = "drain"
-	Final            wire.Method[None, []result.Application]     = "final"
-	RestartConsumers wire.Method[Restart, None]                  = "restartConsumers"
-	Hold             wire.Method[None, None]                     = "hold"
-	Join             wire.Method[[]int, None]                    = "join"
+	Expect           wire.Method[[][]byte, None]                    = "expect"
+	Drain            wire.Method[load.Drain, []measure.DrainReport] = "drain"
+	Final            wire.Method[None, []result.Application]        = "final"
+	RestartConsumers wire.Method[Restart, None]                     = "restartConsumers"
+	Hold             wire.Method[None, None]                        = "hold"
+	Join             wire.Method[[]int, None]                       = "join"
 )
-
-// Machine is where an agent runs.
-type Machine struct {
-	// Boot is the same for agents on one kernel, which share its clock.
-	Boot string
-	CPUs int // that the agent may use
-	// The whole machine's CPU ticks so far; zero where they cannot be read.
-	Busy, Stolen, Total int64
-}
 
 // Broker is what setting up found out.
 type Broker struct {

@@ -7,20 +7,34 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/client"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // closeTimeout bounds the wait for clients once the launcher is gone.
 const closeTimeout = 5 * time.Second
 
-// Options are the parts of an agent that tests replace.
+// Host is the process and the machine that an agent runs on.
+type Host interface {
+	Describe() measure.Machine
+	Dial(ctx context.Context, address string) error
+	Get(ctx context.Context, url string) ([]byte, error)
+	// Debug is Get from the process's own handler, which has its profiles.
+	Debug(ctx context.Context, path string) ([]byte, error)
+	// Opened is called once the clients are connected, with their memory budget and what uses it.
+	Opened(limit int64, uses func() []budget.Use)
+}
+
+// Options are all that an agent has to do with the world outside.
 type Options struct {
 	Open  func(driver.Config) (driver.Driver, error)
 	Clock *clock.Clock
+	Host  Host
 }
 
 type agent struct {
@@ -40,15 +54,15 @@ type agent struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	a := &agent{Options: options}
 	server := wire.Server{}
-	Describe.Handle(server, func(context.Context, None) (Machine, error) { return describe(), nil })
+	Describe.Handle(server, func(context.Context, None) (measure.Machine, error) { return a.Host.Describe(), nil })
 	Time.Handle(server, func(context.Context, None) (int64, error) { return a.Clock.Now(), nil })
 	Shift.Handle(server, func(_ context.Context, d time.Duration) (None, error) {
 		a.Clock.Shift(d)
 		return None{}, nil
 	})
-	Dial.Handle(server, dial)
-	Get.Handle(server, get)
-	Debug.Handle(server, debug)
+	Dial.Handle(server, func(ctx context.Context, address string) (None, error) { return None{}, a.Host.Dial(ctx, address) })
+	Get.Handle(server, a.Host.Get)
+	Debug.Handle(server, a.Host.Debug)
 	a.handleBroker(server)
 	a.handleLoad(server)
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/host"
 	"github.com/perfrun/perfrun/internal/agent/natsserver"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivers"
@@ -33,7 +34,7 @@ func main() {
 		if skew, err := time.ParseDuration(os.Getenv("SKEW")); err == nil {
 			skewed.Shift(skew)
 		}
-		err = agent.Serve(ctx, os.Stdin, os.Stdout, agent.Options{Open: open, Clock: skewed})
+		err = agent.Serve(ctx, os.Stdin, os.Stdout, agent.Options{Open: open, Clock: skewed, Host: host.Process{}})
 	}
 	if err != nil {
 		log.Fatal(err)

@@ -47,10 +47,10 @@ type Checker struct {
 	missing  int64
 	examples []result.Example
 
-	devicesAccount, ledgerAccount, partsAccount *budget.Account
+	devicesAccount, manifestAccount, partsAccount *budget.Account
 }
 
-// expectation is what the ledger says of one gateway.
+// expectation is what the manifest says of one gateway.
 type expectation struct {
 	devices      uint64
 	known        bool
@@ -68,9 +68,9 @@ func New(o Options) (*Checker, error) {
 		return o.Budget.Account(fmt.Sprintf("application %d/%s", o.Application, name), spill)
 	}
 	c.seen.account = account("gap sets", c.spillForOthers)
-	c.devicesAccount, c.ledgerAccount, c.partsAccount = account("devices", nil), account("ledger", nil), account("split messages", nil)
+	c.devicesAccount, c.manifestAccount, c.partsAccount = account("devices", nil), account("manifest", nil), account("split messages", nil)
 	c.reserve(c.devicesAccount, 4*int64(o.Layout.Devices))
-	c.reserve(c.ledgerAccount, gatewayBytes*int64(o.Layout.Gateways))
+	c.reserve(c.manifestAccount, gatewayBytes*int64(o.Layout.Gateways))
 	c.reserve(account("evidence", nil), evidenceBytes)
 	c.reserve(c.seen.account, pageCost)
 	if c.seen.err == nil && o.Spill {

@@ -133,14 +133,14 @@ func TestAFailedSpillIsAnError(t *testing.T) {
 	}
 }
 
-func TestALongLedgerComesInChunks(t *testing.T) {
+func TestALongManifestComesInChunks(t *testing.T) {
 	entry := Entry{Sent: 1 << 22}
 	for from := uint64(0); from < entry.Sent; from += 4 {
 		entry.Acknowledged = append(entry.Acknowledged, Range{from, from + 1})
 	}
-	c, chunks := newChecker(t, 10, 1, budget.New(0)), EncodeLedger([]Entry{entry})
+	c, chunks := newChecker(t, 10, 1, budget.New(0)), EncodeManifest([]Entry{entry})
 	for _, chunk := range chunks {
-		entries, err := DecodeLedger(chunk, c.layout)
+		entries, err := DecodeManifest(chunk, c.layout)
 		if err := errors.Join(err, c.Expect(entries)); err != nil {
 			t.Fatal(err)
 		}
@@ -150,11 +150,11 @@ func TestALongLedgerComesInChunks(t *testing.T) {
 	}
 }
 
-func FuzzDecodeLedger(f *testing.F) {
+func FuzzDecodeManifest(f *testing.F) {
 	layout := message.NewLayout(10, 3, 1)
-	f.Add(EncodeLedger([]Entry{{Gateway: 2, Sent: 900, Acknowledged: Ranges{{0, 5}, {300, 900}}}})[0])
+	f.Add(EncodeManifest([]Entry{{Gateway: 2, Sent: 900, Acknowledged: Ranges{{0, 5}, {300, 900}}}})[0])
 	f.Fuzz(func(t *testing.T, chunk []byte) {
-		entries, _ := DecodeLedger(chunk, layout)
+		entries, _ := DecodeManifest(chunk, layout)
 		for _, entry := range entries {
 			if entry.Gateway >= layout.Gateways || len(without(entry.Acknowledged, Ranges{{0, entry.Sent}})) > 0 {
 				t.Fatalf("accepted %+v", entry)

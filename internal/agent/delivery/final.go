@@ -9,9 +9,9 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 )
 
-// Expect takes in entries of a ledger.
+// Expect takes in entries of a manifest.
 func (c *Checker) Expect(entries []Entry) error {
-	reserve := func(bytes int64) error { return c.ledgerAccount.Reserve(bytes, c.seen.spill) }
+	reserve := func(bytes int64) error { return c.manifestAccount.Reserve(bytes, c.seen.spill) }
 	for _, entry := range entries {
 		expected := &c.gateways[entry.Gateway]
 		expected.known, expected.sent = true, max(expected.sent, entry.Sent)
@@ -41,7 +41,7 @@ func without(set, other Ranges) Ranges {
 	return rest
 }
 
-// Final settles the deliveries against the ledger. It changes nothing, so it can be asked again.
+// Final settles the deliveries against the manifest. It changes nothing, so it can be asked again.
 func (c *Checker) Final() (result.Application, error) {
 	final := result.Application{Application: c.application, Counts: c.counts, Examples: slices.Clone(c.examples)}
 	final.Lost = c.missing

@@ -55,7 +55,7 @@ func naive(acknowledged map[sample]bool, deliveries []sample) (counts result.Cou
 }
 
 // history draws what gateways sent and what a bad broker made of it.
-func history(t *rapid.T, layout message.Layout) (ledger []Entry, acknowledged map[sample]bool, deliveries []sample) {
+func history(t *rapid.T, layout message.Layout) (manifest []Entry, acknowledged map[sample]bool, deliveries []sample) {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	chance := func(name string) float64 { return rapid.SampledFrom([]float64{0, 0.0002, 0.02, 0.6}).Draw(t, name) }
 	unanswered, lose, repeat, move := chance("unanswered"), chance("lose"), chance("repeat"), chance("move")
@@ -77,28 +77,28 @@ func history(t *rapid.T, layout message.Layout) (ledger []Entry, acknowledged ma
 			device, sequence := layout.Message(gateway, entry.Sent+beyond)
 			forged = append(forged, sample{device, sequence})
 		}
-		ledger = append(ledger, entry)
+		manifest = append(manifest, entry)
 	}
 	for i := range deliveries {
 		if j := random.IntN(len(deliveries)); random.Float64() < move {
 			deliveries[i], deliveries[j] = deliveries[j], deliveries[i]
 		}
 	}
-	return ledger, acknowledged, slices.Concat(deliveries, forged, []sample{{layout.Devices, 1}, {0, 0}})
+	return manifest, acknowledged, slices.Concat(deliveries, forged, []sample{{layout.Devices, 1}, {0, 0}})
 }
 
 func TestCountsEqualTheNaiveModelsWithAndWithoutSpilling(t *testing.T) {
 	dir, spilled := t.TempDir(), int64(0)
 	property.Check(t, func(t *rapid.T) {
 		layout := message.NewLayout(rapid.SampledFrom([]int64{1, 2, 7, 64, 1000}).Draw(t, "devices"), rapid.Int64Range(1, 3).Draw(t, "gateways"), 1)
-		ledger, acknowledged, deliveries := history(t, layout)
+		manifest, acknowledged, deliveries := history(t, layout)
 		want, wantLost := naive(acknowledged, deliveries)
-		expectAt := rapid.IntRange(0, len(deliveries)-1).Draw(t, "ledger arrives")
+		expectAt := rapid.IntRange(0, len(deliveries)-1).Draw(t, "manifest arrives")
 		for _, tiny := range []bool{false, true} {
 			limit := int64(0)
 			if tiny { // what cannot spill, and two pages
 				limit = 4*int64(layout.Devices) + evidenceBytes + 2*pageCost
-				for _, entry := range ledger {
+				for _, entry := range manifest {
 					limit += gatewayBytes + int64(len(entry.Acknowledged)*3/2+5)*RangeBytes
 				}
 			}
@@ -108,8 +108,8 @@ func TestCountsEqualTheNaiveModelsWithAndWithoutSpilling(t *testing.T) {
 			}
 			c.Lock()
 			for i, m := range deliveries {
-				for _, chunk := range ledgerAt(i == expectAt, ledger) {
-					if entries, err := DecodeLedger(chunk, layout); cmp.Or(err, c.Expect(entries)) != nil {
+				for _, chunk := range manifestAt(i == expectAt, manifest) {
+					if entries, err := DecodeManifest(chunk, layout); cmp.Or(err, c.Expect(entries)) != nil {
 						t.Fatal(err, c.Err())
 					}
 				}
@@ -136,10 +136,10 @@ func TestCountsEqualTheNaiveModelsWithAndWithoutSpilling(t *testing.T) {
 	}
 }
 
-// ledgerAt gives the chunks twice, since a ledger is handed over after every stage.
-func ledgerAt(now bool, ledger []Entry) [][]byte {
+// manifestAt gives the chunks twice, since a manifest is handed over after every stage.
+func manifestAt(now bool, manifest []Entry) [][]byte {
 	if !now {
 		return nil
 	}
-	return append(EncodeLedger(ledger), EncodeLedger(ledger)...)
+	return append(EncodeManifest(manifest), EncodeManifest(manifest)...)
 }

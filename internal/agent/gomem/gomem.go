@@ -11,7 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/budget"
 )
 
-// Path is where the default HTTP handler of agents and the built-in NATS answers with a Report.
+// Path is where agents and the built-in NATS answer with a Report.
 const Path = "/debug/perfrun-memory"
 
 const classPrefix = "/memory/classes/"
@@ -27,9 +27,8 @@ var budgetUses atomic.Pointer[func() []budget.Use]
 // ReportBudget adds a budget's consumers to every later Report.
 func ReportBudget(uses func() []budget.Use) { budgetUses.Store(&uses) }
 
-func init() {
-	http.HandleFunc(Path, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(read()) })
-}
+// Serve answers with a Report.
+func Serve(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(read()) }
 
 func read() Report {
 	var samples []metrics.Sample

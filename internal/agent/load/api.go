@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -36,40 +37,21 @@ type Stage struct {
 	Messages int64 // in place of Duration
 }
 
+// Length is how long the stage is planned to send, or zero if only the broker can tell.
+func (s Stage) Length() time.Duration {
+	if s.Messages > 0 && s.Rate > 0 {
+		return time.Duration(float64(s.Messages) / s.Rate * float64(time.Second))
+	}
+	return s.Duration
+}
+
 // Progress is an agent's counts so far, and what it timed since it was last asked.
 type Progress struct {
 	At      int64
-	Sends   Sends
-	Apps    []AppProgress
+	Sends   measure.Sends
+	Apps    []measure.AppProgress
 	Timings []Timing
 }
-
-// Sends counts a gateway agent's messages over all stages.
-type Sends struct {
-	Sent, Acknowledged, Failed, Unknown int64
-	AcknowledgedBytes                   int64
-	// Errors holds the first few distinct reasons for failed and unknown sends.
-	Errors []string
-}
-
-// AppProgress counts one application's deliveries over all stages.
-type AppProgress struct {
-	Application                                        int
-	Received, Duplicates, OutOfOrder, Invalid, Foreign int64
-	// Gaps holds the pauses of 100 ms or more between first deliveries that
-	// ended since it was last asked.
-	Gaps []Gap
-}
-
-// Gap is a time without a first delivery.
-type Gap struct{ From, To int64 }
-
-// The things that are timed.
-const (
-	EndToEnd = "latency" // intended send to first receipt
-	Publish  = "publish" // intended send to acknowledgement
-	Lag      = "lag"     // intended send to actual send
-)
 
 // Timing is a histogram of one kind for one stage's messages, as latency.Histogram encodes it.
 type Timing struct {
@@ -78,34 +60,9 @@ type Timing struct {
 	Histogram []byte
 }
 
-// SendReport is a gateway agent's account of a stage, once every send has its outcome.
-type SendReport struct {
-	Sent, Acknowledged           int64
-	AcknowledgedBytes            int64
-	FirstSend, LastSend, LastAck int64 // FirstSend is the intended time
-	// Unsent counts messages that were due but never sent, because the stage ran far over its time.
-	Unsent int64
-	// Blocked is how long sending waited for the broker, and Behind how long it
-	// was late with nothing to wait for: the generator's own fault. Both are
-	// means over the agent's gateways, so they compare with the stage's length.
-	Blocked, Behind time.Duration
-}
-
 // Drain asks an application agent to wait for everything acknowledged so far.
 type Drain struct {
 	Stage   int
 	Timeout time.Duration
 	Linger  time.Duration // keep listening this long once complete, for late duplicates
-}
-
-// DrainReport is one application's account of a stage.
-type DrainReport struct {
-	Application   int
-	Received      int64 // first deliveries of the stage's messages
-	ReceivedBytes int64
-	LastReceipt   int64
-	LongestGap    Gap
-	// LatencyGrowth is the seconds by which latency rose for each second of the stage.
-	LatencyGrowth float64
-	Missing       int64 // acknowledged in any stage, and not delivered yet
 }

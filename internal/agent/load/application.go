@@ -6,6 +6,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/delivery"
 	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 const (
@@ -30,12 +31,12 @@ type application struct {
 	stages      [256]*received
 	times       stageTimes
 	lastReceipt int64
-	gaps        []Gap
+	gaps        []measure.Gap
 }
 
 // received is what has come of one stage.
 type received struct {
-	DrainReport
+	measure.DrainReport
 	trend trend
 }
 
@@ -110,7 +111,7 @@ func (a *application) time(h *message.Header, at, messages, bytes int64) {
 	a.times.of(h.Stage).RecordN(at-h.Intended, messages)
 	stage := a.stages[h.Stage]
 	if stage == nil {
-		stage = &received{DrainReport: DrainReport{LastReceipt: at}}
+		stage = &received{DrainReport: measure.DrainReport{LastReceipt: at}}
 		a.stages[h.Stage] = stage
 	}
 	stage.trend.add(h.Intended, at-h.Intended, messages)
@@ -118,34 +119,34 @@ func (a *application) time(h *message.Header, at, messages, bytes int64) {
 	stage.ReceivedBytes += bytes
 	if at > stage.LastReceipt {
 		if at-stage.LastReceipt > stage.LongestGap.To-stage.LongestGap.From {
-			stage.LongestGap = Gap{stage.LastReceipt, at}
+			stage.LongestGap = measure.Gap{From: stage.LastReceipt, To: at}
 		}
 		stage.LastReceipt = at
 	}
 	if at > a.lastReceipt {
 		if a.lastReceipt != 0 && time.Duration(at-a.lastReceipt) >= reportedGap {
-			a.gaps = append(a.gaps, Gap{a.lastReceipt, at})
+			a.gaps = append(a.gaps, measure.Gap{From: a.lastReceipt, To: at})
 		}
 		a.lastReceipt = at
 	}
 }
 
-func (a *application) progress(times *stageTimes) AppProgress {
+func (a *application) progress(times *stageTimes) measure.AppProgress {
 	a.checker.Lock()
 	defer a.checker.Unlock()
 	a.times.moveTo(times)
 	counts, gaps := a.checker.Counts(), a.gaps
 	a.gaps = nil
-	return AppProgress{
+	return measure.AppProgress{
 		Application: a.id, Received: counts.Received, Duplicates: counts.Duplicates,
 		OutOfOrder: counts.OutOfOrder, Invalid: counts.Invalid, Foreign: counts.Foreign, Gaps: gaps,
 	}
 }
 
-func (a *application) report(stage uint8) (DrainReport, error) {
+func (a *application) report(stage uint8) (measure.DrainReport, error) {
 	a.checker.Lock()
 	defer a.checker.Unlock()
-	var report DrainReport
+	var report measure.DrainReport
 	if s := a.stages[stage]; s != nil {
 		report = s.DrainReport
 		report.LatencyGrowth = s.trend.slope()

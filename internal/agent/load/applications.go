@@ -13,6 +13,8 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // drainPoll only delays the drain's answer; no figure depends on it.
@@ -66,9 +68,9 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 	return a, nil
 }
 
-// Expect takes in a chunk of a gateway agent's ledger. Chunks may come in any order, and again.
+// Expect takes in a chunk of a gateway agent's manifest. Chunks may come in any order, and again.
 func (a *Applications) Expect(chunk []byte) error {
-	entries, err := delivery.DecodeLedger(chunk, a.layout)
+	entries, err := delivery.DecodeManifest(chunk, a.layout)
 	for _, app := range a.applications {
 		if err == nil {
 			app.checker.Lock()
@@ -81,7 +83,7 @@ func (a *Applications) Expect(chunk []byte) error {
 
 // Drain waits until every application that is not held has all that was
 // acknowledged, then lingers. Running out of time is no error: the reports say what is missing.
-func (a *Applications) Drain(ctx context.Context, drain Drain) ([]DrainReport, error) {
+func (a *Applications) Drain(ctx context.Context, drain Drain) ([]measure.DrainReport, error) {
 	deadline := a.clock.Now() + int64(drain.Timeout)
 	for {
 		reports, complete, err := a.reports(uint8(drain.Stage))
@@ -92,17 +94,17 @@ func (a *Applications) Drain(ctx context.Context, drain Drain) ([]DrainReport, e
 		case ctx.Err() != nil:
 			return reports, context.Cause(ctx)
 		case complete && drain.Linger > 0:
-			sleep(ctx, drain.Linger)
+			_ = wait.Sleep(ctx, drain.Linger)
 			drain.Linger = 0
 		case complete || left <= 0:
 			return reports, nil
 		default:
-			sleep(ctx, min(drainPoll, left))
+			_ = wait.Sleep(ctx, min(drainPoll, left))
 		}
 	}
 }
 
-func (a *Applications) reports(stage uint8) (reports []DrainReport, complete bool, failure error) {
+func (a *Applications) reports(stage uint8) (reports []measure.DrainReport, complete bool, failure error) {
 	complete = true
 	for _, app := range a.applications {
 		report, err := app.report(stage)
@@ -117,7 +119,7 @@ func (a *Applications) reports(stage uint8) (reports []DrainReport, complete boo
 	return reports, complete, failure
 }
 
-// Final gives each application's exact counts against the ledgers so far.
+// Final gives each application's exact counts against the manifests so far.
 func (a *Applications) Final() (finals []result.Application, failure error) {
 	for _, app := range a.applications {
 		app.checker.Lock()
@@ -137,7 +139,7 @@ func (a *Applications) Progress() Progress {
 	for _, app := range a.applications {
 		progress.Apps = append(progress.Apps, app.progress(&times))
 	}
-	progress.At, progress.Timings = a.clock.Now(), times.appendTo(nil, EndToEnd)
+	progress.At, progress.Timings = a.clock.Now(), times.appendTo(nil, measure.EndToEnd)
 	return progress
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/faulty"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 func TestEachPlantedFaultIsCountedExactly(t *testing.T) {
@@ -31,8 +32,8 @@ func TestEachPlantedFaultIsCountedExactly(t *testing.T) {
 			r.mustSend(Stage{Messages: 3000})
 			want.Received = 6000 - want.Lost
 			r.want(want)
-			if r.poll(); r.times[EndToEnd].Count() != want.Received {
-				t.Errorf("%d deliveries were timed", r.times[EndToEnd].Count())
+			if r.poll(); r.times[measure.EndToEnd].Count() != want.Received {
+				t.Errorf("%d deliveries were timed", r.times[measure.EndToEnd].Count())
 			}
 		})
 	}
@@ -47,7 +48,7 @@ func TestDrainWaitsForWhatIsMissingAndNoLonger(t *testing.T) {
 		c.Held = []int{1}
 		r := newRig(t, c, nullDriver(c))
 		a := r.applications[0]
-		drain := func(wantTook time.Duration, wantMissing ...int64) []DrainReport {
+		drain := func(wantTook time.Duration, wantMissing ...int64) []measure.DrainReport {
 			t.Helper()
 			start := time.Now()
 			reports := must(a.Drain(t.Context(), Drain{Stage: r.stages - 1, Timeout: 10 * time.Second, Linger: time.Second}))
@@ -123,7 +124,7 @@ func TestRestartsRotateAndAConsumersErrorEndsTheDrain(t *testing.T) {
 	}
 }
 
-func TestWithoutALedgerNothingIsLost(t *testing.T) {
+func TestWithoutAManifestNothingIsLost(t *testing.T) {
 	r := newRig(t, testConfig(), must(faulty.Wrap(nullDriver(testConfig()), "drop=5")))
 	must(r.gateways[0].Send(t.Context(), Stage{Start: r.clock.Now(), Messages: 100}))
 	r.want(result.Counts{Received: 195})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -58,8 +59,8 @@ func BenchmarkScheduleLag(b *testing.B) {
 			}
 			b.ReportMetric(100*float64(cpuTime()-start)/float64(b.Elapsed()), "%core")
 			r.poll()
-			b.ReportMetric(r.times[Lag].Percentile(50)*1e6, "p50-µs")
-			b.ReportMetric(r.times[Lag].Percentile(99)*1e6, "p99-µs")
+			b.ReportMetric(r.times[measure.Lag].Percentile(50)*1e6, "p50-µs")
+			b.ReportMetric(r.times[measure.Lag].Percentile(99)*1e6, "p99-µs")
 		})
 	}
 }

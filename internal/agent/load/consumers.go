@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const reconnectPause = 200 * time.Millisecond
@@ -140,7 +141,7 @@ func (a *Applications) RestartConsumers(ctx context.Context, fraction float64, d
 	chosen := a.chooseRestarts(fraction)
 	// A close that fails, as when the broker is down too, has still disconnected.
 	_ = reconcile(ctx, chosen)
-	sleep(ctx, down)
+	_ = wait.Sleep(ctx, down)
 	a.mu.Lock()
 	for _, c := range chosen {
 		c.restarting = false
@@ -152,7 +153,7 @@ func (a *Applications) RestartConsumers(ctx context.Context, fraction float64, d
 		if err = reconcile(ctx, chosen); err == nil || a.clock.Now() > deadline {
 			return len(chosen), err
 		}
-		sleep(ctx, reconnectPause)
+		_ = wait.Sleep(ctx, reconnectPause)
 	}
 	return len(chosen), context.Cause(ctx)
 }

@@ -253,7 +253,7 @@ func (gw *gateway) abandon(reason error) {
 	}
 }
 
-func (gw *gateway) ledger() delivery.Entry {
+func (gw *gateway) manifest() delivery.Entry {
 	gw.tally.Lock()
 	defer gw.tally.Unlock()
 	open := slices.Clone(gw.unacknowledged)

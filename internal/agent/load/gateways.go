@@ -18,6 +18,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/delivery"
 	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 const (
@@ -54,7 +55,7 @@ type Gateways struct {
 // One for each gateway would mean histograms for each of thousands.
 type tally struct {
 	sync.Mutex
-	sends        Sends
+	sends        measure.Sends
 	lastAck      int64
 	lag, publish stageTimes
 }
@@ -72,6 +73,9 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm,
 		payloads: message.NewPayloads(config.Workload), budget: budget.New(config.Budget),
 		splits: config.Workload.Oversize == "split", sendTimeout: cmp.Or(config.Workload.SendTimeout.Std(), 30*time.Second),
+	}
+	if clock.Simulated {
+		g.newAlarm = func() alarm { return runtimeAlarm{} }
 	}
 	owned := config.owned(int(layout.Gateways))
 	if len(owned) == 0 {
@@ -139,7 +143,7 @@ func (g *Gateways) noteError(err error) {
 }
 
 // totals sums the counts over all stages, and gives the time of the latest acknowledgement.
-func (g *Gateways) totals() (sum Sends, lastAck int64) {
+func (g *Gateways) totals() (sum measure.Sends, lastAck int64) {
 	for _, t := range g.tallies {
 		t.Lock()
 		sum.Sent += t.sends.Sent
@@ -162,7 +166,7 @@ func (g *Gateways) Progress() Progress {
 		t.publish.moveTo(&publish)
 		t.Unlock()
 	}
-	progress := Progress{At: g.clock.Now(), Timings: publish.appendTo(lag.appendTo(nil, Lag), Publish)}
+	progress := Progress{At: g.clock.Now(), Timings: publish.appendTo(lag.appendTo(nil, measure.Lag), measure.Publish)}
 	progress.Sends, _ = g.totals()
 	g.errorsMu.Lock()
 	defer g.errorsMu.Unlock()
@@ -170,13 +174,13 @@ func (g *Gateways) Progress() Progress {
 	return progress
 }
 
-// Ledger says what has been sent and acknowledged, in chunks for Applications.Expect.
-func (g *Gateways) Ledger() [][]byte {
+// Manifest says what has been sent and acknowledged, in chunks for Applications.Expect.
+func (g *Gateways) Manifest() [][]byte {
 	entries := make([]delivery.Entry, len(g.gateways))
 	for i, gw := range g.gateways {
-		entries[i] = gw.ledger()
+		entries[i] = gw.manifest()
 	}
-	return delivery.EncodeLedger(entries)
+	return delivery.EncodeManifest(entries)
 }
 
 // Memory lists what the agent holds of its budget.

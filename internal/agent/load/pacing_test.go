@@ -13,6 +13,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/testenv/property"
 )
 
@@ -49,7 +50,7 @@ func TestPacesEvenlyOverAnyNumberOfShards(t *testing.T) {
 			r.mustSend(Stage{Messages: 777})
 			r.poll()
 			r.want(result.Counts{Received: 2 * 2777})
-			if lag := r.times[Lag]; lag.Count() != 2000 || lag.Max() != 0 || r.times[Publish].Count() != 2777 || r.times[EndToEnd].Count() != 2*2777 {
+			if lag := r.times[measure.Lag]; lag.Count() != 2000 || lag.Max() != 0 || r.times[measure.Publish].Count() != 2777 || r.times[measure.EndToEnd].Count() != 2*2777 {
 				t.Errorf("%d shards: %d lags up to %v s", shards, lag.Count(), lag.Max())
 			}
 		})
@@ -71,7 +72,7 @@ func TestAStalledGatewayShowsInFullAndDelaysNoOther(t *testing.T) {
 		report := r.mustSend(Stage{Rate: 1000, Duration: 10 * time.Second})
 		r.poll()
 		// A tenth of the messages were due at that gateway during the stall, evenly spread.
-		h := r.times[EndToEnd]
+		h := r.times[measure.EndToEnd]
 		if h.Max() != 2 || h.Percentile(89.9) != 0 || h.Percentile(95) < 0.99 || h.Percentile(95) > 1.01 {
 			t.Errorf("p89.9 %v, p95 %v, max %v", h.Percentile(89.9), h.Percentile(95), h.Max())
 		}

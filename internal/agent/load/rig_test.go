@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/null"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -46,7 +47,7 @@ func must[T any](value T, err error) T {
 
 // newRig paces with the runtime's timers, which synctest controls.
 func newRig(t testing.TB, c Config, d driver.Driver) *rig {
-	r := &rig{t: t, clock: clock.New(), times: map[string]*latency.Histogram{Lag: latency.New(), Publish: latency.New(), EndToEnd: latency.New()}}
+	r := &rig{t: t, clock: clock.New(), times: map[string]*latency.Histogram{measure.Lag: latency.New(), measure.Publish: latency.New(), measure.EndToEnd: latency.New()}}
 	for c.Shard = range c.Shards {
 		applications, gateways := must(NewApplications(t.Context(), c, d, r.clock)), must(NewGateways(t.Context(), c, d, r.clock))
 		gateways.newAlarm = func() alarm { return runtimeAlarm{} }
@@ -56,8 +57,8 @@ func newRig(t testing.TB, c Config, d driver.Driver) *rig {
 	return r
 }
 
-// send runs a stage on every shard, hands over the ledgers, and sums the reports.
-func (r *rig) send(ctx context.Context, stage Stage) (sum SendReport, failure error) {
+// send runs a stage on every shard, hands over the manifests, and sums the reports.
+func (r *rig) send(ctx context.Context, stage Stage) (sum measure.SendReport, failure error) {
 	stage.ID, stage.Start = r.stages, r.clock.Now()
 	r.stages++
 	var mu sync.Mutex
@@ -76,7 +77,7 @@ func (r *rig) send(ctx context.Context, stage Stage) (sum SendReport, failure er
 	}
 	shards.Wait()
 	for _, g := range r.gateways {
-		for _, chunk := range g.Ledger() {
+		for _, chunk := range g.Manifest() {
 			for _, a := range r.applications {
 				if err := a.Expect(chunk); err != nil {
 					r.t.Error(err)
@@ -87,11 +88,11 @@ func (r *rig) send(ctx context.Context, stage Stage) (sum SendReport, failure er
 	return sum, failure
 }
 
-func (r *rig) mustSend(stage Stage) SendReport { return must(r.send(r.t.Context(), stage)) }
+func (r *rig) mustSend(stage Stage) measure.SendReport { return must(r.send(r.t.Context(), stage)) }
 
 // poll gathers the timings into r.times, and returns the first shard's sends.
-func (r *rig) poll() Sends {
-	var sends Sends
+func (r *rig) poll() measure.Sends {
+	var sends measure.Sends
 	for i := len(r.gateways) - 1; i >= 0; i-- {
 		progress := r.gateways[i].Progress()
 		sends = progress.Sends

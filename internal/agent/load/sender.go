@@ -6,6 +6,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -217,7 +218,7 @@ func (s *sender) transmit(start int64) {
 	if failing := s.settle(handed, start, end); failing && !s.run.paced() {
 		s.flush()
 		end = s.agent.clock.Now()
-		sleep(s.run.sending, failurePause)
+		_ = wait.Sleep(s.run.sending, failurePause)
 		s.blockedSince(end)
 	} else if time.Duration(end-s.yielded) > time.Millisecond {
 		// Give way between bursts: being preempted inside one would look like a slow driver.

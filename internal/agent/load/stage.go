@@ -8,6 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -36,9 +39,9 @@ type stageRun struct {
 
 // Send runs one stage, and returns when each of its sends has an outcome. With
 // an error, the report covers what was sent until then.
-func (g *Gateways) Send(ctx context.Context, stage Stage) (SendReport, error) {
+func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, error) {
 	if stage.ID < 0 || stage.ID > math.MaxUint8 {
-		return SendReport{}, fmt.Errorf("a run has at most 256 stages, and this is number %d: use fewer rates", stage.ID+1)
+		return measure.SendReport{}, fmt.Errorf("a run has at most 256 stages, and this is number %d: use fewer rates", stage.ID+1)
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -46,7 +49,7 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (SendReport, error) {
 	defer stop()
 	run := &stageRun{schedule: newSchedule(stage, g.layout.Gateways), id: uint8(stage.ID), sending: sending, fail: fail}
 	if !g.stage.CompareAndSwap(nil, run) {
-		return SendReport{}, errors.New("a stage is already being sent")
+		return measure.SendReport{}, errors.New("a stage is already being sent")
 	}
 	defer g.stage.Store(nil)
 
@@ -147,18 +150,18 @@ func (g *Gateways) deadline(run *stageRun, lastAck int64) int64 {
 // awaitOutcomes holds the driver to its promise of an outcome for every send,
 // and declares unknown whatever it leaves open.
 func (g *Gateways) awaitOutcomes(ctx context.Context, sent <-chan struct{}) {
-	patience := g.sendTimeout + g.sendTimeout/4 + time.Second
+	timeout := g.sendTimeout + g.sendTimeout/4 + time.Second
 	select {
 	case <-sent:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	case <-ctx.Done():
 		select {
 		case <-sent:
 		case <-time.After(cancelGrace):
 		}
 	}
-	for deadline := g.clock.Now() + int64(patience); g.clock.Now() < deadline; {
-		if sum, _ := g.totals(); sum.Sent == sum.Acknowledged+sum.Failed+sum.Unknown || !sleep(ctx, time.Millisecond) {
+	for deadline := g.clock.Now() + int64(timeout); g.clock.Now() < deadline; {
+		if sum, _ := g.totals(); sum.Sent == sum.Acknowledged+sum.Failed+sum.Unknown || wait.Sleep(ctx, time.Millisecond) != nil {
 			break
 		}
 	}
@@ -171,9 +174,9 @@ func (g *Gateways) awaitOutcomes(ctx context.Context, sent <-chan struct{}) {
 	}
 }
 
-func (g *Gateways) report(run *stageRun, before Sends) SendReport {
+func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendReport {
 	after, lastAck := g.totals()
-	report := SendReport{
+	report := measure.SendReport{
 		Sent: after.Sent - before.Sent, Acknowledged: after.Acknowledged - before.Acknowledged,
 		AcknowledgedBytes: after.AcknowledgedBytes - before.AcknowledgedBytes,
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -122,7 +123,7 @@ func TestASplitMessageCountsOnce(t *testing.T) {
 			report := r.mustSend(Stage{Messages: 300})
 			drained := must(r.applications[0].Drain(t.Context(), Drain{}))[0]
 			sends := r.poll()
-			if sends.Sent != 300 || sends.Acknowledged != 300 || len(sends.Errors) > 0 || r.times[Publish].Count() != 300 ||
+			if sends.Sent != 300 || sends.Acknowledged != 300 || len(sends.Errors) > 0 || r.times[measure.Publish].Count() != 300 ||
 				refusals.Load() > test.mostRefusals || drained.ReceivedBytes != report.AcknowledgedBytes {
 				t.Errorf("%+v: %+v, %+v after %d refusals", test, sends, drained, refusals.Load())
 			}

@@ -9,13 +9,9 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	_ "github.com/perfrun/perfrun/internal/agent/gomem" // answers on the server's profiling port
-
+	"github.com/perfrun/perfrun/internal/agent/gomem"
 	"github.com/perfrun/perfrun/internal/agent/goprof"
 )
-
-// The port of --profile serves http.DefaultServeMux.
-func init() { http.Handle(goprof.Prefix, &goprof.Handler{}) }
 
 // Run serves with nats-server's own flags until the context ends.
 func Run(ctx context.Context, args []string) error {
@@ -24,6 +20,9 @@ func Run(ctx context.Context, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nats-server: %w", err)
 	}
+	// The port of --profile serves http.DefaultServeMux.
+	http.Handle(goprof.Prefix, &goprof.Handler{})
+	http.HandleFunc(gomem.Path, gomem.Serve)
 	options.NoSigs = true
 	nats, err := server.NewServer(options)
 	if err != nil {

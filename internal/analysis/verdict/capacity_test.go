@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/latency"
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
@@ -44,11 +43,11 @@ func TestAStepAnswersToAThresholdOnTheBacklog(t *testing.T) {
 func TestWaitingForALostMessageDoesNotThinOutCPU(t *testing.T) {
 	edge := func(at, cpu time.Duration) Edge {
 		when := time.Unix(0, 0).Add(at)
-		return Edge{At: when, Readings: map[string]monitor.Reading{"broker": {At: when, CPU: cpu}}}
+		return Edge{At: when, Readings: map[string]measure.Reading{"broker": {At: when, CPU: cpu}}}
 	}
 	m := Measurement{
-		Sends:    load.SendReport{Sent: 10, LastSend: int64(8 * time.Second)},
-		Drains:   map[int]load.DrainReport{0: {LastReceipt: int64(9500 * time.Millisecond)}},
+		Sends:    measure.SendReport{Sent: 10, LastSend: int64(8 * time.Second)},
+		Drains:   map[int]measure.DrainReport{0: {LastReceipt: int64(9500 * time.Millisecond)}},
 		Replicas: map[string][]string{"broker": {"broker"}}, Before: edge(0, 0), After: edge(40*time.Second, 10*time.Second),
 	}
 	m.EndAtLastReceipt([]Edge{edge(9*time.Second, 6*time.Second), edge(10*time.Second, 10*time.Second), edge(12*time.Second, 10*time.Second)})
@@ -72,9 +71,9 @@ func TestWhyARateDoesNotHold(t *testing.T) {
 		times := latency.New()
 		times.Record(int64(c.p99))
 		m := Measurement{
-			Rate: 1000, Sends: load.SendReport{Sent: 10_000, Acknowledged: 10_000, LastAck: int64(c.lastAck)},
-			Drains:  map[int]load.DrainReport{0: {Received: 10_000, LastReceipt: int64(c.lastReceipt), LatencyGrowth: c.growth}},
-			Timings: map[string]*latency.Histogram{load.EndToEnd: times},
+			Rate: 1000, Sends: measure.SendReport{Sent: 10_000, Acknowledged: 10_000, LastAck: int64(c.lastAck)},
+			Drains:  map[int]measure.DrainReport{0: {Received: 10_000, LastReceipt: int64(c.lastReceipt), LatencyGrowth: c.growth}},
+			Timings: map[string]measure.Distribution{measure.EndToEnd: times},
 		}
 		if step := m.Step(nil); step.Reason != c.reason || step.Held != (c.reason == "") {
 			t.Errorf("%s: held %t, because %q", name, step.Held, step.Reason)

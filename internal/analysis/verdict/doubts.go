@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -55,7 +55,7 @@ func (m *Measurement) lateDoubts() []result.Warning {
 		return nil
 	}
 	var size string
-	if lag := m.Timings[load.Lag]; lag != nil {
+	if lag := m.Timings[measure.Lag]; lag != nil {
 		size = " (lag p99 " + metric.Seconds.Format(lag.Percentile(99)) + ")"
 	}
 	late := min(m.Sends.Behind.Seconds()/sending, 1)

@@ -1,4 +1,4 @@
-// Package verdict turns what was measured into metrics, doubts and a verdict.
+// Package verdict turns what a run recorded into metrics, doubts and a status. Its functions are pure.
 package verdict
 
 import (
@@ -6,20 +6,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent"
-	"github.com/perfrun/perfrun/internal/agent/latency"
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
-	"github.com/perfrun/perfrun/internal/run/monitor"
 )
 
 // Measurement is one or more drained stages, with the machine's state around them.
 type Measurement struct {
 	Rate    float64 // 0 unless it was one fixed rate
-	Sends   load.SendReport
-	Drains  map[int]load.DrainReport // by application
-	Timings map[string]*latency.Histogram
+	Sends   measure.SendReport
+	Drains  map[int]measure.DrainReport // by application
+	Timings map[string]measure.Distribution
 	// MaxBacklog is the largest sampled during the last of the stages.
 	MaxBacklog int64
 
@@ -31,8 +28,8 @@ type Measurement struct {
 // Edge is the machine's state at one end of a measurement, by replica.
 type Edge struct {
 	At       time.Time
-	Readings map[string]monitor.Reading
-	Machines map[string]agent.Machine
+	Readings map[string]measure.Reading
+	Machines map[string]measure.Machine
 }
 
 // Window runs from the first send to the last receipt. It is nil if nothing was sent.
@@ -154,13 +151,4 @@ func (m *Measurement) use(replicas []string) (total use, ok bool) {
 		total.limited = total.limited || after.Periods > before.Periods
 	}
 	return total, true
-}
-
-// Distributions describes each timing for the result.
-func Distributions(timings map[string]*latency.Histogram) map[string]result.Timing {
-	all := map[string]result.Timing{}
-	for kind, h := range timings {
-		all[kind] = result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve(), Log: monitor.LogName(kind)}
-	}
-	return all
 }

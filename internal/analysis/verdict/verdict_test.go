@@ -5,11 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/latency"
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -22,22 +20,22 @@ func healthy() *Measurement {
 	start, end := time.Unix(100, 0), time.Unix(110, 0)
 	return &Measurement{
 		Rate:  1000,
-		Sends: load.SendReport{Sent: 10_000, Acknowledged: 10_000, FirstSend: 100 * second, LastSend: 110 * second, LastAck: 110 * second},
-		Drains: map[int]load.DrainReport{
+		Sends: measure.SendReport{Sent: 10_000, Acknowledged: 10_000, FirstSend: 100 * second, LastSend: 110 * second, LastAck: 110 * second},
+		Drains: map[int]measure.DrainReport{
 			0: {Received: 10_000, LastReceipt: 110 * second},
 			1: {Received: 10_000, LastReceipt: 120 * second},
 		},
-		Timings:  map[string]*latency.Histogram{load.EndToEnd: histogram},
+		Timings:  map[string]measure.Distribution{measure.EndToEnd: histogram},
 		Replicas: map[string][]string{"broker": {"broker-1", "broker-2"}, "gateways": {"gateways"}},
 		Before: Edge{
-			Readings: map[string]monitor.Reading{"broker-1": {At: start, CPU: time.Hour}, "broker-2": {At: start}, "gateways": {At: start}},
-			Machines: map[string]agent.Machine{"gateways": {CPUs: 2, Total: 1000}},
+			Readings: map[string]measure.Reading{"broker-1": {At: start, CPU: time.Hour}, "broker-2": {At: start}, "gateways": {At: start}},
+			Machines: map[string]measure.Machine{"gateways": {CPUs: 2, Total: 1000}},
 		},
 		After: Edge{
-			Readings: map[string]monitor.Reading{
+			Readings: map[string]measure.Reading{
 				"broker-1": {At: end, CPU: time.Hour + time.Second}, "broker-2": {At: end, CPU: 2 * time.Second}, "gateways": {At: end, CPU: 2 * time.Second},
 			},
-			Machines: map[string]agent.Machine{"gateways": {CPUs: 2, Busy: 500, Total: 3000}},
+			Machines: map[string]measure.Machine{"gateways": {CPUs: 2, Busy: 500, Total: 3000}},
 		},
 	}
 }
@@ -67,7 +65,7 @@ func TestEachDoubtFiresOnItsCause(t *testing.T) {
 		t.Fatalf("a healthy run has %v", doubts)
 	}
 	gateways := func(m *Measurement, cpu time.Duration, throttled int64) {
-		m.After.Readings["gateways"] = monitor.Reading{At: time.Unix(110, 0), CPU: cpu, Periods: 100, ThrottledPeriods: throttled}
+		m.After.Readings["gateways"] = measure.Reading{At: time.Unix(110, 0), CPU: cpu, Periods: 100, ThrottledPeriods: throttled}
 	}
 	for want, plant := range map[string]func(*Measurement){
 		"90.9% of the rate":             func(m *Measurement) { m.Sends.LastAck += second },
@@ -75,10 +73,12 @@ func TestEachDoubtFiresOnItsCause(t *testing.T) {
 		"by itself for 10%":             func(m *Measurement) { m.Sends.Behind = time.Second },
 		"CPU-bound (0.48 of 0.5 cores)": func(m *Measurement) { gateways(m, 4800*time.Millisecond, 0) },
 		"throttled in 30%":              func(m *Measurement) { gateways(m, time.Second, 30) },
-		"short of CPU (95% busy)":       func(m *Measurement) { m.After.Machines["gateways"] = agent.Machine{CPUs: 2, Busy: 1900, Total: 3000} },
-		"hypervisor took 10%":           func(m *Measurement) { m.After.Machines["gateways"] = agent.Machine{CPUs: 2, Stolen: 200, Total: 3000} },
-		"1 latency values were neg":     func(m *Measurement) { m.Timings[load.EndToEnd].Record(-second) },
-		"1 latency values were above":   func(m *Measurement) { m.Timings[load.EndToEnd].Record(1 << 62) },
+		"short of CPU (95% busy)":       func(m *Measurement) { m.After.Machines["gateways"] = measure.Machine{CPUs: 2, Busy: 1900, Total: 3000} },
+		"hypervisor took 10%": func(m *Measurement) {
+			m.After.Machines["gateways"] = measure.Machine{CPUs: 2, Stolen: 200, Total: 3000}
+		},
+		"1 latency values were neg":   func(m *Measurement) { m.Timings[measure.EndToEnd].(*latency.Histogram).Record(-second) },
+		"1 latency values were above": func(m *Measurement) { m.Timings[measure.EndToEnd].(*latency.Histogram).Record(1 << 62) },
 	} {
 		m := healthy()
 		plant(m)
@@ -114,7 +114,7 @@ func TestNoDataIsNoPass(t *testing.T) {
 	if m.NoData() != nil {
 		t.Error("a healthy run has no data")
 	}
-	m.Drains[1] = load.DrainReport{}
+	m.Drains[1] = measure.DrainReport{}
 	if problems := m.NoData(); len(problems) != 1 || !strings.Contains(problems[0].Message, "application 1") {
 		t.Errorf("%v", problems)
 	}

@@ -69,7 +69,7 @@ func exchange(t testing.TB, d driver.Driver, w scenario.Workload, stage load.Sta
 	_, restartErr := applications.RestartConsumers(t.Context(), 1, 0)
 	stage.Start = clock.Now()
 	_, sendErr := gateways.Send(t.Context(), stage)
-	expectErr := applications.Expect(gateways.Ledger()[0])
+	expectErr := applications.Expect(gateways.Manifest()[0])
 	_, drainErr := applications.Drain(t.Context(), load.Drain{Timeout: time.Minute})
 	for _, timing := range applications.Progress().Timings {
 		histogram, _ := latency.Decode(timing.Histogram)

@@ -47,9 +47,9 @@ type Cluster struct {
 
 	names   *names
 	workers chan struct{}
-	// life outlasts a cancelled run, so that exits and agents are followed until Close.
-	life context.Context
-	end  context.CancelFunc
+	// background outlasts a cancelled run, so that exits and agents are followed until Close.
+	background context.Context
+	end        context.CancelFunc
 }
 
 // Failure is a component's own failure, as opposed to the engine's.
@@ -68,7 +68,7 @@ func New(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{Config: config, names: names, workers: make(chan struct{}, workers)}
-	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
+	c.background, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, name := range slices.Sorted(maps.Keys(c.Scenario.Components)) {
 		for i, host := range c.Scenario.Replicas(name) {
 			c.Members = append(c.Members, c.newMember(name, c.Scenario.Components[name], host, i+1))
@@ -191,7 +191,7 @@ func (c *Cluster) request(ctx context.Context, call func(context.Context) error)
 // Close removes every component and finishes their logs.
 func (c *Cluster) Close(ctx context.Context) (removal, logs error) {
 	for _, m := range c.all() {
-		m.retire()
+		m.ignoreExits()
 	}
 	removal = c.Scope.Close(ctx)
 	c.end()

@@ -27,18 +27,18 @@ type Member struct {
 	replica int
 	ready   chan struct{} // closed when first ready
 	log     *logFile
-	session *session
+	agent   *agentProcess
 
-	mu      sync.Mutex
-	life    *life
-	starts  int
-	exits   []result.Exit
-	libc    string
-	retired bool // the run is over, so an exit is no event
+	mu     sync.Mutex
+	start  *start
+	starts int
+	exits  []result.Exit
+	libc   string
+	ending bool // the run is over, so an exit is no event
 }
 
-// life is one start of a member.
-type life struct {
+// start is one start of a member.
+type start struct {
 	ended   chan struct{}
 	planned bool
 	failure *Failure // set before ended is closed
@@ -69,16 +69,16 @@ func (m *Member) Start(ctx context.Context) error {
 	if err := m.cluster.request(ctx, m.Instance.Start); err != nil {
 		return fmt.Errorf("cannot start %s: %w", m.Name, err)
 	}
-	current := &life{ended: make(chan struct{})}
+	current := &start{ended: make(chan struct{})}
 	m.mu.Lock()
-	m.life = current
+	m.start = current
 	m.starts++
 	first := m.starts == 1
 	m.mu.Unlock()
 	go m.watch(current)
 
 	if IsAgent(m.Spec.Component) {
-		err = m.openSession(ctx, current)
+		err = m.startAgent(ctx, current)
 	} else {
 		err = m.awaitProbes(ctx, current, logged)
 	}
@@ -94,9 +94,9 @@ func (m *Member) Start(ctx context.Context) error {
 	return err
 }
 
-func (m *Member) watch(current *life) {
+func (m *Member) watch(current *start) {
 	defer close(current.ended)
-	exit, err := m.Instance.Wait(m.cluster.life)
+	exit, err := m.Instance.Wait(m.cluster.background)
 	if err == nil && m.Component.Job && exit.Code == 0 {
 		return
 	}
@@ -104,14 +104,14 @@ func (m *Member) watch(current *life) {
 }
 
 // noteExit records an exit, and reports it unless it was planned.
-func (m *Member) noteExit(current *life, exit engine.Exit, lost error) *Failure {
+func (m *Member) noteExit(current *start, exit engine.Exit, lost error) *Failure {
 	m.mu.Lock()
-	retired, planned := m.retired, current.planned
-	if !retired && lost == nil {
+	ending, planned := m.ending, current.planned
+	if !ending && lost == nil {
 		m.exits = append(m.exits, result.Exit{At: m.cluster.Now(), Code: exit.Code, OOMKilled: exit.OOMKilled, Planned: planned})
 	}
 	m.mu.Unlock()
-	if retired || planned {
+	if ending || planned {
 		return nil
 	}
 	failure := m.describeExit(exit, lost)
@@ -140,26 +140,26 @@ func (m *Member) describeExit(exit engine.Exit, lost error) *Failure {
 	return f
 }
 
-// LostProcess reports that the kernel killed one of the member's processes, which its main one may survive.
-func (m *Member) LostProcess() {
+// ReportOOMKill reports that the kernel killed one of the member's processes, which its main one may survive.
+func (m *Member) ReportOOMKill() {
 	m.mu.Lock()
-	retired := m.retired
+	ending := m.ending
 	m.mu.Unlock()
-	if !retired {
+	if !ending {
 		m.cluster.OnFailure(&Failure{Kind: result.KindOutOfMemory, Member: m, Message: fmt.Sprintf(
 			"the kernel killed a process of %s for lack of memory: raise components.%s.resources.memory", m.Name, m.Spec.Component)})
 	}
 }
 
-// Life counts the member's starts, and reports whether the latest is still up.
-func (m *Member) Life() (starts int, up bool) {
+// Starts counts the member's starts, and reports whether the latest is still up.
+func (m *Member) Starts() (starts int, up bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.life == nil {
+	if m.start == nil {
 		return 0, false
 	}
 	select {
-	case <-m.life.ended:
+	case <-m.start.ended:
 		return m.starts, false
 	default:
 		return m.starts, true
@@ -167,7 +167,7 @@ func (m *Member) Life() (starts int, up bool) {
 }
 
 func (m *Member) running() bool {
-	_, up := m.Life()
+	_, up := m.Starts()
 	return up
 }
 
@@ -177,7 +177,7 @@ func (m *Member) End(ctx context.Context, signal syscall.Signal) error {
 		return fmt.Errorf("%s is not running", m.Name)
 	}
 	m.mu.Lock()
-	current := m.life
+	current := m.start
 	current.planned = true
 	m.mu.Unlock()
 	if signal != syscall.SIGKILL && m.Instance.Signal(ctx, signal) == nil {
@@ -200,9 +200,9 @@ func (m *Member) End(ctx context.Context, signal syscall.Signal) error {
 
 // stop is the orderly end of a member whose work is done.
 func (m *Member) stop(ctx context.Context) error {
-	m.retire()
-	if m.session != nil {
-		m.session.close(ctx, m.Client)
+	m.ignoreExits()
+	if m.agent != nil {
+		m.agent.close(ctx, m.Client)
 	}
 	if !m.running() {
 		return nil
@@ -210,10 +210,10 @@ func (m *Member) stop(ctx context.Context) error {
 	return m.End(ctx, syscall.SIGTERM)
 }
 
-func (m *Member) retire() {
+func (m *Member) ignoreExits() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.retired = true
+	m.ending = true
 }
 
 // Describe is the member's entry in the result.

@@ -9,15 +9,16 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
 	jobTimeout   = 10 * time.Minute
 	probeTimeout = 5 * time.Second
-	firstRetry   = 10 * time.Millisecond
 	slowestRetry = 250 * time.Millisecond
 	// A command may start a JVM, and would starve the component if tried as often.
 	commandRetry = time.Second
@@ -36,7 +37,7 @@ func (m *Member) expectLogLine() (<-chan struct{}, error) {
 }
 
 // awaitProbes returns when every probe has passed, or a job has succeeded.
-func (m *Member) awaitProbes(parent context.Context, current *life, logged <-chan struct{}) error {
+func (m *Member) awaitProbes(parent context.Context, current *start, logged <-chan struct{}) error {
 	ready := m.Component.Ready
 	if ready == nil {
 		ready = &scenario.Ready{Timeout: scenario.Duration(jobTimeout)}
@@ -85,16 +86,16 @@ func (m *Member) probe(ctx context.Context, ready *scenario.Ready, logged <-chan
 		}
 	}
 	if ready.TCP != 0 {
-		if err := retry(ctx, slowestRetry, func() error { return m.dial(ctx, ready.TCP) }); err != nil {
+		if err := wait.Retry(ctx, slowestRetry, func(ctx context.Context) error { return m.dial(ctx, ready.TCP) }); err != nil {
 			return err
 		}
 	}
 	if ready.HTTP != "" {
 		url := m.Fill(ready.HTTP)
-		err := retry(ctx, slowestRetry, func() error {
+		err := wait.Retry(ctx, slowestRetry, func(ctx context.Context) error {
 			_, err := agent.Get.Call(ctx, helper.Client, probeTimeout, url)
-			if err != nil && !strings.Contains(err.Error(), url) {
-				err = fmt.Errorf("%s: %w", url, err)
+			if errors.Is(err, wire.ErrNoAnswer) || errors.Is(err, context.DeadlineExceeded) {
+				err = fmt.Errorf("%s: %w", url, err) // the helper's own errors name it already
 			}
 			return err
 		})
@@ -103,7 +104,7 @@ func (m *Member) probe(ctx context.Context, ready *scenario.Ready, logged <-chan
 		}
 	}
 	if len(ready.Command) > 0 {
-		return retry(ctx, commandRetry, func() error { return m.succeed(ctx, fillAll(ready.Command, m.Fill)) })
+		return wait.Retry(ctx, commandRetry, func(ctx context.Context) error { return m.succeed(ctx, fillAll(ready.Command, m.Fill)) })
 	}
 	return nil
 }
@@ -132,23 +133,4 @@ func (m *Member) succeed(ctx context.Context, command []string) error {
 		err = fmt.Errorf("%q exited with code %d and said %q", strings.Join(command, " "), code, output)
 	}
 	return err
-}
-
-// retry tries until ctx ends, and then returns the last error that was not the deadline's own.
-func retry(ctx context.Context, slowest time.Duration, try func() error) error {
-	var last error
-	for pause := firstRetry; ; pause = min(2*pause, slowest) {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return last
-		}
-	}
 }

@@ -5,9 +5,8 @@ import (
 	"sort"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // Latency counts as normal again up to twice what it was before the fault, plus this.
@@ -16,7 +15,7 @@ const latencySlack = 0.1
 // History is the run poll by poll, as far as recovery needs it.
 type History struct {
 	polls []poll
-	gaps  []load.Gap
+	gaps  []measure.Gap
 }
 
 type poll struct {
@@ -29,7 +28,7 @@ type poll struct {
 }
 
 // Add takes one poll.
-func (h *History) Add(counts monitor.Counts) {
+func (h *History) Add(counts measure.Poll) {
 	p := poll{at: counts.At, sent: counts.Sends.Sent, acknowledged: counts.Sends.Acknowledged, refused: counts.Sends.Failed + counts.Sends.Unknown, p99: counts.P99}
 	for _, app := range counts.Apps {
 		p.received = append(p.received, app.Received)

@@ -4,9 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/run/monitor"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 type row struct {
@@ -20,10 +19,10 @@ func at(seconds float64) time.Time { return time.Unix(0, int64(seconds*1e9)) }
 func assess(rows []row, lost int64, joiners []int) Outcome {
 	var h History
 	for i, r := range rows {
-		h.Add(monitor.Counts{At: at(float64(i)), P99: r.p99,
-			Sends: load.Sends{Sent: r.acknowledged + r.failed, Acknowledged: r.acknowledged, Failed: r.failed}, Apps: []load.AppProgress{{Received: r.received}}})
+		h.Add(measure.Poll{At: at(float64(i)), P99: r.p99,
+			Sends: measure.Sends{Sent: r.acknowledged + r.failed, Acknowledged: r.acknowledged, Failed: r.failed}, Apps: []measure.AppProgress{{Received: r.received}}})
 	}
-	h.gaps = []load.Gap{{From: at(0).UnixNano(), To: at(2.4).UnixNano()}, {From: at(2.5).UnixNano(), To: at(4.75).UnixNano()}}
+	h.gaps = []measure.Gap{{From: at(0).UnixNano(), To: at(2.4).UnixNano()}, {From: at(2.5).UnixNano(), To: at(4.75).UnixNano()}}
 	return h.Assess([]Applied{{Fault: result.Fault{At: at(2.5), Ended: at(4.5)}, Joiners: joiners}}, []int64{lost})[0]
 }
 
@@ -63,7 +62,7 @@ func TestLateJoinerCatchesUp(t *testing.T) {
 func TestTimeoutsFromDuringAFaultAreNoSignOfBeingStuck(t *testing.T) {
 	var h History
 	for i, unknown := range []int64{0, 0, 0, 0, 50} {
-		h.Add(monitor.Counts{At: at(float64(i)), Sends: load.Sends{Sent: 150, Acknowledged: 100, Unknown: unknown}})
+		h.Add(measure.Poll{At: at(float64(i)), Sends: measure.Sends{Sent: 150, Acknowledged: 100, Unknown: unknown}})
 	}
 	if h.Assess([]Applied{{Fault: result.Fault{At: at(0.5), Ended: at(1.5)}}}, nil)[0].Stuck {
 		t.Error("stuck, though nothing was sent after the fault")

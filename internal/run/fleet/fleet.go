@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 const (
@@ -80,9 +81,9 @@ func (f *Fleet) Open(ctx context.Context) error {
 }
 
 // Send runs one stage on all gateways and merges their accounts. Blocked and Behind are the worst agent's.
-func (f *Fleet) Send(ctx context.Context, stage load.Stage) (load.SendReport, error) {
+func (f *Fleet) Send(ctx context.Context, stage load.Stage) (measure.SendReport, error) {
 	reports, err := broadcast(ctx, f.Gateways, agent.Send, f.sendTimeout(stage), stage)
-	var total load.SendReport
+	var total measure.SendReport
 	for _, report := range reports {
 		total = total.Merge(report)
 	}
@@ -100,15 +101,15 @@ func (f *Fleet) sendTimeout(stage load.Stage) time.Duration {
 
 // HandOver tells the applications what has been sent and acknowledged.
 func (f *Fleet) HandOver(ctx context.Context) error {
-	ledgers, err := broadcast(ctx, f.Gateways, agent.Ledger, quickTimeout, agent.None{})
+	manifests, err := broadcast(ctx, f.Gateways, agent.Manifest, quickTimeout, agent.None{})
 	if err == nil {
-		_, err = broadcast(ctx, f.Applications, agent.Expect, connectTimeout, slices.Concat(ledgers...))
+		_, err = broadcast(ctx, f.Applications, agent.Expect, connectTimeout, slices.Concat(manifests...))
 	}
 	return err
 }
 
 // Drain waits for what was handed over, and gives each application's account.
-func (f *Fleet) Drain(ctx context.Context, drain load.Drain) ([]load.DrainReport, error) {
+func (f *Fleet) Drain(ctx context.Context, drain load.Drain) ([]measure.DrainReport, error) {
 	reports, err := broadcast(ctx, f.Applications, agent.Drain, drain.Timeout+drain.Linger+connectTimeout, drain)
 	return slices.Concat(reports...), err
 }
@@ -134,7 +135,7 @@ func (f *Fleet) Progress(ctx context.Context) ([]load.Progress, error) {
 }
 
 // Machines describes where each agent runs, in the order of All.
-func (f *Fleet) Machines(ctx context.Context) ([]agent.Machine, error) {
+func (f *Fleet) Machines(ctx context.Context) ([]measure.Machine, error) {
 	return broadcast(ctx, f.All(), agent.Describe, quickTimeout, agent.None{})
 }
 

@@ -12,12 +12,14 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/clock"
+	"github.com/perfrun/perfrun/internal/agent/host"
 	"github.com/perfrun/perfrun/internal/agent/latency"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/null"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -51,7 +53,7 @@ func (s *simulation) agent(name string, skew time.Duration) Agent {
 	answers := link{agentOut, &s.traffic, s.in}
 	go func() {
 		_ = agentOut.CloseWithError(agent.Serve(context.Background(), agentIn, answers,
-			agent.Options{Open: func(driver.Config) (driver.Driver, error) { return s.broker, nil }, Clock: skewed}))
+			agent.Options{Open: func(driver.Config) (driver.Driver, error) { return s.broker, nil }, Clock: skewed, Host: host.Process{}}))
 	}()
 	s.t.Cleanup(func() { _ = launcherOut.Close() })
 	s.lastPipe = launcherOut
@@ -104,7 +106,7 @@ func TestTwoHundredAgentsCountExactlyWithTrafficThatIgnoresMessages(t *testing.T
 			for _, timing := range p.Timings {
 				histogram, err := latency.Decode(timing.Histogram)
 				must(t, err)
-				if timing.Kind == load.EndToEnd {
+				if timing.Kind == measure.EndToEnd {
 					merged.Merge(histogram)
 				}
 			}

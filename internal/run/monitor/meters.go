@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 )
 
@@ -20,20 +21,13 @@ type Meters struct {
 	samplers []observe.Sampler
 }
 
-// Reading is a replica's use of the CPU over all its starts.
-type Reading struct {
-	At                        time.Time
-	CPU                       time.Duration
-	Periods, ThrottledPeriods int64
-}
-
 type meter struct {
 	member *cluster.Member
 
 	reading sync.Mutex // held across a request, so that samples count in order
 	starts  int
 	last    engine.Usage // of that start
-	total   Reading
+	total   measure.Reading
 
 	mu    sync.Mutex
 	shown *result.Usage
@@ -58,7 +52,7 @@ func (m *Meters) Run(ctx context.Context) {
 		all.Go(func() {
 			ticker := time.NewTicker(sampleInterval)
 			defer ticker.Stop()
-			for before := (Reading{}); ; {
+			for before := (measure.Reading{}); ; {
 				before = m.sample(ctx, one, before)
 				select {
 				case <-ticker.C:
@@ -71,7 +65,7 @@ func (m *Meters) Run(ctx context.Context) {
 	all.Wait()
 }
 
-func (m *Meters) sample(ctx context.Context, one *meter, before Reading) Reading {
+func (m *Meters) sample(ctx context.Context, one *meter, before measure.Reading) measure.Reading {
 	reading, usage, err := one.read(ctx, m.now)
 	var shown *result.Usage
 	if usage != nil && !before.At.IsZero() {
@@ -92,24 +86,13 @@ func (m *Meters) sample(ctx context.Context, one *meter, before Reading) Reading
 	return reading
 }
 
-// Since gives the mean cores in use, and the share of periods throttled, since an earlier reading.
-func (r Reading) Since(before Reading) (cores, throttled float64) {
-	if elapsed := r.At.Sub(before.At); elapsed > 0 {
-		cores = (r.CPU - before.CPU).Seconds() / elapsed.Seconds()
-	}
-	if periods := r.Periods - before.Periods; periods > 0 {
-		throttled = float64(r.ThrottledPeriods-before.ThrottledPeriods) / float64(periods)
-	}
-	return cores, throttled
-}
-
 func workingSet(usage *engine.Usage) int64 { return max(usage.Memory-usage.InactiveFile, 0) }
 
 // read samples the member. While it is down the usage is nil and the totals stand still.
-func (one *meter) read(ctx context.Context, now func() time.Time) (Reading, *engine.Usage, error) {
+func (one *meter) read(ctx context.Context, now func() time.Time) (measure.Reading, *engine.Usage, error) {
 	one.reading.Lock()
 	defer one.reading.Unlock()
-	starts, up := one.member.Life()
+	starts, up := one.member.Starts()
 	if !up {
 		one.total.At = now()
 		return one.total, nil, nil
@@ -118,7 +101,7 @@ func (one *meter) read(ctx context.Context, now func() time.Time) (Reading, *eng
 	defer cancel()
 	usage, err := one.member.Instance.Usage(ctx)
 	if err != nil {
-		return Reading{}, nil, err
+		return measure.Reading{}, nil, err
 	}
 	if starts != one.starts {
 		one.starts, one.last = starts, engine.Usage{}
@@ -128,7 +111,7 @@ func (one *meter) read(ctx context.Context, now func() time.Time) (Reading, *eng
 	one.total.Periods += max(usage.Periods-one.last.Periods, 0)
 	one.total.ThrottledPeriods += max(usage.ThrottledPeriods-one.last.ThrottledPeriods, 0)
 	if usage.OOMKills > one.last.OOMKills {
-		one.member.LostProcess()
+		one.member.ReportOOMKill()
 	}
 	one.last = usage
 	one.mu.Lock()
@@ -138,10 +121,10 @@ func (one *meter) read(ctx context.Context, now func() time.Time) (Reading, *eng
 }
 
 // Read samples every member now, by name. One that could not be read is absent.
-func (m *Meters) Read(ctx context.Context) map[string]Reading {
+func (m *Meters) Read(ctx context.Context) map[string]measure.Reading {
 	var mu sync.Mutex
 	var all sync.WaitGroup
-	readings := map[string]Reading{}
+	readings := map[string]measure.Reading{}
 	for _, one := range m.meters {
 		all.Go(func() {
 			if reading, _, err := one.read(ctx, m.now); err == nil {

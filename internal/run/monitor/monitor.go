@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/latency"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/fleet"
 )
 
@@ -32,39 +33,21 @@ type Config struct {
 	Meters *Meters
 	Now    func() time.Time
 	// OnPoll, if set, has the agents polled every FineInterval.
-	OnPoll   func(Counts)
-	OnSample func(result.Sample, Counts)
-}
-
-// Counts is the state of all agents at one poll.
-type Counts struct {
-	At    time.Time
-	Sends load.Sends
-	Apps  []load.AppProgress // by application
-	P99   float64            // end to end, since the poll before
-}
-
-// Slowest is the fewest first deliveries of any application.
-func (c Counts) Slowest() int64 {
-	if len(c.Apps) == 0 {
-		return 0
-	}
-	slowest := c.Apps[0].Received
-	for _, app := range c.Apps {
-		slowest = min(slowest, app.Received)
-	}
-	return slowest
+	OnPoll   func(measure.Poll)
+	OnSample func(result.Sample, measure.Poll)
 }
 
 // Monitor is safe for concurrent use.
 type Monitor struct {
 	Config
 	samples *os.File
+	// polling keeps polls in order. mu is not held while an agent answers, so a slow one delays no reader.
+	polling chan struct{}
 
 	mu         sync.Mutex
 	timings    *timings
-	latest     Counts
-	sampled    Counts             // at the last sample
+	latest     measure.Poll
+	sampled    measure.Poll       // at the last sample
 	recent     *latency.Histogram // end to end, since the last sample
 	maxBacklog int64
 	untaken    int64         // the largest backlog since TakeBacklog
@@ -78,8 +61,8 @@ func New(config Config) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	start := Counts{At: config.Now()}
-	return &Monitor{Config: config, samples: samples, timings: newTimings(config.Dir), latest: start, sampled: start, recent: latency.New()}, nil
+	start := measure.Poll{At: config.Now()}
+	return &Monitor{Config: config, samples: samples, polling: make(chan struct{}, 1), timings: newTimings(config.Dir), latest: start, sampled: start, recent: latency.New()}, nil
 }
 
 // Run polls until stop is closed, or an agent fails to answer.
@@ -103,24 +86,27 @@ func (m *Monitor) Run(ctx context.Context, stop <-chan struct{}) error {
 }
 
 // Poll asks the agents now.
-func (m *Monitor) Poll(ctx context.Context) (Counts, error) { return m.poll(ctx, false) }
+func (m *Monitor) Poll(ctx context.Context) (measure.Poll, error) { return m.poll(ctx, false) }
 
-func (m *Monitor) poll(ctx context.Context, sample bool) (Counts, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
+	m.polling <- struct{}{} // each poll has a deadline, so this wait has one
+	defer func() { <-m.polling }()
 	asked := m.Now()
 	answers, err := m.Fleet.Progress(ctx)
-	counts := Counts{At: m.Now()}
+	counts := measure.Poll{At: m.Now()}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.longest = max(m.longest, counts.At.Sub(asked))
 	fresh := latency.New()
 	for _, answer := range answers {
-		counts.add(answer)
+		addTo(&counts, answer)
 		err = errors.Join(err, m.timings.add(answer.Timings, fresh))
 	}
 	if err != nil {
 		return m.latest, err
 	}
-	slices.SortFunc(counts.Apps, func(a, b load.AppProgress) int { return a.Application - b.Application })
+	slices.SortFunc(counts.Apps, func(a, b measure.AppProgress) int { return a.Application - b.Application })
 	counts.P99 = fresh.Percentile(99)
 	m.recent.Merge(fresh)
 	m.latest = counts
@@ -133,7 +119,7 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (Counts, error) {
 	return counts, m.fileErr
 }
 
-func (c *Counts) add(p load.Progress) {
+func addTo(c *measure.Poll, p load.Progress) {
 	c.Sends.Sent += p.Sends.Sent
 	c.Sends.Acknowledged += p.Sends.Acknowledged
 	c.Sends.AcknowledgedBytes += p.Sends.AcknowledgedBytes
@@ -182,14 +168,29 @@ func (m *Monitor) Measure(firstStage int) error {
 }
 
 // Timings merges what has been polled of the given stages, by kind.
-func (m *Monitor) Timings(stages []int) map[string]*latency.Histogram {
+func (m *Monitor) Timings(stages []int) map[string]measure.Distribution {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.timings.merged(stages)
+	all := map[string]measure.Distribution{}
+	for kind, histogram := range m.timings.merged(stages) {
+		all[kind] = histogram
+	}
+	return all
+}
+
+// Curves is Timings as the result has them.
+func (m *Monitor) Curves(stages []int) map[string]result.Timing {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all := map[string]result.Timing{}
+	for kind, h := range m.timings.merged(stages) {
+		all[kind] = result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve(), Log: logName(kind)}
+	}
+	return all
 }
 
 // Latest is the last whole poll, and the largest sampled backlog since Measure.
-func (m *Monitor) Latest() (counts Counts, maxBacklog int64) {
+func (m *Monitor) Latest() (counts measure.Poll, maxBacklog int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.latest, m.maxBacklog

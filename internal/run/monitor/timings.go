@@ -9,10 +9,11 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent/latency"
 	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
-// LogName is the histogram log of one kind of timing, in the run directory.
-func LogName(kind string) string { return kind + ".hlog" }
+// logName is the histogram log of one kind of timing, in the run directory.
+func logName(kind string) string { return kind + ".hlog" }
 
 type stageKind struct {
 	stage int
@@ -47,7 +48,7 @@ func (t *timings) add(timings []load.Timing, fresh *latency.Histogram) error {
 		if err != nil {
 			return fmt.Errorf("an agent sent a damaged histogram: %w", err)
 		}
-		if timing.Kind == load.EndToEnd {
+		if timing.Kind == measure.EndToEnd {
 			fresh.Merge(histogram)
 		}
 		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured {
@@ -82,8 +83,8 @@ func (t *timings) measure(firstStage int, now time.Time) error {
 		return err
 	}
 	t.firstMeasured, t.flushed, t.logs = firstStage, now, map[string]*intervalLog{}
-	for _, kind := range []string{load.EndToEnd, load.Publish, load.Lag} {
-		file, err := os.Create(filepath.Join(t.dir, LogName(kind)))
+	for _, kind := range []string{measure.EndToEnd, measure.Publish, measure.Lag} {
+		file, err := os.Create(filepath.Join(t.dir, logName(kind)))
 		if err != nil {
 			return err
 		}

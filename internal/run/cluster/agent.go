@@ -17,19 +17,19 @@ const (
 	fetchTimeout = 30 * 24 * time.Hour
 )
 
-// session is an agent process inside a member.
-type session struct {
+// agentProcess is an agent inside a member.
+type agentProcess struct {
 	input io.Closer
 	ended chan struct{}
 }
 
-func (m *Member) openSession(ctx context.Context, current *life) error {
+func (m *Member) startAgent(ctx context.Context, current *start) error {
 	agentIn, launcherOut := io.Pipe()
 	launcherIn, agentOut := io.Pipe()
-	s := &session{input: launcherOut, ended: make(chan struct{})}
+	s := &agentProcess{input: launcherOut, ended: make(chan struct{})}
 	go func() {
 		defer close(s.ended)
-		code, err := m.Instance.Exec(m.cluster.life, engine.ExecSpec{
+		code, err := m.Instance.Exec(m.cluster.background, engine.ExecSpec{
 			Command: []string{m.cluster.Scope.AgentPath(), "agent", "serve"},
 			Stdin:   agentIn, Stdout: agentOut, Stderr: m.log,
 		})
@@ -42,7 +42,7 @@ func (m *Member) openSession(ctx context.Context, current *life) error {
 	if _, err := agent.Describe.Call(ctx, client, greetingTimeout, agent.None{}); err != nil {
 		return fmt.Errorf("cannot reach the agent in %s: %w", m.Name, err)
 	}
-	m.session, m.Client = s, client
+	m.agent, m.Client = s, client
 	m.Agent = func(ctx context.Context, path string) ([]byte, error) {
 		return agent.Debug.Call(ctx, client, fetchTimeout, path)
 	}
@@ -51,13 +51,13 @@ func (m *Member) openSession(ctx context.Context, current *life) error {
 
 // sawOOMKill asks the member's cgroup, since an engine tells only of the main process.
 func (m *Member) sawOOMKill() bool {
-	ctx, cancel := context.WithTimeout(m.cluster.life, probeTimeout)
+	ctx, cancel := context.WithTimeout(m.cluster.background, probeTimeout)
 	defer cancel()
 	usage, err := m.Instance.Usage(ctx)
 	return err == nil && usage.OOMKills > 0
 }
 
-func (s *session) close(ctx context.Context, client *wire.Client) {
+func (s *agentProcess) close(ctx context.Context, client *wire.Client) {
 	_, _ = agent.Close.Call(ctx, client, fetchTimeout, agent.None{}) // the agent may be gone already
 	_ = s.input.Close()
 	select {

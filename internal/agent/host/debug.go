@@ -1,4 +1,4 @@
-package agent
+package host
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	_ "net/http/pprof" // adds /debug/pprof/ to http.DefaultServeMux
 
+	"github.com/perfrun/perfrun/internal/agent/gomem"
 	"github.com/perfrun/perfrun/internal/agent/goprof"
 )
 
@@ -13,12 +14,13 @@ import (
 var debugHandler = func() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", http.DefaultServeMux)
+	mux.HandleFunc(gomem.Path, gomem.Serve)
 	mux.Handle(goprof.Prefix, &goprof.Handler{CanStream: true})
 	return mux
 }()
 
-// debug serves a path from debugHandler without listening anywhere.
-func debug(ctx context.Context, path string) ([]byte, error) {
+// Debug serves a path from debugHandler without listening anywhere.
+func (Process) Debug(ctx context.Context, path string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return nil, err

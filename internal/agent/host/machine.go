@@ -1,28 +1,31 @@
-package agent
+package host
 
 import (
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
-func describe() Machine {
-	machine := Machine{CPUs: runtime.GOMAXPROCS(0)}
+// Describe reads the state of the machine.
+func (Process) Describe() measure.Machine {
+	machine := measure.Machine{CPUs: runtime.GOMAXPROCS(0)}
 	if boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id"); err == nil {
 		machine.Boot = strings.TrimSpace(string(boot))
 	} else {
 		machine.Boot, _ = os.Hostname()
 	}
 	if stat, err := os.ReadFile("/proc/stat"); err == nil {
-		machine.readTicks(string(stat))
+		readTicks(&machine, string(stat))
 	}
 	return machine
 }
 
 // readTicks takes the first line of /proc/stat:
 // cpu user nice system idle iowait irq softirq steal, then guest time that user already holds.
-func (m *Machine) readTicks(stat string) {
+func readTicks(m *measure.Machine, stat string) {
 	const idle, iowait, steal = 4, 5, 8
 	line, _, _ := strings.Cut(stat, "\n")
 	fields := strings.Fields(line)

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	ledgerVersion  = 1
-	chunkBytes     = 1 << 20
-	rangesPerEntry = 4096 // at most 56 KiB
+	manifestVersion = 1
+	chunkBytes      = 1 << 20
+	rangesPerEntry  = 4096 // at most 56 KiB
 )
 
-var errLedger = errors.New("a gateway's ledger is damaged, or of another workload or perfrun version")
+var errManifest = errors.New("a gateway's manifest is damaged, or of another workload or perfrun version")
 
 // Entry says how many messages a gateway has sent, and names ordinals that the
 // broker acknowledged. Entries add up, in any order and however often repeated.
@@ -23,16 +23,16 @@ type Entry struct {
 	Acknowledged Ranges
 }
 
-// EncodeLedger packs entries into chunks of under 1 MiB, each readable alone.
+// EncodeManifest packs entries into chunks of under 1 MiB, each readable alone.
 // After the version, an entry is its gateway, sent count and number of ranges,
 // and each range's distance from the one before and its length, all as varints.
-func EncodeLedger(entries []Entry) [][]byte {
+func EncodeManifest(entries []Entry) [][]byte {
 	var chunks [][]byte
-	chunk := []byte{ledgerVersion}
+	chunk := []byte{manifestVersion}
 	for _, entry := range entries {
 		for rest, more := entry.Acknowledged, true; more; more = len(rest) > 0 {
 			if len(chunk) > chunkBytes-16*rangesPerEntry {
-				chunks, chunk = append(chunks, chunk), []byte{ledgerVersion}
+				chunks, chunk = append(chunks, chunk), []byte{manifestVersion}
 			}
 			count := min(len(rest), rangesPerEntry)
 			for _, field := range [...]uint64{uint64(entry.Gateway), entry.Sent, uint64(count)} {
@@ -49,10 +49,10 @@ func EncodeLedger(entries []Entry) [][]byte {
 	return append(chunks, chunk)
 }
 
-// DecodeLedger reads one chunk.
-func DecodeLedger(chunk []byte, layout message.Layout) ([]Entry, error) {
-	if len(chunk) == 0 || len(chunk) > chunkBytes || chunk[0] != ledgerVersion {
-		return nil, errLedger
+// DecodeManifest reads one chunk.
+func DecodeManifest(chunk []byte, layout message.Layout) ([]Entry, error) {
+	if len(chunk) == 0 || len(chunk) > chunkBytes || chunk[0] != manifestVersion {
+		return nil, errManifest
 	}
 	chunk = chunk[1:]
 	damaged := false
@@ -77,7 +77,7 @@ func DecodeLedger(chunk []byte, layout message.Layout) ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	if damaged {
-		return nil, errLedger
+		return nil, errManifest
 	}
 	return entries, nil
 }

@@ -1,4 +1,4 @@
-package agent
+package host
 
 import (
 	"context"
@@ -13,15 +13,17 @@ const maxFetchBytes = 256 << 20
 // direct ignores proxy settings, which never know the run's own names.
 var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-func dial(ctx context.Context, address string) (None, error) {
+// Dial opens and closes a TCP connection.
+func (Process) Dial(ctx context.Context, address string) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return None{}, err
+		return err
 	}
-	return None{}, conn.Close()
+	return conn.Close()
 }
 
-func get(ctx context.Context, url string) ([]byte, error) {
+// Get fetches a URL that must answer 2xx.
+func (Process) Get(ctx context.Context, url string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err

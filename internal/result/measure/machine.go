@@ -1,0 +1,30 @@
+package measure
+
+import "time"
+
+// Machine is where an agent runs.
+type Machine struct {
+	// Boot is the same for agents on one kernel, which share its clock.
+	Boot string
+	CPUs int // that the agent may use
+	// The whole machine's CPU ticks so far; zero where they cannot be read.
+	Busy, Stolen, Total int64
+}
+
+// Reading is a replica's use of the CPU over all its starts.
+type Reading struct {
+	At                        time.Time
+	CPU                       time.Duration
+	Periods, ThrottledPeriods int64
+}
+
+// Since gives the mean cores in use, and the share of periods throttled, since an earlier reading.
+func (r Reading) Since(before Reading) (cores, throttled float64) {
+	if elapsed := r.At.Sub(before.At); elapsed > 0 {
+		cores = (r.CPU - before.CPU).Seconds() / elapsed.Seconds()
+	}
+	if periods := r.Periods - before.Periods; periods > 0 {
+		throttled = float64(r.ThrottledPeriods-before.ThrottledPeriods) / float64(periods)
+	}
+	return cores, throttled
+}
