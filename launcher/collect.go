@@ -42,9 +42,7 @@ func (r *run) collect(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, collectTimeout)
 	defer cancel()
-	for _, observer := range r.observers {
-		observer.Collect(ctx)
-	}
+	r.observers.Collect(ctx)
 }
 
 // count fills in the delivery counts and the measured window.

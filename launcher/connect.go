@@ -10,7 +10,6 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/fleet"
@@ -111,13 +110,7 @@ func (r *run) checkClocks(ctx context.Context) error {
 }
 
 func (r *run) watch(ctx context.Context) (err error) {
-	var samplers []observe.Sampler
-	for _, observer := range r.observers {
-		if sampler, ok := observer.(observe.Sampler); ok {
-			samplers = append(samplers, sampler)
-		}
-	}
-	r.meters = monitor.NewMeters(r.cluster.Members, r.now, samplers)
+	r.meters = monitor.NewMeters(r.cluster.Members, r.now, r.observers.Samplers())
 	config := monitor.Config{Dir: r.dir, Fleet: r.fleet, Meters: r.meters, Now: r.now, OnSample: r.showSample}
 	if len(r.scenario.Faults) > 0 || r.scenario.Workload.Backlog > 0 {
 		config.OnPoll = r.history.Add

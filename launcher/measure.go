@@ -80,14 +80,8 @@ func (r *run) measureAt(ctx context.Context, rates []float64) (err error) {
 	if err := r.monitor.Measure(r.stages); err != nil {
 		return err
 	}
-	for _, observer := range r.observers {
-		observer.Begin(ctx)
-	}
-	defer func() {
-		for _, observer := range r.observers {
-			observer.End(context.WithoutCancel(ctx))
-		}
-	}()
+	r.observers.Begin(ctx)
+	defer r.observers.End(context.WithoutCancel(ctx))
 	if r.measured, err = r.begin(ctx, rate); err != nil {
 		return err
 	}

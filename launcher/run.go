@@ -48,7 +48,7 @@ type run struct {
 	engineErr error
 	scope     engine.Scope
 	cluster   *cluster.Cluster
-	observers []observe.Observer
+	observers observe.Set
 	fleet     *fleet.Fleet
 	meters    *monitor.Meters
 	monitor   *monitor.Monitor

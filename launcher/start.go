@@ -10,6 +10,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -39,18 +40,15 @@ func (r *run) start(ctx context.Context) (err error) {
 	}
 	r.cluster, r.result.Variant = planned, planned.Helper.Image.Variant
 
-	view := &observe.Run{
+	view := &observe.Context{
 		ID: r.result.ID, Name: r.loaded.Name, Dir: r.dir, Revision: r.result.Revision, Scenario: r.scenario,
 		Engine: r.engine, Scope: r.scope, Get: planned.Get, Now: r.now, Warn: r.warn, Notify: r.say,
 	}
 	for _, m := range planned.Members {
 		view.Targets = append(view.Targets, &m.Target)
 	}
-	for _, observer := range newObservers(r.options) {
-		r.observers = append(r.observers, observer)
-		if err := observer.Prepare(ctx, view); err != nil {
-			return err
-		}
+	if err := r.observers.Prepare(ctx, observers.All, observe.Options{AsyncProfiler: r.options.AsyncProfiler}, view); err != nil {
+		return err
 	}
 	return r.showWaiting(func() error { return planned.Start(ctx) })
 }

@@ -29,9 +29,7 @@ func (r *run) judge(ctx context.Context, interrupted bool) {
 		r.addMetrics()
 	}
 	r.judgeRecovery()
-	for _, observer := range r.observers {
-		observer.Report(ctx, r.result)
-	}
+	r.observers.Report(ctx, r.result)
 	if r.finished != nil {
 		r.fail(r.finished.NoData()...)
 		r.doubt(r.finished.Doubts(r.scenario)...)
@@ -44,7 +42,7 @@ func (r *run) judge(ctx context.Context, interrupted bool) {
 		// Figures of half a run would be compared as if they were whole.
 		clear(r.result.Metrics)
 	}
-	thresholds, broken := verdict.Thresholds(r.scenario.Thresholds, r.result.Metrics)
+	thresholds, broken := verdict.Thresholds(r.scenario.Thresholds, r.result.Metrics, r.result.MetricDefinitions)
 	if r.result.Thresholds = thresholds; r.finished != nil {
 		r.fail(broken...)
 	}

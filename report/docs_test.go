@@ -30,7 +30,7 @@ func TestTheManualListsEveryKeyAndMetric(t *testing.T) {
 		if d.HigherIsBetter {
 			better = "higher"
 		}
-		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", d.Name, d.Unit, better, d.Doc)
+		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", d.Name, d.Unit, better, d.Description)
 	}
 	if golden.Updating() {
 		if err := os.WriteFile(path, []byte(prose+header+want.String()), 0o644); err != nil {

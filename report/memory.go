@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/observe/memory"
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
@@ -30,15 +30,15 @@ func memorySection(r *run) page.Section {
 	for i, c := range components {
 		var own page.Section
 		if c.Memory.OutOfMemory != nil {
-			own.Add(page.Note{Tone: page.Bad, Title: "Out of memory", Text: memory.DescribeOutOfMemory(c, c.Memory.OutOfMemory)})
+			own.Add(page.Note{Tone: page.Bad, Title: "Out of memory", Text: ledger.DescribeOutOfMemory(c, c.Memory.OutOfMemory)})
 		}
 		if c.Memory.Growth != nil {
-			own.Add(page.Note{Tone: page.Warn, Title: "Steady growth", Text: memory.DescribeGrowth(c.Name, c.Memory.Growth)})
+			own.Add(page.Note{Tone: page.Warn, Title: "Steady growth", Text: ledger.DescribeGrowth(c.Name, c.Memory.Growth)})
 		}
 		if i < drawnLedgers {
 			own.Add(page.Charts{ledgerChart(r, c)})
 		}
-		own.Add(page.Listing{Caption: "At the last sample, largest first. A parent includes its children.", Lines: memory.Lines(c.Memory)})
+		own.Add(page.Listing{Caption: "At the last sample, largest first. A parent includes its children.", Lines: ledger.Lines(c.Memory)})
 		for _, dump := range c.Memory.HeapDumps {
 			own.Add(page.Links{page.Link("Heap dump", dump)})
 		}
@@ -56,11 +56,11 @@ func ledgerChart(r *run, c result.Component) chart.Chart {
 	accounts := map[string]*chart.Trace{}
 	err := result.EachMemorySample(r.dir, c.Name, func(sample result.MemorySample) {
 		x := r.timeline.seconds(sample.At)
-		total.Add(x, float64(memory.Totals(sample.Bytes)[""]))
-		if _, bare := sample.Bytes[memory.Anonymous]; bare && c.Memory.Runtime != "" {
+		total.Add(x, float64(ledger.Totals(sample.Bytes)[""]))
+		if _, bare := sample.Bytes[ledger.Anonymous]; bare && c.Memory.Runtime != "" {
 			return
 		}
-		outline := memory.Outline(sample.Bytes)
+		outline := ledger.Outline(sample.Bytes)
 		for name := range outline {
 			accounts[name] = cmp.Or(accounts[name], &chart.Trace{})
 		}

@@ -56,7 +56,7 @@ func listShipped(w io.Writer) error {
 func listMetrics(w io.Writer) error {
 	var rows [][2]string
 	for _, d := range metric.All {
-		rows = append(rows, [2]string{d.Name, fmt.Sprintf("%-5s  %s", d.Unit, d.Doc)})
+		rows = append(rows, [2]string{d.Name, fmt.Sprintf("%-5s  %s", d.Unit, d.Description)})
 	}
 	_, err := io.WriteString(w, listing("Metrics, with their units", rows))
 	return err

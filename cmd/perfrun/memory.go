@@ -12,9 +12,9 @@ import (
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/format/trace"
-	"github.com/perfrun/perfrun/internal/observe/memory"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
 func init() { commands = append(commands, newMemoryCommand) }
@@ -57,11 +57,11 @@ func printLedgers(w io.Writer, dir, format string) error {
 	if err != nil {
 		return exit.Input(err)
 	}
-	ledgers, err := memory.Ledgers(r)
+	ledgers, err := ledger.ByReplica(r)
 	if err != nil {
 		return exit.Input(err)
 	}
-	return printMemory(w, format, map[string]map[string]*result.Ledger{"components": ledgers}, memory.RunLines(r))
+	return printMemory(w, format, map[string]map[string]*result.Ledger{"components": ledgers}, ledger.RunLines(r))
 }
 
 func printTrace(cmd *cobra.Command, path string, counters trace.Counters, format string) error {

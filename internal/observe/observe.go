@@ -1,5 +1,5 @@
-// Package observe is the seam between a run and what watches its components:
-// the profiler and the memory ledger.
+// Package observe is the seam between a run and what watches its components.
+// Package observers has the table of them, and observetest their conformance suite.
 package observe
 
 import (
@@ -8,23 +8,60 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
-// Observer is called at each turn of a run, in the order below. After Prepare,
-// Collect and Report are called however the run ends.
+// Definition is one kind of observer, and a row of the table.
+type Definition struct {
+	Name string
+	// Metrics declares what it may report for a scenario beyond the built-in metrics, so that
+	// thresholds can be checked before the run. A name may end in metric.Component. It may be nil.
+	Metrics func(*scenario.Scenario) []metric.Definition
+	// New makes the observer of one run.
+	New func(Options) Observer
+}
+
+// Options are the flags of a run that concern observers.
+type Options struct {
+	// AsyncProfiler is a library, jar or unpacked release to use in place of the image's or a fetched one.
+	AsyncProfiler string
+}
+
+// Observer is called at each phase of a run, in the order below. Once Prepare has been
+// called, even if it failed, Collect and Report are called however the run ends.
 type Observer interface {
 	// Prepare may change each target's Spec and run one-off instances, before
 	// anything else starts. An error ends the run.
-	Prepare(ctx context.Context, run *Run) error
+	Prepare(ctx context.Context, run *Context) error
 	// Begin comes just before the first measured send, and End just after the last receipt.
+	// With rate: find they may come several times, and the last pair is the measured window.
 	Begin(ctx context.Context)
 	End(ctx context.Context)
 	// Collect copies files out. Targets that are still running may be stopped with Target.Stop.
 	Collect(ctx context.Context)
-	// Report adds to the result once the components are gone. Its Window is nil
-	// if nothing was measured, and its Components are in the order of Run.Targets.
-	Report(ctx context.Context, r *result.Result)
+	// Report gives what it found, once the components are gone.
+	Report(ctx context.Context, outcome Outcome) Report
+}
+
+// Outcome is how the run went. Its maps are by the name of a target.
+type Outcome struct {
+	Window    *result.Window              // nil if nothing was measured
+	OOMKilled map[string]bool             // the kernel killed one of its processes
+	Profiles  map[string][]result.Profile // from the observers earlier in the table
+}
+
+// Report is what an observer found. It refers to a replica by the name of its target.
+type Report struct {
+	Metrics map[string]float64 // in base units; each is built in or declared
+	Series  []result.Series
+	Events  []result.Event
+	// Causes fail the run. Each goes before its other problems, and replaces
+	// its component's crash, which it explains.
+	Causes []result.Problem
+
+	Profiles map[string][]result.Profile
+	Memory   map[string]*result.Ledger
 }
 
 // Sampler is an observer that wants each usage sample. Calls for different
@@ -33,8 +70,8 @@ type Sampler interface {
 	Sample(ctx context.Context, target *Target, at time.Time, usage engine.Usage)
 }
 
-// Run is what an observer can see and do.
-type Run struct {
+// Context is what an observer can see and do.
+type Context struct {
 	ID       string
 	Name     string // the scenario's
 	Dir      string // the run directory

@@ -51,6 +51,7 @@ const (
 	KindForeign          Kind = "foreign"
 	KindCleanUp          Kind = "cleanUp"
 	KindRetried          Kind = "retried"
+	KindObserver         Kind = "observer"
 	KindProfiling        Kind = "profiling"
 	KindMemoryAccounting Kind = "memoryAccounting"
 	KindMemoryGrowth     Kind = "memoryGrowth"

@@ -18,6 +18,7 @@ func (r *Result) MaskText(mask func(string) string) {
 			c.Memory.OutOfMemory.Error = mask(c.Memory.OutOfMemory.Error)
 		}
 	}
+	r.maskObservations(mask)
 	for _, list := range lists {
 		for i := range list {
 			list[i] = mask(list[i])

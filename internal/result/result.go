@@ -6,6 +6,7 @@ package result
 import (
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -40,6 +41,11 @@ type Result struct {
 	Metrics    map[string]float64 `json:"metrics"` // a metric without data is absent
 	Timings    map[string]Timing  `json:"timings,omitempty"`
 	Thresholds []Threshold        `json:"thresholds,omitempty"`
+
+	// MetricDefinitions defines each of Metrics that is not built in.
+	MetricDefinitions metric.Catalog `json:"metricDefinitions,omitempty"`
+	Series            []Series       `json:"series,omitempty"`
+	Events            []Event        `json:"events,omitempty"`
 
 	Window     *Window     `json:"window,omitempty"`
 	Phases     []Phase     `json:"phases,omitempty"`

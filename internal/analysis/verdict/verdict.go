@@ -100,13 +100,13 @@ func (m *Measurement) NoData() []result.Problem {
 }
 
 // Thresholds holds the metrics against their limits. A limit without data is broken.
-func Thresholds(limits []scenario.Threshold, metrics map[string]float64) (checked []result.Threshold, problems []result.Problem) {
+func Thresholds(limits []scenario.Threshold, metrics map[string]float64, catalog metric.Catalog) (checked []result.Threshold, problems []result.Problem) {
 	for _, limit := range limits {
 		threshold := result.Threshold{Text: limit.Text, Metric: limit.Metric}
 		found := "the run has no data for it"
 		if value, ok := metrics[limit.Metric]; ok {
 			threshold.Value, threshold.Passed = &value, limit.Holds(value)
-			found = "it was " + metric.Format(limit.Metric, value)
+			found = "it was " + catalog.Format(limit.Metric, value)
 		}
 		checked = append(checked, threshold)
 		if !threshold.Passed {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/observe/memory"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
 // File is a run's trace, in its directory.
@@ -124,8 +124,8 @@ func (w *writer) component(dir string, c result.Component, process int) error {
 	}
 	err := result.EachMemorySample(dir, c.Name, func(s result.MemorySample) {
 		// The total goes first, so that a reader pairs it with the accounts of its own instant.
-		w.counter(process, c.Name+": memory", s.At, float64(memory.Totals(s.Bytes)[""]))
-		outline := memory.Outline(s.Bytes)
+		w.counter(process, c.Name+": memory", s.At, float64(ledger.Totals(s.Bytes)[""]))
+		outline := ledger.Outline(s.Bytes)
 		for _, name := range slices.Sorted(maps.Keys(outline)) {
 			w.counter(process, c.Name+": "+name, s.At, float64(outline[name]))
 		}

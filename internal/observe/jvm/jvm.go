@@ -28,7 +28,7 @@ func IsPerfrun(t *observe.Target) bool {
 }
 
 // Inspect looks into a one-off instance of the target's image. Call it during Prepare.
-func Inspect(ctx context.Context, run *observe.Run, t *observe.Target) (*Program, error) {
+func Inspect(ctx context.Context, run *observe.Context, t *observe.Target) (*Program, error) {
 	words := commandOf(t).words()
 	if len(t.Component.Client) > 0 {
 		words = t.Component.Client

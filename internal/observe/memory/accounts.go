@@ -5,15 +5,12 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
-// The accounts that every ledger may have. Slashes make the tree.
+// The names of accounts that only the observer needs. Slashes make the tree.
 const (
-	Anonymous   = "anonymous"
-	PageCache   = "page cache"
-	kernel      = "kernel"
-	unaccounted = Anonymous + "/unaccounted"
-	notResident = Anonymous + "/not resident"
+	unaccounted = ledger.Anonymous + "/unaccounted"
 	rest        = "/other"
 	free        = "/free"
 )
@@ -40,14 +37,14 @@ func reconcile(usage engine.Usage, runtime accounts) accounts {
 	own := min(usage.Kernel, usage.Memory-cache)
 	reclaimable := min(usage.InactiveFile, cache)
 	gap := usage.Memory - cache - own
-	all := accounts{kernel: own, PageCache + "/reclaimable": reclaimable, PageCache + "/in use": cache - reclaimable}
+	all := accounts{ledger.Kernel: own, ledger.PageCache + "/reclaimable": reclaimable, ledger.PageCache + "/in use": cache - reclaimable}
 	if runtime == nil {
-		all[Anonymous] = gap
+		all[ledger.Anonymous] = gap
 		return all.withoutEmpty()
 	}
 
 	for path, bytes := range runtime {
-		all[Anonymous+"/"+path] = bytes
+		all[ledger.Anonymous+"/"+path] = bytes
 		gap -= bytes
 	}
 	// A runtime counts what it has committed, and the kernel what has been touched. Free heap is untouched first.
@@ -58,7 +55,7 @@ func reconcile(usage engine.Usage, runtime accounts) accounts {
 			gap += untouched
 		}
 	}
-	all[unaccounted], all[notResident] = max(gap, 0), min(gap, 0)
+	all[unaccounted], all[ledger.NotResident] = max(gap, 0), min(gap, 0)
 	return all.withoutEmpty()
 }
 
@@ -69,33 +66,4 @@ func (a accounts) withoutEmpty() accounts {
 		}
 	}
 	return a
-}
-
-// Totals sums leaves into every account above them. The empty path is the whole.
-func Totals(leaves map[string]int64) map[string]int64 {
-	totals := map[string]int64{}
-	for path, bytes := range leaves {
-		for ; path != ""; path, _ = split(path) {
-			totals[path] += bytes
-		}
-		totals[""] += bytes
-	}
-	return totals
-}
-
-func split(path string) (parent, name string) {
-	slash := strings.LastIndex(path, "/")
-	return path[:max(slash, 0)], path[slash+1:]
-}
-
-// Outline sums leaves into the accounts worth a line on a chart: the runtime's
-// own, page cache and kernel. It leaves out the one that can be negative.
-func Outline(leaves map[string]int64) map[string]int64 {
-	outline := map[string]int64{}
-	for path, bytes := range leaves {
-		if name, _, _ := strings.Cut(strings.TrimPrefix(path, Anonymous+"/"), "/"); path != notResident {
-			outline[name] += bytes
-		}
-	}
-	return outline
 }

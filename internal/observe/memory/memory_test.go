@@ -17,6 +17,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/testenv"
 	"github.com/perfrun/perfrun/internal/testenv/property"
@@ -36,7 +37,7 @@ func TestEveryByteCountsOnce(t *testing.T) {
 	pools.carve(1, runtime)
 
 	// Chunks beside direct memory would add 300, the pool on each of its threads 300 more, and tracking 772.
-	totals := Totals(reconcile(engine.Usage{Memory: 1000, File: 100}, runtime))
+	totals := ledger.Totals(reconcile(engine.Usage{Memory: 1000, File: 100}, runtime))
 	const chunks = "anonymous/direct buffers/Netty chunks/Adaptive"
 	for path, want := range map[string]int64{"": 1000, "anonymous/direct buffers": 400, chunks: 300, "anonymous/JVM native": 40, unaccounted: 90} {
 		if totals[path] != want {
@@ -51,7 +52,7 @@ func TestEveryByteCountsOnce(t *testing.T) {
 func TestAHeapInSharedMemoryIsNotPageCacheToo(t *testing.T) {
 	r := parseReading("heap.used=400\theap.committed=900\theap.shared=1\ttotal=1000\ttotal_cache=700\ttotal_shmem=600\t")
 	usage, _ := r.usage()
-	if totals := Totals(reconcile(usage, r.accounts())); totals[PageCache] != 100 || totals[Anonymous] != 900 {
+	if totals := ledger.Totals(reconcile(usage, r.accounts())); totals[ledger.PageCache] != 100 || totals[ledger.Anonymous] != 900 {
 		t.Errorf("%v", totals)
 	}
 }
@@ -62,11 +63,11 @@ func TestLeavesAddUpToTheKernelsTotal(t *testing.T) {
 		usage := engine.Usage{Memory: size(), File: size(), InactiveFile: size(), Kernel: size()}
 		leaves := reconcile(usage, reading{"heap.used": size(), "heap.committed": size(), "direct": size(), "netty.apart": size()}.accounts())
 		for path, bytes := range leaves {
-			if bytes < 0 != (path == notResident) {
+			if bytes < 0 != (path == ledger.NotResident) {
 				t.Fatalf("%s = %d", path, bytes)
 			}
 		}
-		if total := Totals(leaves)[""]; total != usage.Memory {
+		if total := ledger.Totals(leaves)[""]; total != usage.Memory {
 			t.Fatalf("%d from %v, want %d", total, leaves, usage.Memory)
 		}
 	})
@@ -81,8 +82,8 @@ func TestAGapIsTakenOnlyAtOneInstant(t *testing.T) {
 			now = now.Add(delay)
 			return []byte(`{"Classes": {"heap/objects": ` + heap + `}}`), nil
 		}}
-	o := New().(*observer)
-	if err := os.MkdirAll(target.Dir, 0o755); err != nil || o.Prepare(t.Context(), &observe.Run{Dir: dir, Targets: []*observe.Target{target}, Now: func() time.Time { return now }}) != nil {
+	o := newObserver(observe.Options{}).(*observer)
+	if err := os.MkdirAll(target.Dir, 0o755); err != nil || o.Prepare(t.Context(), &observe.Context{Dir: dir, Targets: []*observe.Target{target}, Now: func() time.Time { return now }}) != nil {
 		t.Fatal(err)
 	}
 	// The gap is always 100. The sample before would make it 300, and the late answer, after a collection, 850.
@@ -100,7 +101,7 @@ func TestAGapIsTakenOnlyAtOneInstant(t *testing.T) {
 	}
 	want := "      last       peak\n     400 B      900 B  total (process), of a limit of 1 KiB\n     400 B      900 B    anonymous\n" +
 		"     300 B      300 B      Go heap\n     300 B      300 B        objects\n     100 B      100 B      unaccounted"
-	if got := strings.Join(Lines(&result.Ledger{Source: "process", Limit: 1024, Tree: s.tree(nil)}), "\n"); got != want {
+	if got := strings.Join(ledger.Lines(&result.Ledger{Source: "process", Limit: 1024, Tree: s.tree(nil)}), "\n"); got != want {
 		t.Errorf("tree:\n%s", got)
 	}
 }
@@ -129,10 +130,10 @@ func TestSteadyGrowth(t *testing.T) {
 
 func TestFindJVMError(t *testing.T) {
 	for log, want := range map[string]result.OutOfMemory{
-		"Terminating due to java.lang.OutOfMemoryError: Java heap space":                                                    {Cause: causeHeap},
-		"java.lang.OutOfMemoryError: Cannot reserve 1048576 bytes of direct buffer memory (allocated: 33554432, limit: 77)": {Cause: causeDirect, Limit: 77},
-		"io.netty.util.internal.OutOfDirectMemoryError: failed to allocate 4 byte(s) of direct memory (used: 90, max: 91)":  {Cause: causeDirect, Limit: 91},
-		"java.lang.OutOfMemoryError: Direct buffer memory\njava.lang.OutOfMemoryError: Java heap space":                     {Cause: causeDirect},
+		"Terminating due to java.lang.OutOfMemoryError: Java heap space":                                                    {Cause: ledger.CauseHeap},
+		"java.lang.OutOfMemoryError: Cannot reserve 1048576 bytes of direct buffer memory (allocated: 33554432, limit: 77)": {Cause: ledger.CauseDirect, Limit: 77},
+		"io.netty.util.internal.OutOfDirectMemoryError: failed to allocate 4 byte(s) of direct memory (used: 90, max: 91)":  {Cause: ledger.CauseDirect, Limit: 91},
+		"java.lang.OutOfMemoryError: Direct buffer memory\njava.lang.OutOfMemoryError: Java heap space":                     {Cause: ledger.CauseDirect},
 		"java -XX:+ExitOnOutOfMemoryError -XX:MaxDirectMemorySize=1g # direct memory":                                       {},
 	} {
 		var got result.OutOfMemory

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result/ledger"
 	"github.com/perfrun/perfrun/jfr"
 )
 
@@ -42,7 +43,7 @@ func (c *chunks) add(at time.Time, p pool, thread string, bytes int64) {
 		c.changes[p] = make([]int64, len(c.times))
 	}
 	c.changes[p][next] += bytes
-	account, name := path.Join(Anonymous, p.whole, p.part()), threadNumber.ReplaceAllString(thread, "*")
+	account, name := path.Join(ledger.Anonymous, p.whole, p.part()), threadNumber.ReplaceAllString(thread, "*")
 	if known := c.threads[account]; bytes > 0 && name != "" && len(known) < mostThreads && !slices.Contains(known, name) {
 		c.threads[account] = slices.Sorted(slices.Values(append(known, name)))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
 // sameInstant is how soon after the kernel's figures a Go runtime's must arrive to be set against them.
@@ -22,14 +23,14 @@ const sameInstant = 50 * time.Millisecond
 const parallelCalls = 8
 
 type observer struct {
-	watched  []*watched // in the order of the run's targets
+	watched  []*watched
 	byTarget map[*observe.Target]*watched
 }
 
 // watched is one replica. Only one goroutine at a time uses it.
 type watched struct {
 	*observe.Target
-	run *observe.Run
+	run *observe.Context
 	jvm bool // it has the Java sampler
 
 	asked           time.Time
@@ -38,10 +39,15 @@ type watched struct {
 	err             error
 }
 
-// New returns the observer that keeps every component's ledger.
-func New() observe.Observer { return &observer{byTarget: map[*observe.Target]*watched{}} }
+// Definition is the observer that keeps every component's ledger. It reads Netty's
+// chunks from the profiles, so it has to come after the profiler.
+var Definition = observe.Definition{Name: "memory", New: newObserver}
 
-func (o *observer) Prepare(ctx context.Context, run *observe.Run) error {
+func newObserver(observe.Options) observe.Observer {
+	return &observer{byTarget: map[*observe.Target]*watched{}}
+}
+
+func (o *observer) Prepare(ctx context.Context, run *observe.Context) error {
 	candidates := map[string][]*watched{}
 	for _, target := range run.Targets {
 		w := &watched{Target: target, run: run}
@@ -100,17 +106,21 @@ func (o *observer) Collect(ctx context.Context) {
 	_ = group.Wait() // each replica keeps its own error
 }
 
-func (o *observer) Report(ctx context.Context, r *result.Result) {
-	for i, w := range o.watched {
-		c := &r.Components[i]
-		if c.Memory = w.ledger(ctx, r, c); c.Memory != nil && c.Memory.OutOfMemory != nil {
-			blame(r, *c)
-		}
-		if c.Memory != nil && c.Memory.Growth != nil {
-			w.run.Warn(result.Warning{Kind: result.KindMemoryGrowth, Component: c.Name, Message: DescribeGrowth(c.Name, c.Memory.Growth)})
+func (o *observer) Report(ctx context.Context, outcome observe.Outcome) observe.Report {
+	report := observe.Report{Memory: map[string]*result.Ledger{}}
+	for _, w := range o.watched {
+		if memory := w.summarize(ctx, outcome); memory != nil {
+			report.Memory[w.Name] = memory
+			if memory.OutOfMemory != nil {
+				report.Causes = append(report.Causes, outOfMemory(result.Component{Name: w.Name, Component: w.Spec.Component, Memory: memory}))
+			}
+			if memory.Growth != nil {
+				w.run.Warn(result.Warning{Kind: result.KindMemoryGrowth, Component: w.Name, Message: ledger.DescribeGrowth(w.Name, memory.Growth)})
+			}
 		}
 		if w.err != nil {
-			w.run.Warn(result.Warningf(result.KindMemoryAccounting, c.Name, "the memory ledger of %s is incomplete: %v", c.Name, w.err))
+			w.run.Warn(result.Warningf(result.KindMemoryAccounting, w.Name, "the memory ledger of %s is incomplete: %v", w.Name, w.err))
 		}
 	}
+	return report
 }

@@ -3,24 +3,13 @@ package memory
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/result/metric"
-)
-
-// The limits that a component can hit.
-const (
-	causeKernel    = "kernel"
-	causeHeap      = "heap"
-	causeDirect    = "direct"
-	causeMetaspace = "metaspace"
-	causeNative    = "native"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
 var (
@@ -31,10 +20,10 @@ var (
 		cause   string
 		message *regexp.Regexp
 	}{
-		{causeDirect, regexp.MustCompile(`(?i)direct (buffer )?memory`)},
-		{causeHeap, regexp.MustCompile(`Java heap space|GC overhead limit exceeded`)},
-		{causeMetaspace, regexp.MustCompile(`Metaspace|Compressed class space`)},
-		{causeNative, regexp.MustCompile(`(?i)unable to (create|allocate)|Map failed`)},
+		{ledger.CauseDirect, regexp.MustCompile(`(?i)direct (buffer )?memory`)},
+		{ledger.CauseHeap, regexp.MustCompile(`Java heap space|GC overhead limit exceeded`)},
+		{ledger.CauseMetaspace, regexp.MustCompile(`Metaspace|Compressed class space`)},
+		{ledger.CauseNative, regexp.MustCompile(`(?i)unable to (create|allocate)|Map failed`)},
 	}
 )
 
@@ -62,36 +51,11 @@ func findJVMError(log io.Reader) *result.OutOfMemory {
 	}
 }
 
-// DescribeOutOfMemory names the limit that a replica hit, and how to raise it.
-func DescribeOutOfMemory(c result.Component, oom *result.OutOfMemory) string {
-	limit := ""
-	if oom.Limit > 0 {
-		limit = " at its limit of " + metric.Bytes.Format(float64(oom.Limit))
-	}
-	switch oom.Cause {
-	case causeKernel:
-		if oom.Limit == 0 {
-			return fmt.Sprintf("the kernel OOM-killed %s, which has no limit of its own: the machine is out of memory", c.Name)
-		}
-		return fmt.Sprintf("the kernel OOM-killed %s%s: raise components.%s.resources.memory, or have it use less", c.Name, limit, c.Component)
-	case causeHeap:
-		return fmt.Sprintf("%s ran out of Java heap%s: raise -Xmx, or set components.%s.memory.heapDump to see what fills it", c.Name, limit, c.Component)
-	case causeDirect:
-		return fmt.Sprintf("%s ran out of direct memory%s: raise -XX:MaxDirectMemorySize", c.Name, limit)
-	case causeMetaspace:
-		return fmt.Sprintf("%s ran out of metaspace%s: raise -XX:MaxMetaspaceSize", c.Name, limit)
-	}
-	return fmt.Sprintf("%s ran out of native memory or threads: %s", c.Name, oom.Error)
-}
-
-// blame makes running out the run's first cause, in place of the crash that may have followed from it.
-func blame(r *result.Result, c result.Component) {
-	problem := result.Problem{Kind: result.KindOutOfMemory, Component: c.Name, Message: DescribeOutOfMemory(c, c.Memory.OutOfMemory)}
+// outOfMemory is the problem of a replica whose ledger ends at a limit.
+func outOfMemory(c result.Component) result.Problem {
+	problem := result.Problem{Kind: result.KindOutOfMemory, Component: c.Name, Message: ledger.DescribeOutOfMemory(c, c.Memory.OutOfMemory)}
 	if !c.Memory.At.IsZero() {
-		problem.Details = Lines(c.Memory)
+		problem.Details = ledger.Lines(c.Memory)
 	}
-	r.Problems = slices.DeleteFunc(r.Problems, func(p result.Problem) bool {
-		return p.Component == c.Name && (p.Kind == result.KindCrash || p.Kind == result.KindOutOfMemory)
-	})
-	r.Problems = slices.Insert(r.Problems, 0, problem)
+	return problem
 }

@@ -64,7 +64,7 @@ func (l *libraries) check() error {
 
 func isJar(content []byte) bool { return bytes.HasPrefix(content, []byte("PK")) }
 
-func (l *libraries) find(ctx context.Context, run *observe.Run, facts imagejob.Facts) (*library, error) {
+func (l *libraries) find(ctx context.Context, run *observe.Context, facts imagejob.Facts) (*library, error) {
 	switch {
 	case l.given != "":
 		found, err := libraryFor(l.content, facts)

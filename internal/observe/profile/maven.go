@@ -32,7 +32,7 @@ func (a artifact) String() string { return a.group + ":" + a.name + ":" + a.vers
 func (a artifact) file() string { return a.name + "-" + a.version + ".jar" }
 
 // get reads the jar from the user's cache, or fetches it into that.
-func (a artifact) get(ctx context.Context, run *observe.Run) ([]byte, error) {
+func (a artifact) get(ctx context.Context, run *observe.Context) ([]byte, error) {
 	cache, noCache := os.UserCacheDir()
 	cache = filepath.Join(cache, "perfrun")
 	if jar, err := a.read(cache); noCache == nil && err == nil {

@@ -17,14 +17,14 @@ type analysis struct {
 
 // addMetrics gives a figure only when every recording of every replica has it,
 // since a sum over a part would pass for an improvement.
-func addMetrics(r *result.Result, component string, replicas [][]analysis) {
-	if r.Window == nil || r.Window.Messages == 0 {
+func addMetrics(metrics map[string]float64, window *result.Window, component string, replicas [][]analysis) {
+	if window == nil || window.Messages == 0 {
 		return
 	}
 	var allocated, churned, longestPause float64
 	hasAllocated, hasChurned, hasGC := true, true, true
 	for _, analyses := range replicas {
-		if !covers(analyses, r.Window) {
+		if !covers(analyses, window) {
 			return
 		}
 		for _, a := range analyses {
@@ -40,17 +40,14 @@ func addMetrics(r *result.Result, component string, replicas [][]analysis) {
 			}
 		}
 	}
-	if r.Metrics == nil {
-		r.Metrics = map[string]float64{}
-	}
 	if hasAllocated {
-		r.Metrics["alloc.perMessage."+component] = allocated / float64(r.Window.Messages)
+		metrics["alloc.perMessage."+component] = allocated / float64(window.Messages)
 	}
 	if hasChurned {
-		r.Metrics["netty.chunkChurn."+component] = churned / r.Window.To.Sub(r.Window.From).Seconds()
+		metrics["netty.chunkChurn."+component] = churned / window.To.Sub(window.From).Seconds()
 	}
 	if hasGC {
-		r.Metrics["gc.pauseMax."+component] = longestPause
+		metrics["gc.pauseMax."+component] = longestPause
 	}
 }
 

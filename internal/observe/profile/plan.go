@@ -25,7 +25,7 @@ const (
 
 // plan is how all replicas of a component are recorded.
 type plan struct {
-	run       *observe.Run
+	run       *observe.Context
 	component string
 	profiling *scenario.Profiling
 

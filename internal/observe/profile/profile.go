@@ -13,25 +13,19 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 )
 
-// Options are the profiler's flags.
-type Options struct {
-	// AsyncProfiler is a library, jar or unpacked release to use in place of the image's or a fetched one.
-	AsyncProfiler string
-}
-
-// New returns the observer that profiles each component with a profiling section.
-func New(options Options) observe.Observer {
+// Definition is the observer that profiles each component with a profiling section. Its metrics are built in.
+var Definition = observe.Definition{Name: "profile", New: func(options observe.Options) observe.Observer {
 	return &profiler{libraries: &libraries{given: options.AsyncProfiler}}
-}
+}}
 
-// atOnce bounds the one-off instances and copies that run side by side.
-const atOnce = 4
+// parallelCalls bounds the one-off instances and copies that run side by side.
+const parallelCalls = 4
 
 type profiler struct {
-	run       *observe.Run
+	run       *observe.Context
 	libraries *libraries
-	recorders []recorder     // by target; nil where it is not profiled
-	begun     *result.Window // from Begin to End, for a run that fails before it knows its window
+	recorders map[string]recorder // by the name of each profiled replica
+	begun     *result.Window      // from Begin to End, for a run that fails before it knows its window
 }
 
 // A recorder follows one replica through a run. It warns of its own failures,
@@ -43,28 +37,36 @@ type recorder interface {
 	report(ctx context.Context, window *result.Window) []analysis
 }
 
-func (p *profiler) Prepare(ctx context.Context, run *observe.Run) error {
-	p.run, p.recorders = run, make([]recorder, len(run.Targets))
+func (p *profiler) Prepare(ctx context.Context, run *observe.Context) error {
+	p.run, p.recorders = run, map[string]recorder{}
 	if err := p.libraries.check(); err != nil {
 		return err
 	}
-	replicas := map[string][]int{}
-	for i, t := range run.Targets {
+	replicas := map[string][]*observe.Target{}
+	for _, t := range run.Targets {
 		if t.Component.Profiling != nil {
-			replicas[t.Spec.Component] = append(replicas[t.Spec.Component], i)
+			replicas[t.Spec.Component] = append(replicas[t.Spec.Component], t)
 		}
 	}
+	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, indexes := range replicas {
+	group.SetLimit(parallelCalls)
+	for _, targets := range replicas {
 		group.Go(func() error {
-			plan, err := p.plan(ctx, run.Targets[indexes[0]])
-			for _, i := range indexes {
-				if err == nil {
-					p.recorders[i], err = plan.apply(replica{run, run.Targets[i]})
-				}
+			plan, err := p.plan(ctx, targets[0])
+			if err != nil {
+				return err
 			}
-			return err
+			for _, t := range targets {
+				recorder, err := plan.apply(replica{run, t})
+				if err != nil {
+					return err
+				}
+				mu.Lock()
+				p.recorders[t.Name] = recorder
+				mu.Unlock()
+			}
+			return nil
 		})
 	}
 	return group.Wait()
@@ -84,7 +86,7 @@ func (p *profiler) End(ctx context.Context) {
 
 func (p *profiler) Collect(ctx context.Context) {
 	p.End(ctx) // a failure may have left the window open
-	p.each(atOnce, func(r recorder) { r.collect(ctx) })
+	p.each(parallelCalls, func(r recorder) { r.collect(ctx) })
 }
 
 func (p *profiler) each(limit int, do func(recorder)) {
@@ -102,28 +104,34 @@ func (p *profiler) each(limit int, do func(recorder)) {
 	group.Wait()
 }
 
-func (p *profiler) Report(ctx context.Context, r *result.Result) {
+func (p *profiler) Report(ctx context.Context, outcome observe.Outcome) observe.Report {
+	report := observe.Report{Metrics: map[string]float64{}, Profiles: map[string][]result.Profile{}}
 	byComponent := map[string][][]analysis{}
 	uploads := uploader{run: p.run}
-	for i, recorder := range p.recorders {
+	for _, target := range p.run.Targets {
+		recorder := p.recorders[target.Name]
 		if recorder == nil {
 			continue
 		}
-		target, analyses := p.run.Targets[i], recorder.report(ctx, cmp.Or(r.Window, p.begun))
+		analyses := recorder.report(ctx, cmp.Or(outcome.Window, p.begun))
 		for _, a := range analyses {
-			r.Components[i].Profiles = append(r.Components[i].Profiles, a.Profile)
+			report.Profiles[target.Name] = append(report.Profiles[target.Name], a.Profile)
+			for _, pause := range a.GCPauses {
+				report.Events = append(report.Events, pause.Event(target.Name))
+			}
 			uploads.send(ctx, replica{p.run, target}, a)
 		}
 		byComponent[target.Spec.Component] = append(byComponent[target.Spec.Component], analyses)
 	}
 	for component, replicas := range byComponent {
-		addMetrics(r, component, replicas)
+		addMetrics(report.Metrics, outcome.Window, component, replicas)
 	}
+	return report
 }
 
 // replica is one profiled target.
 type replica struct {
-	run *observe.Run
+	run *observe.Context
 	*observe.Target
 }
 

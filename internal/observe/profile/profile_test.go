@@ -104,9 +104,9 @@ func TestMetricsNeedEveryReplicaAndTheWholeWindow(t *testing.T) {
 		{[]analysis{short}, "map[]"},
 		{nil, "map[]"},
 	} {
-		r := &result.Result{Window: window}
-		if addMetrics(r, "b", [][]analysis{{whole}, c.second}); fmt.Sprint(r.Metrics) != c.want {
-			t.Errorf("got %v, want %s", r.Metrics, c.want)
+		metrics := map[string]float64{}
+		if addMetrics(metrics, window, "b", [][]analysis{{whole}, c.second}); fmt.Sprint(metrics) != c.want {
+			t.Errorf("got %v, want %s", metrics, c.want)
 		}
 	}
 }
@@ -166,7 +166,7 @@ func TestAFetchedJarIsCheckedAndCached(t *testing.T) {
 	a := artifact{"g", "a", "1", fmt.Sprintf("%x", sha256.Sum256([]byte("good")))}
 	for i, served := range []string{"evil", "good", "evil"} {
 		t.Setenv("JAR", served)
-		jar, err := a.get(t.Context(), &observe.Run{Notify: func(string) {}})
+		jar, err := a.get(t.Context(), &observe.Context{Notify: func(string) {}})
 		if i == 0 && !strings.Contains(fmt.Sprint(err), "SHA-256") || i > 0 && string(jar) != "good" {
 			t.Errorf("step %d: %q, %v", i, jar, err)
 		}

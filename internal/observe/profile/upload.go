@@ -11,7 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/observe/pyroscope"
 )
 
-func server(run *observe.Run) pyroscope.Server {
+func server(run *observe.Context) pyroscope.Server {
 	p := run.Scenario.Pyroscope
 	return pyroscope.Server{URL: p.URL, User: p.User, Password: string(p.Password), Tenant: p.Tenant}
 }
@@ -29,7 +29,7 @@ func (r replica) labels() map[string]string {
 // uploader sends profiles to Pyroscope, and gives up at its first failure so that a server
 // that hangs costs one timeout.
 type uploader struct {
-	run    *observe.Run
+	run    *observe.Context
 	failed bool
 }
 

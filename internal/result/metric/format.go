@@ -6,12 +6,6 @@ import (
 	"strings"
 )
 
-// Format writes a metric's value for people, with its unit.
-func Format(name string, value float64) string {
-	definition, _, _ := Lookup(name)
-	return definition.Unit.Format(value)
-}
-
 // Format writes a value of this unit for people.
 func (u Unit) Format(value float64) string {
 	switch u {

@@ -1,7 +1,5 @@
-// Package metric is the one vocabulary of figures that thresholds, reports and comparisons share.
+// Package metric defines the figures that thresholds, reports and comparisons share, and formats them.
 package metric
-
-import "strings"
 
 // Unit is a metric's base unit.
 type Unit string
@@ -19,10 +17,10 @@ const (
 
 // Definition describes a metric.
 type Definition struct {
-	Name           string
-	Unit           Unit
-	HigherIsBetter bool
-	Doc            string
+	Name           string `json:"name"`
+	Unit           Unit   `json:"unit"`
+	HigherIsBetter bool   `json:"higherIsBetter"`
+	Description    string `json:"description"`
 }
 
 // Component ends the name of a metric that each component has.
@@ -34,7 +32,7 @@ var Percentiles = []struct {
 	Percent float64
 }{{"p50", 50}, {"p90", 90}, {"p95", 95}, {"p99", 99}, {"p999", 99.9}, {"p9999", 99.99}}
 
-// All lists the vocabulary in the order that reports show it.
+// All lists the built-in metrics in the order that reports show it.
 var All = func() []Definition {
 	all := []Definition{
 		{"throughput.delivered", PerSecond, true, "First deliveries of measured messages to the slowest application, from the first measured send to its last receipt"},
@@ -76,19 +74,4 @@ func timing(name, span string) []Definition {
 	return append(all,
 		Definition{name + ".mean", Seconds, false, "Mean time " + span},
 		Definition{name + ".max", Seconds, false, "Longest time " + span})
-}
-
-// Lookup finds a metric's definition, and the component that its name ends in, if any.
-func Lookup(name string) (definition Definition, component string, ok bool) {
-	for _, d := range All {
-		prefix, perComponent := strings.CutSuffix(d.Name, Component)
-		if !perComponent && d.Name == name {
-			return d, "", true
-		}
-		if rest, found := strings.CutPrefix(name, prefix); perComponent && found && rest != "" {
-			d.Name = name
-			return d, rest, true
-		}
-	}
-	return Definition{}, "", false
 }

@@ -9,39 +9,40 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
+	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
-// ledger closes a replica's books. It is nil if there is nothing to tell.
-func (w *watched) ledger(ctx context.Context, r *result.Result, c *result.Component) *result.Ledger {
+// summarize makes a replica's ledger, or nil if it has no samples and did not run out of memory.
+func (w *watched) summarize(ctx context.Context, outcome observe.Outcome) *result.Ledger {
 	threads := map[string][]string{}
 	var last reading
 	var dumps []string
 	if w.jvm {
 		var err error
-		last, err = w.takeJVMReadings(ctx, c, threads)
+		last, err = w.takeJVMReadings(ctx, outcome.Profiles[w.Name], threads)
 		dumps = w.takeHeapDumps()
 		w.err = errors.Join(w.err, err, os.RemoveAll(w.copied()))
 	}
-	s := summary{window: r.Window}
+	s := summary{window: outcome.Window}
 	if err := result.EachMemorySample(w.run.Dir, w.Name, s.add); !errors.Is(err, fs.ErrNotExist) {
 		w.err = errors.Join(w.err, err)
 	}
-	ledger := &result.Ledger{Source: w.source, Runtime: w.runtime, Limit: w.limit, At: s.last.At, Tree: s.tree(threads), Growth: s.growth(), HeapDumps: dumps}
+	memory := &result.Ledger{Source: w.source, Runtime: w.runtime, Limit: w.limit, At: s.last.At, Tree: s.tree(threads), Growth: s.growth(), HeapDumps: dumps}
 	if w.run.Engine.Info().Isolated {
-		ledger.Limit = cmp.Or(ledger.Limit, int64(c.Resources.Memory))
+		memory.Limit = cmp.Or(memory.Limit, int64(w.Component.Resources.Memory))
 	}
-	if ledger.OutOfMemory = w.ranOut(r, c, ledger.Limit, last); ledger.OutOfMemory == nil && s.peaks == nil {
+	if memory.OutOfMemory = w.ranOut(outcome.OOMKilled[w.Name], memory.Limit, last); memory.OutOfMemory == nil && s.peaks == nil {
 		return nil
 	}
-	return ledger
+	return memory
 }
 
 // takeJVMReadings makes the JVM's readings the replica's samples, and returns the last.
-func (w *watched) takeJVMReadings(ctx context.Context, c *result.Component, threads map[string][]string) (last reading, err error) {
+func (w *watched) takeJVMReadings(ctx context.Context, profiles []result.Profile, threads map[string][]string) (last reading, err error) {
 	lives := serverLives(w.copied())
 	if len(lives) == 0 {
 		return nil, nil
@@ -53,7 +54,7 @@ func (w *watched) takeJVMReadings(ctx context.Context, c *result.Component, thre
 	out := bufio.NewWriter(file)
 	for _, life := range lives {
 		pools := newChunks(life.times, threads)
-		for _, profile := range c.Profiles {
+		for _, profile := range profiles {
 			if profile.Netty != nil && profile.Recording != "" {
 				err = errors.Join(err, pools.read(ctx, filepath.Join(w.run.Dir, profile.Recording)))
 			}
@@ -65,7 +66,7 @@ func (w *watched) takeJVMReadings(ctx context.Context, c *result.Component, thre
 			index++
 			usage, ok := r.usage()
 			if w.source = usage.MemorySource; !ok {
-				usage.Memory, w.source = Totals(runtime)[""], "the JVM's own accounts"
+				usage.Memory, w.source = ledger.Totals(runtime)[""], "the JVM's own accounts"
 			}
 			last = r
 			_ = json.NewEncoder(out).Encode(result.MemorySample{At: r.at().Add(-w.Offset), Bytes: reconcile(usage, runtime)}) // Flush reports it
@@ -90,11 +91,9 @@ func (w *watched) takeHeapDumps() (kept []string) {
 }
 
 // ranOut finds the limit that the replica hit. A JVM may have gone on running after it.
-func (w *watched) ranOut(r *result.Result, c *result.Component, limit int64, last reading) *result.OutOfMemory {
-	// The process that was killed need not have been the main one.
-	lostProcess := slices.ContainsFunc(r.Problems, func(p result.Problem) bool { return p.Kind == result.KindOutOfMemory && p.Component == c.Name })
-	if lostProcess || slices.ContainsFunc(c.Exits, func(e result.Exit) bool { return e.OOMKilled }) {
-		return &result.OutOfMemory{Cause: causeKernel, Limit: limit}
+func (w *watched) ranOut(killed bool, limit int64, last reading) *result.OutOfMemory {
+	if killed {
+		return &result.OutOfMemory{Cause: ledger.CauseKernel, Limit: limit}
 	}
 	// A built-in client logs the broker's errors, which are not its own.
 	if jvm.IsPerfrun(w.Target) {
@@ -106,7 +105,7 @@ func (w *watched) ranOut(r *result.Result, c *result.Component, limit int64, las
 	}
 	defer func() { _ = log.Close() }()
 	found := findJVMError(log)
-	if found != nil && found.Cause != causeDirect {
+	if found != nil && found.Cause != ledger.CauseDirect {
 		found.Limit = last[found.Cause+".max"]
 	}
 	return found

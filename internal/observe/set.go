@@ -1,0 +1,105 @@
+package observe
+
+import (
+	"context"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// Table lists kinds of observer, in the order that they are called.
+type Table []Definition
+
+// Metrics is what the observers declare for a scenario.
+func (t Table) Metrics(s *scenario.Scenario) (declared metric.Catalog) {
+	for _, definition := range t {
+		if definition.Metrics != nil {
+			declared = append(declared, definition.Metrics(s)...)
+		}
+	}
+	return declared
+}
+
+// Set is the observers of one run. The zero value has none until Prepare.
+type Set struct {
+	run     *Context
+	members []member
+}
+
+type member struct {
+	Definition
+	Observer
+}
+
+// Prepare makes and prepares each observer of the table, up to the first that fails.
+func (s *Set) Prepare(ctx context.Context, table Table, options Options, run *Context) error {
+	s.run = run
+	for _, definition := range table {
+		observer := definition.New(options)
+		s.members = append(s.members, member{definition, observer})
+		if err := observer.Prepare(ctx, run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Begin tells each observer that the measured window opens.
+func (s *Set) Begin(ctx context.Context) {
+	for _, m := range s.members {
+		m.Begin(ctx)
+	}
+}
+
+// End tells each observer that the measured window has closed.
+func (s *Set) End(ctx context.Context) {
+	for _, m := range s.members {
+		m.End(ctx)
+	}
+}
+
+// Samplers lists the observers that want each usage sample.
+func (s *Set) Samplers() (samplers []Sampler) {
+	for _, m := range s.members {
+		if sampler, ok := m.Observer.(Sampler); ok {
+			samplers = append(samplers, sampler)
+		}
+	}
+	return samplers
+}
+
+// Collect has each observer copy its files out.
+func (s *Set) Collect(ctx context.Context) {
+	for _, m := range s.members {
+		m.Collect(ctx)
+	}
+}
+
+// Report merges each observer's report into r, which has its window, components and problems
+// by then. What the result cannot hold is left out with a warning.
+func (s *Set) Report(ctx context.Context, r *result.Result) {
+	for _, m := range s.members {
+		merger{Result: r, observer: m.Name, declared: Table{m.Definition}.Metrics(s.run.Scenario), warn: s.run.Warn}.
+			merge(m.Report(ctx, outcomeOf(r)))
+	}
+}
+
+func outcomeOf(r *result.Result) Outcome {
+	outcome := Outcome{OOMKilled: map[string]bool{}, Profiles: map[string][]result.Profile{}}
+	if r.Window != nil {
+		outcome.Window = new(*r.Window)
+	}
+	for _, c := range r.Components {
+		outcome.Profiles[c.Name] = slices.Clone(c.Profiles)
+		outcome.OOMKilled[c.Name] = slices.ContainsFunc(c.Exits, func(e result.Exit) bool { return e.OOMKilled })
+	}
+	// A killed process other than the main one shows only as a problem.
+	for _, problem := range r.Problems {
+		if problem.Kind == result.KindOutOfMemory {
+			outcome.OOMKilled[problem.Component] = true
+		}
+	}
+	return outcome
+}
