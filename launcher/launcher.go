@@ -19,7 +19,8 @@ type Options struct {
 	KubeContext, KubeNamespace string
 	Pull                       string // never, missing or always
 	ImageVariant               string // alpine or wolfi
-	// Agent is a perfrun binary to run in the components. A program other than perfrun itself must set it.
+	// Agent is a perfrun binary to run in the components. Without it, a program other than
+	// perfrun itself uses the perfrun on PATH, and Run returns an error if there is none.
 	Agent         string
 	AsyncProfiler string
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/result"
@@ -35,6 +36,9 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 	}
 	if err := result.CheckVacant(options.Output); err != nil {
 		return nil, exit.Input(err)
+	}
+	if _, err := agentbinary.Executable(options.Agent); err != nil {
+		return nil, err
 	}
 	r := &run{options: options, loaded: loaded, scenario: loaded.Scenario, clock: clock.New(), display: progress.New(options.Progress)}
 	r.result = r.newResult(ctx)

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
+	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
 )
 
@@ -15,6 +17,11 @@ func main() {
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	// Launchers of every version start a lease with this argument, which cobra would take for a flag.
+	if slices.Equal(args, []string{engine.LeaseArgument}) {
+		engine.HoldLease(ctx, os.Stdin)
+		return exit.Passed
+	}
 	root := newRootCommand()
 	root.SetOut(stdout)
 	root.SetErr(stderr)

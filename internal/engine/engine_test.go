@@ -3,11 +3,14 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 )
 
@@ -83,4 +86,26 @@ func TestOwnerLiveness(t *testing.T) {
 	if reused := Self() + "1"; alive != Alive || owner.Liveness() != Dead || reused.Liveness() != Dead || Owner("other.1.1").Liveness() != Elsewhere {
 		t.Errorf("%s was %v and is %v", owner, alive, owner.Liveness())
 	}
+}
+
+func TestLeaseLastsWhileItsInputBeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		input, launcher := io.Pipe()
+		defer func() { _ = launcher.Close() }()
+		go func() {
+			for range 3 {
+				time.Sleep(leaseTimeout / 2)
+				_, _ = launcher.Write([]byte{'\n'})
+			}
+		}()
+		start := time.Now()
+		HoldLease(t.Context(), input)
+		if got, want := time.Since(start), 3*leaseTimeout/2+leaseTimeout; got != want {
+			t.Errorf("after three beats and silence it lasted %s, want %s", got, want)
+		}
+		start = time.Now()
+		if HoldLease(t.Context(), strings.NewReader("\n")); time.Since(start) != 0 {
+			t.Errorf("it outlasted its input by %s", time.Since(start))
+		}
+	})
 }

@@ -1,32 +1,34 @@
 package engine
 
 import (
-	"os"
+	"context"
+	"io"
 	"time"
 )
 
-// LeaseArgument, as its only argument, makes any program that links this package
-// live exactly as long as its standard input is kept open. In a container, that
-// shows every machine on the engine whether the launcher is still there.
-const LeaseArgument = "--perfrun-lease"
-
-// The holder writes a byte every LeaseBeat, which keeps proxies from closing the
-// connection. Long silence means that its machine went away without closing it.
+// A lease is a container that lives as long as the launcher keeps its standard input
+// open. It shows every machine that uses the engine whether the launcher is still there.
 const (
-	LeaseBeat    = 20 * time.Second
-	leaseSilence = time.Hour
+	// LeaseArgument, as perfrun's only argument, makes it call HoldLease.
+	LeaseArgument = "--perfrun-lease"
+	// LeaseBeat is how often the launcher writes a byte, so that no proxy closes the connection.
+	LeaseBeat = 20 * time.Second
+	// leaseTimeout without a byte means that the launcher's machine went away and closed nothing.
+	leaseTimeout = time.Hour
 )
 
-// A lease starts from init, not from a command, so that every executable that can
-// launch a run can hold its lease, and does so before the rest of it is initialised.
-func init() {
-	if len(os.Args) != 2 || os.Args[1] != LeaseArgument {
-		return
-	}
-	silence := time.AfterFunc(leaseSilence, func() { os.Exit(0) })
-	for beat := make([]byte, 64); ; silence.Reset(leaseSilence) {
-		if _, err := os.Stdin.Read(beat); err != nil {
-			os.Exit(0)
+// HoldLease returns when input ends or has been silent for too long, or when ctx ends.
+func HoldLease(ctx context.Context, input io.Reader) {
+	ctx, end := context.WithCancel(ctx)
+	timeout := time.AfterFunc(leaseTimeout, end)
+	defer timeout.Stop()
+	go func() {
+		defer end()
+		for beat := make([]byte, 64); ; timeout.Reset(leaseTimeout) {
+			if _, err := input.Read(beat); err != nil {
+				return
+			}
 		}
-	}
+	}()
+	<-ctx.Done()
 }

@@ -45,9 +45,9 @@ type Binary struct {
 // Static reports whether Source alone is the agent, to be copied as it is.
 func (b Binary) Static() bool { return len(b.libraries) == 0 }
 
-// Find tries, in order: the path asked for, the running executable if it is static,
-// perfrun-linux-ARCH beside it, a build from the checkout, and the running
-// executable with its own libraries.
+// Find tries, in order: the path asked for, Executable if it is static,
+// perfrun-linux-ARCH beside it, a build from the checkout, and Executable
+// with its own libraries.
 func Find(ctx context.Context, request Request) (Binary, error) {
 	if request.Path != "" {
 		found, err := static(request.Path, request.Arch, "given by --agent")
@@ -56,12 +56,12 @@ func Find(ctx context.Context, request Request) (Binary, error) {
 		}
 		return found, nil
 	}
-	self, err := os.Executable()
+	self, err := Executable("")
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
 	}
 	if err != nil {
-		return Binary{}, fmt.Errorf("finding perfrun's own executable: %w; name an agent with --agent", err)
+		return Binary{}, err
 	}
 	return find(ctx, request, self, findCheckout())
 }

@@ -33,7 +33,7 @@ func connect(t *testing.T) *Engine {
 
 func open(t *testing.T, e *Engine, spec engine.ScopeSpec) *scope {
 	t.Helper()
-	spec.ID = strings.ToLower(rand.Text()[:10])
+	spec.ID, spec.Agent = strings.ToLower(rand.Text()[:10]), enginetest.Agent(t)
 	opened, err := e.Open(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)

@@ -70,7 +70,6 @@ func copyFiles(s *suite) {
 	}
 }
 
-// agent runs the test binary, which like any program that links package engine can hold a lease.
 func agent(s *suite) {
 	i := s.start(engine.Spec{Agent: true}, idle).awaitLog("up")
 	code, err := i.Exec(s.ctx, engine.ExecSpec{Command: []string{s.scope.AgentPath(), engine.LeaseArgument}, Stdin: strings.NewReader("\n")})

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,13 +23,14 @@ const timeout = 3 * time.Minute
 
 // Run checks an engine against the contract of package engine.
 func Run(t *testing.T, e engine.Engine) {
+	agentPath := Agent(t)
 	for name, check := range map[string]func(*suite){
 		"LogAndExit": logAndExit, "Restart": restart, "Signal": signal, "Exec": execute, "Copy": copyFiles,
 		"Usage": usage, "Agent": agent, "Close": closeScope, "Pause": pause, "Network": network, "OutOfMemory": outOfMemory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &suite{T: t, engine: e}
+			s := &suite{T: t, engine: e, agent: agentPath}
 			var cancel context.CancelFunc
 			s.ctx, cancel = context.WithTimeout(context.Background(), 2*timeout)
 			t.Cleanup(cancel)
@@ -37,15 +40,28 @@ func Run(t *testing.T, e engine.Engine) {
 	}
 }
 
+// Agent builds a small static program that stands in for perfrun in ScopeSpec.Agent.
+func Agent(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "agent")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/perfrun/perfrun/internal/engine/enginetest/testdata/agent")
+	build.Env = append(build.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return path
+}
+
 type suite struct {
 	*testing.T
 	ctx    context.Context
 	engine engine.Engine
+	agent  string
 	scope  engine.Scope
 }
 
 func (s *suite) open() {
-	scope, err := s.engine.Open(s.ctx, engine.ScopeSpec{ID: strings.ToLower(rand.Text()[:10]), Pull: engine.PullNever, Deadline: time.Hour})
+	scope, err := s.engine.Open(s.ctx, engine.ScopeSpec{ID: strings.ToLower(rand.Text()[:10]), Pull: engine.PullNever, Agent: s.agent, Deadline: time.Hour})
 	s.must(err)
 	s.scope = scope
 	s.Cleanup(func() { s.must(scope.Close(s.ctx)) })

@@ -66,7 +66,7 @@ func signal(s *suite) {
 
 func closeScope(s *suite) {
 	i := s.start(engine.Spec{}, idle).awaitLog("up")
-	other := &suite{T: s.T, ctx: s.ctx, engine: s.engine}
+	other := &suite{T: s.T, ctx: s.ctx, engine: s.engine, agent: s.agent}
 	other.open()
 	twin := other.start(engine.Spec{}, idle).awaitLog("up")
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 )
 
 const loopback = "127.0.0.1"
@@ -43,12 +44,9 @@ func (e *Engine) Close() error { return nil }
 
 // Open removes orphans and makes the run's folder.
 func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope, error) {
-	agent, err := os.Executable()
-	if spec.Agent != "" {
-		agent, err = filepath.Abs(spec.Agent)
-	}
+	agent, err := agentbinary.Executable(spec.Agent)
 	if err != nil {
-		return nil, fmt.Errorf("finding perfrun's own executable: %w; name it with --agent", err)
+		return nil, err
 	}
 	// An orphan that resists is for "perfrun clean" to report; it does not hinder this run.
 	if removed, _ := e.Clean(ctx); len(removed) > 0 && spec.Notify != nil {
