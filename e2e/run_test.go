@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // brief is quickstart cut to about a second.
@@ -34,7 +33,7 @@ func TestQuickstart(t *testing.T) {
 			}
 		}
 		for name := range r.Metrics {
-			if _, _, ok := metric.Lookup(name); !ok {
+			if _, _, ok := r.MetricDefinitions.Lookup(name); !ok {
 				t.Errorf("%s is not in the vocabulary", name)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -19,7 +20,7 @@ func Check(ctx context.Context, options Options) (engine string, err error) {
 	if err := options.normalise(); err != nil {
 		return "", exit.Input(err)
 	}
-	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
+	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
 	if err != nil {
 		return "", exit.Input(err)
 	}

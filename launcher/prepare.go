@@ -18,6 +18,8 @@ import (
 	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/newfile"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/progress"
@@ -30,7 +32,7 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 	if err := options.normalise(); err != nil {
 		return nil, exit.Input(err)
 	}
-	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ()})
+	loaded, err := loader.Load(options.Scenario, loader.Options{Extends: options.Extends, Set: options.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
 	if err != nil {
 		return nil, exit.Input(err)
 	}
@@ -163,5 +165,5 @@ func (r *run) makeDirectory() (err error) {
 			return err
 		}
 	}
-	return result.WriteFile(filepath.Join(r.dir, result.ResolvedFile), r.loaded.ResolvedYAML())
+	return newfile.Replace(filepath.Join(r.dir, result.ResolvedFile), r.loaded.ResolvedYAML())
 }

@@ -26,11 +26,7 @@ func TestTheManualListsEveryKeyAndMetric(t *testing.T) {
 	}
 	var want strings.Builder
 	for _, d := range metric.All {
-		better := "lower"
-		if d.HigherIsBetter {
-			better = "higher"
-		}
-		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", d.Name, d.Unit, better, d.Description)
+		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", d.Name, d.Unit, d.Better(), d.Description)
 	}
 	if golden.Updating() {
 		if err := os.WriteFile(path, []byte(prose+header+want.String()), 0o644); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
 )
@@ -21,6 +22,7 @@ var sections = []func(*run) page.Section{
 	faultsSection,
 	stepsSection,
 	resourcesSection,
+	observationsSection,
 	memorySection,
 	profilesSection,
 	nettySection,
@@ -51,8 +53,8 @@ func Write(dir string) error {
 	charts := page.Section{Blocks: []page.Block{page.Links{page.Link("The same report with charts", result.PageFile)}}}
 	document.Sections = append([]page.Section{charts}, document.Sections...)
 	return errors.Join(
-		result.WriteFile(filepath.Join(dir, result.PageFile), html),
-		result.WriteFile(filepath.Join(dir, result.ReadmeFile), document.Markdown(1)))
+		newfile.Replace(filepath.Join(dir, result.PageFile), html),
+		newfile.Replace(filepath.Join(dir, result.ReadmeFile), document.Markdown(1)))
 }
 
 func build(r *run) page.Page {

@@ -25,8 +25,9 @@ type timeline struct {
 	usage   map[string]*usageTrace
 	grouped bool
 
-	bands []chart.Band
-	marks []chart.Mark
+	events []eventGroup
+	bands  []chart.Band
+	marks  []chart.Mark
 }
 
 type usageTrace struct {
@@ -58,6 +59,8 @@ func readTimeline(dir string, r *result.Result) *timeline {
 		mark.To = max(mark.At, t.seconds(fault.Ended))
 		t.marks = append(t.marks, mark)
 	}
+	t.events = groupEvents(r.AllEvents())
+	t.marks = append(t.marks, eventMarks(t)...)
 	return t
 }
 
@@ -141,7 +144,7 @@ func (t *timeline) cell(at time.Time) page.Cell {
 	return page.Number(at.Sub(t.origin).Round(time.Millisecond).String())
 }
 
-// chart plots series over the run's time, with its phases and faults.
+// chart plots series over the run's time, with its phases, faults and events.
 func (t *timeline) chart(title string, unit metric.Unit, series ...chart.Series) chart.Chart {
 	return chart.Chart{
 		Title: title, X: chart.Axis{Scale: chart.Elapsed}, Y: chart.Axis{Unit: unit},

@@ -68,7 +68,7 @@ func thresholds(r *run) page.Table {
 	for _, threshold := range r.Thresholds {
 		value, outcome := page.NoData, page.Word("failed").In(page.Bad)
 		if threshold.Value != nil {
-			value = page.Metric(map[string]float64{threshold.Metric: *threshold.Value}, threshold.Metric)
+			value = page.Number(r.MetricDefinitions.Format(threshold.Metric, *threshold.Value))
 		}
 		if threshold.Passed {
 			outcome = page.Word("passed").In(page.Good)

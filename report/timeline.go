@@ -1,9 +1,6 @@
 package report
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
@@ -28,8 +25,8 @@ func timelineSection(r *run) page.Section {
 		latency := t.chart("Latency, end to end", metric.Seconds,
 			chart.Series{Name: "max", Color: 3, Points: t.max.Points()},
 			chart.Series{Name: "p99", Color: 2, Points: t.p99.Points()},
-			chart.Series{Name: "p50", Color: 1, Points: t.p50.Points()},
-			chart.Series{Name: "GC pause", Color: 4, Style: chart.Dots, Points: gcPauses(r)})
+			chart.Series{Name: "p50", Color: 1, Points: t.p50.Points()})
+		latency.Series = append(latency.Series, eventDots(t)...)
 		latency.Y.Scale = chart.Logarithmic
 		section.Add(page.Charts{throughput}, page.Charts{backlog}, page.Charts{latency})
 	}
@@ -43,23 +40,4 @@ func timelineSection(r *run) page.Section {
 	}
 	section.Add(page.Tiles(facts))
 	return section
-}
-
-// gcPauses puts each pause at the height of its length, beside the latency it may explain.
-func gcPauses(r *run) []chart.Point {
-	const most = 200
-	var points []chart.Point
-	for _, component := range r.Components {
-		for _, profile := range component.Profiles {
-			for _, pause := range profile.GCPauses {
-				points = append(points, chart.Point{X: r.timeline.seconds(pause.At), Y: pause.Seconds, Label: component.Name})
-			}
-		}
-	}
-	slices.SortStableFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
-	var longest []chart.Point
-	for stretch := range slices.Chunk(points, len(points)/most+1) {
-		longest = append(longest, slices.MaxFunc(stretch, func(a, b chart.Point) int { return cmp.Compare(a.Y, b.Y) }))
-	}
-	return longest
 }

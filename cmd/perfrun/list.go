@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
@@ -55,7 +58,7 @@ func listShipped(w io.Writer) error {
 
 func listMetrics(w io.Writer) error {
 	var rows [][2]string
-	for _, d := range metric.All {
+	for _, d := range slices.Concat(metric.All, observers.All.Metrics(&scenario.Scenario{})) {
 		rows = append(rows, [2]string{d.Name, fmt.Sprintf("%-5s  %s", d.Unit, d.Description)})
 	}
 	_, err := io.WriteString(w, listing("Metrics, with their units", rows))

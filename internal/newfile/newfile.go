@@ -13,31 +13,56 @@ import (
 // ErrPath matches the error for a path at which no file can be made.
 var ErrPath = errors.New("cannot write")
 
-// Write has fill write a temporary file, which then replaces path. When
-// anything fails, path is left as it was. Devices and pipes are written in place.
+// Write is for a path that the user named: it follows a symbolic link, and writes devices and
+// pipes in place. Otherwise it leaves path as it was when anything fails.
 func Write(path string, fill func(*os.File) error) error {
-	name, flags := path, os.O_WRONLY
-	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+	opened := false
+	write := func(file *os.File) error { opened = true; return fill(file) }
+	var err error
+	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
+		err = open(path, os.O_WRONLY, write)
+	} else {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			path = target
 		}
-		name, flags = filepath.Join(filepath.Dir(path), ".perfrun-"+rand.Text()), flags|os.O_CREATE|os.O_EXCL
+		err = replace(path, write)
 	}
-	file, err := os.OpenFile(name, flags, 0o666)
-	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
+	if cause := (*fs.PathError)(nil); !opened && errors.As(err, &cause) {
 		return fmt.Errorf("%w %s: %w; name a file in a writable folder", ErrPath, path, cause.Err)
-	} else if err != nil {
-		return err
-	}
-	err = errors.Join(fill(file), file.Close())
-	if name == path {
-		return err
-	}
-	if err == nil {
-		err = os.Rename(name, path)
-	}
-	if err != nil {
-		_ = os.Remove(name)
 	}
 	return err
+}
+
+// Replace is ReplaceWith for content that is at hand.
+func Replace(path string, data []byte) error {
+	return ReplaceWith(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
+// ReplaceWith is for a path that perfrun chose. It replaces whatever is there, so a link that was planted
+// in a run directory is never written through. The file is readable by all, and on the disk before it appears.
+func ReplaceWith(path string, fill func(*os.File) error) error {
+	return replace(path, func(file *os.File) error { return errors.Join(fill(file), file.Chmod(0o644), file.Sync()) })
+}
+
+func replace(path string, fill func(*os.File) error) error {
+	temp := filepath.Join(filepath.Dir(path), ".perfrun-"+rand.Text())
+	err := open(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fill)
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
+}
+
+func open(path string, flags int, fill func(*os.File) error) error {
+	file, err := os.OpenFile(path, flags, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(file), file.Close())
 }

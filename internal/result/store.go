@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/perfrun/perfrun/internal/newfile"
 )
 
 // The files of a run directory.
@@ -34,24 +36,7 @@ func Write(dir string, r *Result) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(dir, File), append(data, '\n'))
-}
-
-// WriteFile replaces path in one step, so that no reader sees half of it.
-func WriteFile(path string, data []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	err = errors.Join(err, temp.Chmod(0o644), temp.Sync(), temp.Close())
-	if err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-	}
-	return err
+	return newfile.Replace(filepath.Join(dir, File), append(data, '\n'))
 }
 
 // Read loads dir's result.json.

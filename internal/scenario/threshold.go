@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
@@ -14,7 +15,7 @@ import (
 var thresholdForm = regexp.MustCompile(`^([\w.-]+) ?(<=|>=|==|<|>|=|≤|≥) ?([^<>=].*)$`)
 
 // Parse reads text into t. Its error completes a sentence that starts with the text.
-func (t *Threshold) Parse(text string) error {
+func (t *Threshold) Parse(text string, catalog metric.Catalog) error {
 	text = strings.Join(strings.Fields(text), " ")
 	match := thresholdForm.FindStringSubmatch(text)
 	if match == nil {
@@ -24,9 +25,9 @@ func (t *Threshold) Parse(text string) error {
 	if plain, ok := map[string]string{"=": "==", "≤": "<=", "≥": ">="}[op]; ok {
 		op = plain
 	}
-	definition, _, known := metric.Lookup(name)
+	definition, _, known := catalog.Lookup(name)
 	if !known {
-		return fmt.Errorf("has the unknown metric %s; %s", name, suggestMetric(name))
+		return fmt.Errorf("has the unknown metric %s; %s", name, suggestMetric(name, catalog))
 	}
 	value, err := parseLimit(limit, definition.Unit)
 	if err != nil {
@@ -36,11 +37,11 @@ func (t *Threshold) Parse(text string) error {
 	return nil
 }
 
-func suggestMetric(name string) string {
+func suggestMetric(name string, catalog metric.Catalog) string {
 	var names []string
-	for _, d := range metric.All {
+	for _, d := range slices.Concat(metric.All, catalog) {
 		names = append(names, d.Name)
-		if last := strings.LastIndexByte(name, '.'); last >= 0 && strings.HasSuffix(d.Name, metric.Component) && strings.Count(name, ".") == 2 {
+		if last := strings.LastIndexByte(name, '.'); last >= 0 && strings.HasSuffix(d.Name, metric.Component) && strings.Count(name, ".") == strings.Count(d.Name, ".") {
 			names = append(names, strings.TrimSuffix(d.Name, metric.Component)+name[last+1:])
 		}
 	}
@@ -80,18 +81,18 @@ func parseLimit(text string, unit metric.Unit) (float64, error) {
 }
 
 // ParseThreshold reads a threshold that is given outside a scenario.
-func ParseThreshold(text string) (Threshold, error) {
+func ParseThreshold(text string, catalog metric.Catalog) (Threshold, error) {
 	var t Threshold
-	if err := t.Parse(text); err != nil {
+	if err := t.Parse(text, catalog); err != nil {
 		return t, fmt.Errorf("%q %w", text, err)
 	}
 	return t, nil
 }
 
 // CheckMetric refuses a name that is no metric, and suggests one that is.
-func CheckMetric(name string) error {
-	if _, _, known := metric.Lookup(name); !known {
-		return fmt.Errorf("there is no metric %q; %s", name, suggestMetric(name))
+func CheckMetric(name string, catalog metric.Catalog) error {
+	if _, _, known := catalog.Lookup(name); !known {
+		return fmt.Errorf("there is no metric %q; %s", name, suggestMetric(name, catalog))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package compare
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/exit"
@@ -33,8 +32,8 @@ type Comparison struct {
 	Scenario string  `json:"scenario"`
 
 	// Failures are the reasons that ExitCode is not 0, correctness first.
-	Failures []string `json:"failures"`
-	Warnings []string `json:"warnings"`
+	Failures []Finding `json:"failures"`
+	Warnings []Finding `json:"warnings"`
 
 	Base        *Side              `json:"base"`
 	Candidate   *Side              `json:"candidate"`
@@ -127,35 +126,39 @@ func Paths(base, candidate string, options Options) (*Comparison, error) {
 // Compare judges candidate against base. Its error, which is bad input, says
 // why the comparison is refused; every other outcome is in the Comparison.
 func Compare(base, candidate *Side, options Options) (*Comparison, error) {
-	c := &Comparison{Format: result.Format, Base: base, Candidate: candidate, Failures: []string{}, Warnings: []string{}}
+	c := &Comparison{Format: result.Format, Base: base, Candidate: candidate, Failures: []Finding{}, Warnings: []Finding{}}
 	for _, run := range slices.Concat(base.all, candidate.all, candidate.passed) {
 		if run.Result != nil {
 			c.Scenario = run.Result.Scenario
 		}
+	}
+	catalog := append(Definitions(slices.Concat(candidate.passed, base.passed, candidate.all, base.all)), options.Declared...)
+	thresholds, err := options.Limits.parse(catalog)
+	if err := errors.Join(err, options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
+		return nil, exit.Input(err)
 	}
 	c.Differences = differences(base, candidate)
 	if err := refusal(c.Differences); err != nil {
 		if !options.Force {
 			return nil, exit.Input(err)
 		}
-		c.warn("the comparison is forced over differences that may explain any change")
+		c.warn(KindSetup, "", "the comparison is forced over differences that may explain any change")
 	}
 	c.checkCorrectness()
 	c.checkFailedRuns(options.Strict)
 	c.checkSides()
-	c.Metrics = measure(base, candidate, options)
-	c.conclude(options)
+	definitions, redefined := define(slices.Concat(base.passed, candidate.passed))
+	for _, finding := range redefined {
+		if options.decidesBy(finding.Metric, thresholds) {
+			return nil, exit.Inputf("%s; run both sides with one release of perfrun, or leave it out of --gate and --limit", termtext.Line(finding.Message))
+		}
+		c.Warnings = append(c.Warnings, finding)
+	}
+	c.Metrics = measure(base, candidate, definitions, options)
+	c.conclude(options, thresholds)
 	c.compareProfiles()
 	c.compareNetty()
 	return c, nil
-}
-
-func (c *Comparison) fail(format string, args ...any) {
-	c.Failures = append(c.Failures, fmt.Sprintf(format, args...))
-}
-
-func (c *Comparison) warn(format string, args ...any) {
-	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
 
 type namedSide struct {
@@ -179,14 +182,14 @@ func (c *Comparison) checkSides() {
 		}
 	}
 	if shared > 0 {
-		c.warn("both sides hold the same %s, which hides differences", termtext.Count(shared, "run"))
+		c.warn(KindSetup, "", "both sides hold the same %s, which hides differences", termtext.Count(shared, "run"))
 	}
 	for _, side := range c.sides() {
 		if len(side.Revisions) > 1 {
-			c.warn("the %s mixes runs of %d revisions", side.role, len(side.Revisions))
+			c.warn(KindSetup, "", "the %s mixes runs of %d revisions", side.role, len(side.Revisions))
 		}
 		if n := len(side.Excluded); n > 0 {
-			c.warn("no figure includes %s of the %s that did not pass", termtext.Count(n, "run"), side.role)
+			c.warn(KindFailedRuns, "", "no figure includes %s of the %s that did not pass", termtext.Count(n, "run"), side.role)
 		}
 	}
 }

@@ -130,7 +130,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := judged(t, side("base", c.runs, c.base...), side("candidate", c.runs, c.candidate...), strings.Fields(c.flags)...)
-			said := strings.Join(append(got.Failures, got.Warnings...), "\n")
+			said := strings.Join(Lines(append(got.Failures, got.Warnings...)), "\n")
 			if got.Verdict != c.verdict || got.ExitCode != c.code || !strings.Contains(said, c.says) {
 				t.Errorf("got %s, exit %d, saying:\n%s", got.Verdict, got.ExitCode, said)
 			}
@@ -191,7 +191,11 @@ func TestBadFlags(t *testing.T) {
 		"--limit=p99=5%":         "no metric",
 		"--limit=latency.p99<50": "unit",
 	} {
-		if _, err := parse(flag); err == nil || !strings.Contains(err.Error(), want) {
+		options, err := parse(flag)
+		if err == nil {
+			_, err = Compare(side("base", 1), side("candidate", 1), options)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", flag, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // conclude turns the findings into a verdict and an exit code.
-func (c *Comparison) conclude(options Options) {
+func (c *Comparison) conclude(options Options, thresholds []scenario.Threshold) {
 	incorrect := len(c.Failures) > 0
 	if !c.checkUsable() {
 		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
@@ -20,9 +20,9 @@ func (c *Comparison) conclude(options Options) {
 		return
 	}
 	found := c.checkGated(options)
-	c.checkLimits(options)
+	c.checkLimits(options, thresholds)
 	if c.Candidate.passed[0].Result.Workload.Rate.Mode == scenario.RateFind && len(options.Gates) == 0 {
-		c.warn("with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
+		c.warn(KindSetup, "", "with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
 	}
 	switch {
 	case incorrect:
@@ -32,7 +32,7 @@ func (c *Comparison) conclude(options Options) {
 	case len(c.Failures) > 0:
 		c.Verdict = Failed
 	case len(found) == 0:
-		c.fail("no gated metric has data; choose others with --gate")
+		c.fail(KindMissing, "", "no gated metric has data; choose others with --gate")
 		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
 		return
 	case found[Inconclusive]:
@@ -43,9 +43,9 @@ func (c *Comparison) conclude(options Options) {
 		c.Verdict = Unchanged
 	}
 	if undecided := c.undecided(); undecided != "" && options.Strict {
-		c.fail("%s (--strict)", undecided)
+		c.fail(KindInconclusive, "", "%s (--strict)", undecided)
 	} else if undecided != "" {
-		c.warn("%s", undecided)
+		c.warn(KindInconclusive, "", "%s", undecided)
 	}
 	if len(c.Failures) > 0 {
 		c.ExitCode = exit.Failed
@@ -56,7 +56,7 @@ func (c *Comparison) checkUsable() bool {
 	usable := true
 	for _, side := range c.sides() {
 		if len(side.passed) == 0 {
-			c.fail("no run of the %s passed, so it has no figures", side.role)
+			c.fail(KindFailedRuns, "", "no run of the %s passed, so it has no figures", side.role)
 			usable = false
 		}
 	}
@@ -70,18 +70,18 @@ func (c *Comparison) checkGated(options Options) map[Verdict]bool {
 		m := c.Metrics[name]
 		switch {
 		case m == nil:
-			c.warn("%s is gated, but neither side has it", name)
+			c.warn(KindMissing, name, "%s is gated, but neither side has it", name)
 			continue
 		case m.Base == nil:
-			c.fail("%s is gated, but the base lacks it; run the base again, or leave it out of --gate", name)
+			c.fail(KindMissing, name, "%s is gated, but the base lacks it; run the base again, or leave it out of --gate", name)
 		case m.Candidate == nil:
-			c.fail("%s is gated, but the candidate lacks it", name)
+			c.fail(KindMissing, name, "%s is gated, but the candidate lacks it", name)
 		case m.Verdict == Regressed:
-			c.fail("%s regressed by %s, from %s to %s", name, strings.TrimLeft(m.Change.String(), "+-"),
-				metric.Format(name, m.Base.Median), metric.Format(name, m.Candidate.Median))
+			c.fail(KindRegression, name, "%s regressed by %s, from %s to %s", name, strings.TrimLeft(m.Change.String(), "+-"),
+				m.Unit.Format(m.Base.Median), m.Unit.Format(m.Candidate.Median))
 		}
 		if m.paired() && len(m.Base.Values)+len(m.Candidate.Values) < len(c.Base.passed)+len(c.Candidate.passed) {
-			c.warn("%s is in only %d of %d base runs and %d of %d candidate runs", name,
+			c.warn(KindMissing, name, "%s is in only %d of %d base runs and %d of %d candidate runs", name,
 				len(m.Base.Values), len(c.Base.passed), len(m.Candidate.Values), len(c.Candidate.passed))
 		}
 		found[m.Verdict] = true

@@ -40,10 +40,10 @@ func (c *Comparison) checkCorrectness() {
 		switch {
 		case after == 0:
 		case before == 0:
-			c.fail("the candidate newly %s messages: %s in %d of %d runs, and none in the base",
+			c.fail(KindCorrectness, "", "the candidate newly %s messages: %s in %d of %d runs, and none in the base",
 				violation.verb, total(c.Candidate), after, len(c.Candidate.all))
 		default:
-			c.warn("the candidate %s messages (%s in %d of %d runs), as the base does (%s in %d of %d)",
+			c.warn(KindCorrectness, "", "the candidate %s messages (%s in %d of %d runs), as the base does (%s in %d of %d)",
 				violation.verb, total(c.Candidate), after, len(c.Candidate.all), total(c.Base), before, len(c.Base.all))
 		}
 	}
@@ -58,9 +58,9 @@ func (c *Comparison) checkFailedRuns(strict bool) {
 	}
 	const rounding = 1e-9
 	if stats.MoreOften(before, baseTotal, after, total) <= stats.Alpha+rounding {
-		c.fail("the candidate fails more often: %d of %d runs, against %d of %d", after, total, before, baseTotal)
+		c.fail(KindFailedRuns, "", "the candidate fails more often: %d of %d runs, against %d of %d", after, total, before, baseTotal)
 	} else if strict && before == 0 {
-		c.fail("%d of %d runs of the candidate failed, and none of the base (--strict)", after, total)
+		c.fail(KindFailedRuns, "", "%d of %d runs of the candidate failed, and none of the base (--strict)", after, total)
 	}
 }
 

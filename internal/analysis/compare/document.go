@@ -27,10 +27,10 @@ func (c *Comparison) document(whole bool) page.Page {
 	}
 	var verdict page.Section
 	for _, failure := range c.Failures {
-		verdict.Add(page.Note{Tone: page.Bad, Title: "Fails", Text: failure})
+		verdict.Add(page.Note{Tone: page.Bad, Title: "Fails", Text: failure.Message})
 	}
 	for _, warning := range c.Warnings {
-		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning})
+		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
 	}
 	verdict.Add(metricTable(c.ordered(true), "Gated metric"), c.limitTable())
 	verdict.Add(cut(c.doubtTable(), briefRows)...)
@@ -58,17 +58,9 @@ func (c *Comparison) terminal(color bool) string {
 	blocks := []page.Block{c.sideTable(), c.excludedTable(), c.differenceTable(), metricTable(c.ordered(false), "Other metric")}
 	blocks = append(blocks, c.briefProfiles()...)
 	blocks = append(blocks, c.nettyTable(), c.doubtTable(), metricTable(c.ordered(true), "Gated metric"), c.limitTable(), page.Note{
-		Tone: c.tone(), Title: strings.ToUpper(string(c.Verdict)), Text: c.Scenario, Blocks: []page.Block{page.Listing{Lines: oneLineEach(c.Failures)}},
+		Tone: c.tone(), Title: strings.ToUpper(string(c.Verdict)), Text: c.Scenario, Blocks: []page.Block{page.Listing{Lines: Lines(c.Failures)}},
 	})
 	return page.Terminal(color, blocks...)
-}
-
-func oneLineEach(texts []string) []string {
-	lines := make([]string, len(texts))
-	for i, text := range texts {
-		lines[i] = termtext.Line(text)
-	}
-	return lines
 }
 
 func (c *Comparison) tone() page.Tone {

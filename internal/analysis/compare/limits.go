@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 
 // Limits gate on medians without a test, so they work with one run a side. They are a flag's value.
 type Limits struct {
-	Worsening  Effects              // against the base; "" is for every gated metric
-	Thresholds []scenario.Threshold // on the candidate alone
+	Worsening  Effects  // against the base; "" is for every gated metric
+	Thresholds []string // on the candidate alone
 }
 
 // LimitResult is how the candidate stood against one limit.
@@ -28,25 +29,30 @@ func (l *Limits) Set(text string) error {
 	if !strings.ContainsAny(text, "<>≤≥") && !strings.Contains(text, "==") {
 		return l.Worsening.Set(text)
 	}
-	threshold, err := scenario.ParseThreshold(text)
-	if err == nil {
-		l.Thresholds = append(l.Thresholds, threshold)
+	l.Thresholds = append(l.Thresholds, text)
+	return nil
+}
+
+// parse checks the limits' metrics, and reads the thresholds in their units.
+func (l *Limits) parse(catalog metric.Catalog) (thresholds []scenario.Threshold, err error) {
+	for _, text := range l.Thresholds {
+		threshold, err := scenario.ParseThreshold(text, catalog)
+		if err != nil {
+			return nil, fmt.Errorf("--limit: %w", err)
+		}
+		thresholds = append(thresholds, threshold)
 	}
-	return err
+	return thresholds, checkMetrics("--limit", l.Worsening.metrics(), catalog)
 }
 
 func (l *Limits) String() string {
-	text := l.Worsening.String()
-	for _, threshold := range l.Thresholds {
-		text += "," + threshold.Text
-	}
-	return strings.TrimPrefix(text, ",")
+	return strings.Trim(l.Worsening.String()+","+strings.Join(l.Thresholds, ","), ",")
 }
 
 // Type names the value in help.
 func (*Limits) Type() string { return "limit" }
 
-func (c *Comparison) checkLimits(options Options) {
+func (c *Comparison) checkLimits(options Options, thresholds []scenario.Threshold) {
 	allowed := Effects{}
 	maps.Copy(allowed, options.Limits.Worsening)
 	if _, ok := allowed[""]; ok {
@@ -63,17 +69,17 @@ func (c *Comparison) checkLimits(options Options) {
 		}
 		c.Limits = append(c.Limits, limit)
 	}
-	for _, threshold := range options.Limits.Thresholds {
+	for _, threshold := range thresholds {
 		name := threshold.Metric
 		limit := LimitResult{Metric: name, Limit: strings.TrimSpace(strings.TrimPrefix(threshold.Text, name)), Measured: noData}
 		if m := c.Metrics[name]; m != nil && m.Candidate != nil {
-			limit.Measured, limit.Passed = metric.Format(name, m.Candidate.Median), threshold.Holds(m.Candidate.Median)
+			limit.Measured, limit.Passed = m.Unit.Format(m.Candidate.Median), threshold.Holds(m.Candidate.Median)
 		}
 		c.Limits = append(c.Limits, limit)
 	}
 	for _, limit := range c.Limits {
 		if !limit.Passed {
-			c.fail("%s breaks its limit (%s): %s", limit.Metric, limit.Limit, limit.Measured)
+			c.fail(KindLimit, limit.Metric, "%s breaks its limit (%s): %s", limit.Metric, limit.Limit, limit.Measured)
 		}
 	}
 }

@@ -81,17 +81,13 @@ func (m *Metric) worsening(change Change) float64 {
 	return float64(change)
 }
 
-// measure compares every metric of the vocabulary that a side has. One that
-// this release does not know has no better direction, and is left out.
-func measure(base, candidate *Side, options Options) map[string]*Metric {
+// measure compares the metrics that have a definition. Any other has no better direction.
+func measure(base, candidate *Side, definitions map[string]metric.Definition, options Options) map[string]*Metric {
 	before, after := base.samples(), candidate.samples()
 	metrics := map[string]*Metric{}
 	var gated, others []*Metric
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
-		definition, _, known := metric.Lookup(name)
-		if !known || metrics[name] != nil {
-			continue
-		}
+	for _, name := range slices.Sorted(maps.Keys(definitions)) {
+		definition := definitions[name]
 		m := &Metric{
 			name: name, Verdict: Inconclusive, Gated: slices.Contains(options.gated(), name), MinEffect: options.MinEffect.Of(name),
 			Unit: definition.Unit, HigherIsBetter: definition.HigherIsBetter, Base: before[name], Candidate: after[name], Change: Change(math.NaN()),
@@ -115,6 +111,9 @@ func (s *Side) samples() map[string]*Sample {
 	samples := map[string]*Sample{}
 	for _, run := range s.passed {
 		for name, value := range run.Result.Metrics {
+			if _, _, known := run.Result.MetricDefinitions.Lookup(name); !known {
+				continue
+			}
 			if samples[name] == nil {
 				samples[name] = &Sample{}
 			}
@@ -128,7 +127,7 @@ func (s *Side) samples() map[string]*Sample {
 	return samples
 }
 
-// ordered lists the gated metrics or the others, in the vocabulary's order.
+// ordered lists the gated metrics or the others, in the order of reports.
 func (c *Comparison) ordered(gated bool) []*Metric {
 	var list []*Metric
 	for _, m := range c.Metrics {

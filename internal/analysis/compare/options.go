@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/perfrun/perfrun/internal/analysis/stats"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -26,9 +27,12 @@ type Options struct {
 	Limits    Limits
 	Strict    bool // an inconclusive gated metric fails
 	Force     bool // compare runs that were made differently
+
+	// Declared are metrics that the options may name although no run defines them.
+	Declared metric.Catalog
 }
 
-// AddFlags binds the options to a command's flags, which check their values as they are parsed.
+// AddFlags binds the options to a command's flags. Compare checks the metrics that they name, since the runs may define them.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Gates.AddFlag(flags)
 	o.MinEffect.AddFlag(flags)
@@ -41,6 +45,21 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 func (o Options) MinRuns() int { return stats.MinRuns(len(o.gated())) }
 
 func (o Options) gated() []string { return o.Gates.OrDefault() }
+
+// decidesBy reports whether a metric bears on the exit code.
+func (o Options) decidesBy(name string, thresholds []scenario.Threshold) bool {
+	return slices.Contains(o.gated(), name) || slices.Contains(o.Limits.Worsening.metrics(), name) ||
+		slices.ContainsFunc(thresholds, func(t scenario.Threshold) bool { return t.Metric == name })
+}
+
+func checkMetrics(flag string, names []string, catalog metric.Catalog) error {
+	for _, name := range names {
+		if err := scenario.CheckMetric(name, catalog); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
+	}
+	return nil
+}
 
 // Gates is a list of metrics, and a flag's value.
 type Gates []string
@@ -62,15 +81,15 @@ func (g Gates) OrDefault() []string {
 func (g *Gates) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimSpace(name)
-		if err := scenario.CheckMetric(name); err != nil {
-			return err
-		}
 		if !slices.Contains(*g, name) {
 			*g = append(*g, name)
 		}
 	}
 	return nil
 }
+
+// Check refuses a name that is no metric.
+func (g Gates) Check(catalog metric.Catalog) error { return checkMetrics("--gate", g, catalog) }
 
 func (g *Gates) String() string { return strings.Join(*g, ",") }
 
@@ -101,8 +120,8 @@ func (e *Effects) Set(text string) error {
 		name, amount, named := strings.Cut(part, "=")
 		if name = strings.TrimSpace(name); !named {
 			name, amount = "", part
-		} else if err := scenario.CheckMetric(name); err != nil {
-			return err
+		} else if name == "" {
+			return fmt.Errorf("%q has no metric before its =", part)
 		}
 		// Without its sign, 0.05 might mean 5% or 0.05%.
 		number, isPercent := strings.CutSuffix(strings.TrimSpace(amount), "%")
@@ -116,6 +135,15 @@ func (e *Effects) Set(text string) error {
 		(*e)[name] = value / 100
 	}
 	return nil
+}
+
+// Check refuses a name that is no metric.
+func (e Effects) Check(catalog metric.Catalog) error {
+	return checkMetrics("--min-effect", e.metrics(), catalog)
+}
+
+func (e Effects) metrics() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(name string) bool { return name == "" })
 }
 
 func (e *Effects) String() string {

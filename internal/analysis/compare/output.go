@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
-	"github.com/perfrun/perfrun/internal/result"
 )
 
 // Format is a way to write a comparison, and a flag's value. The zero value is Text.
@@ -80,7 +80,7 @@ func (c *Comparison) WriteFiles(dir string) error {
 	for _, format := range formats {
 		data, err := c.Render(format, false)
 		if err == nil {
-			err = result.WriteFile(filepath.Join(dir, Files[format]), data)
+			err = newfile.Replace(filepath.Join(dir, Files[format]), data)
 		}
 		if err != nil {
 			return err
@@ -93,21 +93,12 @@ func (c *Comparison) WriteFiles(dir string) error {
 // to stdout, saves all formats in dir unless that is empty, and returns an
 // error with the comparison's exit code.
 func (c *Comparison) Publish(stdout, stderr io.Writer, format Format, dir string) error {
-	for _, warning := range c.Warnings {
-		_, _ = fmt.Fprintln(stderr, "warning:", termtext.Line(warning))
-	}
 	data, err := c.Render(format, termtext.WantsColor(stdout))
 	if err == nil {
-		_, err = stdout.Write(data)
+		err = Printout{format, data, c.Warnings, c.Failures, "failed:"}.Print(stdout, stderr)
 	}
 	if err != nil {
 		return err
-	}
-	if format != Text && format != "" {
-		// Standard output is going into a file, and the job's log should still say why it failed.
-		for _, failure := range c.Failures {
-			_, _ = fmt.Fprintln(stderr, "failed:", termtext.Line(failure))
-		}
 	}
 	if dir != "" {
 		if err := c.WriteFiles(dir); err != nil {
@@ -116,4 +107,27 @@ func (c *Comparison) Publish(stdout, stderr io.Writer, format Format, dir string
 		_, _ = fmt.Fprintln(stderr, "page:", filepath.Join(dir, Files[HTML]))
 	}
 	return exit.With(c.ExitCode)
+}
+
+// Printout is what a comparison or a trend prints.
+type Printout struct {
+	Format             Format
+	Data               []byte
+	Warnings, Failures []Finding
+	FailureLabel       string
+}
+
+// Print writes the warnings to stderr and the data to stdout. Any format but text is likely
+// to go into a file, so the failures then follow on stderr, where a job's log has them.
+func (p Printout) Print(stdout, stderr io.Writer) error {
+	for _, line := range Lines(p.Warnings) {
+		_, _ = fmt.Fprintln(stderr, "warning:", line)
+	}
+	if _, err := stdout.Write(p.Data); err != nil || p.Format == Text || p.Format == "" {
+		return err
+	}
+	for _, line := range Lines(p.Failures) {
+		_, _ = fmt.Fprintln(stderr, p.FailureLabel, line)
+	}
+	return nil
 }

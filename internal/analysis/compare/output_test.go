@@ -153,7 +153,7 @@ func TestProfilesAreComparedPerMessage(t *testing.T) {
 	if moves := c.Profiles[0].BySelf; len(moves) != 1 || moves[0].Name != planted || math.Abs(moves[0].SelfChange()-500) > 1e-6 {
 		t.Fatalf("moves: %+v", moves)
 	}
-	if said := strings.Join(c.Warnings, "\n"); !strings.Contains(said, "not a file inside the run directory") {
+	if said := strings.Join(Lines(c.Warnings), "\n"); !strings.Contains(said, "not a file inside the run directory") {
 		t.Errorf("warnings: %s", said)
 	}
 	for format, want := range map[Format]string{Text: "+500 ns  " + planted, Markdown: `Ledger.&lt;init&gt;\|slow`, JSON: `"bySelf"`} {

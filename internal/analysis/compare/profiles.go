@@ -59,7 +59,7 @@ func (c *Comparison) compareProfiles() {
 		c.Profiles = append(c.Profiles, p)
 	}
 	if len(unread) > 0 {
-		c.warn("profiles left out: %d; the first: %v", len(unread), unread[0])
+		c.warn(KindProfiles, "", "profiles left out: %d; the first: %v", len(unread), unread[0])
 	}
 	slices.SortStableFunc(c.Profiles, func(a, b Profile) int {
 		return cmp.Or(cmp.Compare(viewRank(a.View), viewRank(b.View)), cmp.Compare(b.largestMove(), a.largestMove()))

@@ -28,6 +28,7 @@ type Change struct {
 	After  Edge           `json:"after"`
 
 	position int // of After's run in its series
+	unit     metric.Unit
 }
 
 // Edge is the run next to a change, with the median of the level that it belongs to.
@@ -44,6 +45,7 @@ type Edge struct {
 type history struct {
 	name       string
 	definition metric.Definition
+	redefined  int // runs left out because they define it differently
 	gated      bool
 	values     []float64
 	positions  []int // of each value's run
@@ -89,7 +91,7 @@ func (s *Series) findChanges(options Options, newest time.Time) {
 		for i, after := range m.levels[1:] {
 			before := m.levels[i]
 			change := Change{
-				Metric: m.name, Gated: m.gated, Worse: after.median < before.median == m.definition.HigherIsBetter,
+				Metric: m.name, unit: m.definition.Unit, Gated: m.gated, Worse: after.median < before.median == m.definition.HigherIsBetter,
 				Change: compare.Change(stats.Relative(before.median, after.median)), position: m.positions[after.from],
 				Before: edge(s.runs[m.positions[before.to-1]], before), After: edge(s.runs[m.positions[after.from]], after),
 			}
@@ -112,23 +114,30 @@ func edge(run runs.Run, l level) Edge {
 	return e
 }
 
-// collect leaves out metrics that this release does not know, as they have no better direction.
+// collect takes each metric as the newest run that has it defines it, so that a new unit or direction
+// is never taken for a change. A metric without a definition has no better direction, and is left out.
 func (s *Series) collect(gates []string) {
 	byName := map[string]*history{}
-	for position, run := range s.runs {
+	for position, run := range slices.Backward(s.runs) {
 		for name, value := range run.Result.Metrics {
-			m := byName[name]
-			if m == nil {
-				m = &history{name: name, gated: slices.Contains(gates, name)}
-				byName[name] = m
+			definition, _, known := run.Result.MetricDefinitions.Lookup(name)
+			if !known {
+				continue
 			}
-			m.values, m.positions = append(m.values, value), append(m.positions, position)
+			if byName[name] == nil {
+				byName[name] = &history{name: name, definition: definition, gated: slices.Contains(gates, name)}
+			}
+			if m := byName[name]; definition.Alike(m.definition) {
+				m.values, m.positions = append(m.values, value), append(m.positions, position)
+			} else {
+				m.redefined++
+			}
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(byName), metric.Compare) {
-		if definition, _, known := metric.Lookup(name); known {
-			byName[name].definition = definition
-			s.metrics = append(s.metrics, byName[name])
-		}
+		m := byName[name]
+		slices.Reverse(m.values)
+		slices.Reverse(m.positions)
+		s.metrics = append(s.metrics, m)
 	}
 }

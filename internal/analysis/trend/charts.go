@@ -72,7 +72,11 @@ func (s *Series) chart(m *history, days, labels []string) chart.Chart {
 			if change.After.Revision != "" {
 				label += " at " + runName(change.After.run)
 			}
-			c.Marks = append(c.Marks, chart.Mark{At: float64(change.position) - 0.5, Label: label, Good: !change.Worse})
+			tone := chart.Good
+			if change.Worse {
+				tone = chart.Bad
+			}
+			c.Marks = append(c.Marks, chart.Mark{At: float64(change.position) - 0.5, Label: label, Tone: tone})
 		}
 	}
 	return c

@@ -29,6 +29,16 @@ func (t *Trend) csv() ([]byte, error) {
 		for _, change := range series.Changes {
 			changed[change.position] = append(changed[change.position], change.Metric)
 		}
+		cells := make([][]string, series.Runs)
+		for position := range cells {
+			cells[position] = make([]string, len(names))
+		}
+		for _, m := range series.metrics {
+			column := slices.Index(names, m.name)
+			for i, position := range m.positions {
+				cells[position][column] = strconv.FormatFloat(m.values[i], 'g', -1, 64)
+			}
+		}
 		for position, run := range series.runs {
 			r := run.Result
 			var started, commit, dirty string
@@ -39,13 +49,7 @@ func (t *Trend) csv() ([]byte, error) {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
 			row := inert([]string{series.Name, r.Scenario, labelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
-			for _, name := range names {
-				cell := ""
-				if value, ok := r.Metrics[name]; ok {
-					cell = strconv.FormatFloat(value, 'g', -1, 64)
-				}
-				row = append(row, cell)
-			}
+			row = append(row, cells[position]...)
 			rows = append(rows, row)
 		}
 	}

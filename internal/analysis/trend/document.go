@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/render/termtext"
-	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
@@ -26,25 +26,25 @@ func (t *Trend) status() (string, page.Tone) {
 	return "no new regression", page.Good
 }
 
-func (t *Trend) failures() []string {
-	var lines []string
+func (t *Trend) failures() (failures []compare.Finding) {
 	for _, series := range t.Series {
 		for _, c := range series.Changes {
 			if c.fails() {
-				lines = append(lines, termtext.Line(fmt.Sprintf("%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run))))
+				failures = append(failures, compare.Findingf(compare.KindRegression, c.Metric,
+					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
 			}
 		}
 	}
-	return lines
+	return failures
 }
 
 func (t *Trend) document(charts bool) page.Page {
 	var verdict page.Section
 	for _, failure := range t.failures() {
-		verdict.Add(page.Note{Tone: page.Bad, Title: "New regression", Text: failure})
+		verdict.Add(page.Note{Tone: page.Bad, Title: "New regression", Text: failure.Message})
 	}
 	for _, warning := range t.Warnings {
-		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning})
+		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
 	}
 	verdict.Add(t.seriesTable().Folded(2 * shownRows)...)
 	document := page.Page{Title: "Trend", Sections: []page.Section{verdict}}
@@ -77,7 +77,7 @@ func (t *Trend) terminal(color bool) string {
 		}
 	}
 	status, tone := t.status()
-	return page.Terminal(color, append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: t.failures()}}})...)
+	return page.Terminal(color, append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: compare.Lines(t.failures())}}})...)
 }
 
 func (t *Trend) seriesTable() page.Table {
@@ -123,7 +123,7 @@ func (s *Series) changeTable(gated bool) page.Table {
 		if c.fails() {
 			verdict.Tone = page.Bad
 		}
-		table.Add(page.Word(c.Metric), page.Number(metric.Format(c.Metric, c.Before.Median)), page.Number(metric.Format(c.Metric, c.After.Median)),
+		table.Add(page.Word(c.Metric), page.Number(c.unit.Format(c.Before.Median)), page.Number(c.unit.Format(c.After.Median)),
 			page.Number(c.Change.String()), page.Word(runName(c.Before.run)), page.Word(runName(c.After.run)), page.Word(day(c.After.run)), verdict)
 	}
 	return table.Compact()

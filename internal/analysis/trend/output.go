@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
-	"github.com/perfrun/perfrun/internal/result"
 )
 
 // The files that Publish saves.
@@ -55,20 +56,12 @@ func (t *Trend) render(format Format, color bool) ([]byte, error) {
 // Publish ends a command: it prints the warnings to stderr and the trend to
 // stdout, saves the page and the CSV in dir, and returns an error with the exit code.
 func (t *Trend) Publish(stdout, stderr io.Writer, format Format, dir string) error {
-	for _, warning := range t.Warnings {
-		_, _ = fmt.Fprintln(stderr, "warning:", termtext.Line(warning))
-	}
 	data, err := t.render(format, termtext.WantsColor(stdout))
 	if err == nil {
-		_, err = stdout.Write(data)
+		err = compare.Printout{Format: compare.Format(format), Data: data, Warnings: t.Warnings, Failures: t.failures(), FailureLabel: "regressed:"}.Print(stdout, stderr)
 	}
 	if err != nil {
 		return err
-	}
-	if format != "" && format != "text" {
-		for _, failure := range t.failures() {
-			_, _ = fmt.Fprintln(stderr, "regressed:", failure)
-		}
 	}
 	if err := t.save(dir); err != nil {
 		return fmt.Errorf("saving the page and the CSV: %w; choose another folder with --output", err)
@@ -83,8 +76,8 @@ func (t *Trend) save(dir string) error {
 	if err := errors.Join(htmlErr, tableErr, os.MkdirAll(dir, 0o755)); err != nil {
 		return err
 	}
-	if err := result.WriteFile(filepath.Join(dir, PageFile), html); err != nil {
+	if err := newfile.Replace(filepath.Join(dir, PageFile), html); err != nil {
 		return err
 	}
-	return result.WriteFile(filepath.Join(dir, CSVFile), table)
+	return newfile.Replace(filepath.Join(dir, CSVFile), table)
 }

@@ -2,7 +2,7 @@
 package trend
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -42,7 +42,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 type Trend struct {
 	Format   int                `json:"format"`
 	ExitCode int                `json:"exitCode"`
-	Warnings []string           `json:"warnings"`
+	Warnings []compare.Finding  `json:"warnings"`
 	Series   []*Series          `json:"series"`
 	Excluded []compare.Excluded `json:"excluded"`
 
@@ -60,7 +60,11 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	if all = slices.DeleteFunc(all, func(run runs.Run) bool { return run.InExperiment }); len(all) == 0 {
 		return nil, exit.Inputf("%s holds only runs of perfrun ab, which are no history; see its comparison.html, or store runs with perfrun run", dir)
 	}
-	t := &Trend{Format: result.Format, Warnings: []string{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
+	catalog := compare.Definitions(all)
+	if err := errors.Join(options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
+		return nil, exit.Input(err)
+	}
+	t := &Trend{Format: result.Format, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
 	var newest time.Time
 	for _, run := range all {
 		if run.Passed() {
@@ -91,7 +95,9 @@ func Analyze(dir string, options Options) (*Trend, error) {
 
 // checkCoverage warns of what an exit code of 0 does not vouch for.
 func (t *Trend) checkCoverage(all []runs.Run) {
-	warn := func(format string, args ...any) { t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...)) }
+	warn := func(kind compare.Kind, metric, format string, args ...any) {
+		t.Warnings = append(t.Warnings, compare.Findingf(kind, metric, format, args...))
+	}
 	short, hosts := 0, map[string]bool{}
 	for _, series := range t.Series {
 		if series.Runs < jumpRuns {
@@ -99,8 +105,12 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 			hosts[series.Host] = true
 		}
 		for _, m := range series.metrics {
+			if m.redefined > 0 {
+				warn(compare.KindRedefined, m.name, "%s (%s) is defined differently in %s of %s, whose values are left out",
+					m.name, m.definition.Scale(), termtext.Count(m.redefined, "earlier run"), series.Name)
+			}
 			if m.gated && m.positions[len(m.positions)-1] != series.Runs-1 {
-				warn("%s is gated, but the newest run of %s lacks it", m.name, series.Name)
+				warn(compare.KindMissing, m.name, "%s is gated, but the newest run of %s lacks it", m.name, series.Name)
 			}
 		}
 	}
@@ -109,7 +119,7 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 		if len(hosts) > 2 && !t.options.AnyHostName {
 			hint = "; if host names change from run to run, pass --any-host-name"
 		}
-		warn("%d of %d series have under %d runs, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
+		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d runs, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
 	}
 	latest := map[string]runs.Run{}
 	for _, run := range all {
@@ -119,7 +129,7 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(latest)) {
 		if run := latest[name]; !run.Passed() {
-			warn("the newest run of %s is in no figure: %s", run.Result.Scenario, run.Why())
+			warn(compare.KindFailedRuns, "", "the newest run of %s is in no figure: %s", run.Result.Scenario, run.Why())
 		}
 	}
 }

@@ -145,7 +145,7 @@ func TestRunsMadeDifferentlyAreNotOneSeries(t *testing.T) {
 
 func TestChangingHostNames(t *testing.T) {
 	dir := nights(t, t.TempDir(), func(night int, r *result.Result) { r.Host.Name = fmt.Sprint("runner", night) }, stretch{10, 1}, stretch{4, 2})
-	if warnings := analyze(t, dir, defaults).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "--any-host-name") {
+	if warnings := analyze(t, dir, defaults).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0].Message, "--any-host-name") {
 		t.Errorf("warnings: %q", warnings)
 	}
 	if analyze(t, dir, Options{Recent: 10, AnyHostName: true}).ExitCode != 1 {

@@ -3,6 +3,7 @@ package ab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
@@ -30,6 +31,7 @@ func (e *experiment) check(ctx context.Context) error {
 		return exit.Input(err)
 	}
 	e.sides = [2]*side{base, candidate}
+	e.Compare.Declared = slices.Concat(base.loaded.Metrics, candidate.loaded.Metrics)
 	if _, err := compare.Compare(base.foreseen(), candidate.foreseen(), e.Compare); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/experiment/batch"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -95,7 +96,7 @@ func (s *side) set(path, value string) {
 }
 
 func (s *side) load() (err error) {
-	s.loaded, err = loader.Load(s.launch.Scenario, loader.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ()})
+	s.loaded, err = loader.Load(s.launch.Scenario, loader.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
 	return err
 }
 

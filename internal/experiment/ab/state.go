@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
@@ -102,7 +103,7 @@ func (e *experiment) recall() error {
 		if data, err = json.MarshalIndent(state{result.Format, e.id, now}, "", "  "); err != nil {
 			return err
 		}
-		return result.WriteFile(path, append(data, '\n'))
+		return newfile.Replace(path, append(data, '\n'))
 	}
 	var saved state
 	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Format != result.Format || !validID.MatchString(saved.ID) {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
@@ -34,8 +35,8 @@ func (b *batch) writeIndex() error {
 		return err
 	}
 	return errors.Join(
-		result.WriteFile(filepath.Join(b.dir, result.PageFile), html),
-		result.WriteFile(filepath.Join(b.dir, result.ReadmeFile), document.Markdown(1)),
+		newfile.Replace(filepath.Join(b.dir, result.PageFile), html),
+		newfile.Replace(filepath.Join(b.dir, result.ReadmeFile), document.Markdown(1)),
 		b.writeJUnit(filepath.Join(b.dir, JUnitFile)))
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // JUnitFile is written beside the index.
@@ -89,7 +89,7 @@ func (b *batch) writeJUnit(name string) error {
 	if err != nil {
 		return err
 	}
-	return result.WriteFile(name, fmt.Appendf(nil, "%s%s\n", xml.Header, data))
+	return newfile.Replace(name, fmt.Appendf(nil, "%s%s\n", xml.Header, data))
 }
 
 func (e *entry) junitCase() junitCase {
@@ -110,7 +110,7 @@ func (e *entry) junitCase() junitCase {
 			evidence = slices.Concat(evidence, []string{p.Message}, p.Details, p.LastLines)
 		}
 		for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
-			output = append(output, name+": "+metric.Format(name, r.Metrics[name]))
+			output = append(output, name+": "+r.MetricDefinitions.Format(name, r.Metrics[name]))
 		}
 		for _, warning := range r.Warnings {
 			output = append(output, "warning: "+warning.Message)

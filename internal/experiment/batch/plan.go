@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/launcher"
@@ -96,7 +97,7 @@ func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string)
 			c.launch.Set = append(slices.Clip(c.launch.Set), a.path+"="+value)
 		}
 	}
-	c.loaded, c.mistake = loader.Load(name, loader.Options{Extends: c.launch.Extends, Set: c.launch.Set, Environ: os.Environ(), NoBuild: !o.DryRun})
+	c.loaded, c.mistake = loader.Load(name, loader.Options{Extends: c.launch.Extends, Set: c.launch.Set, Environ: os.Environ(), Metrics: observers.All.Metrics, NoBuild: !o.DryRun})
 	if c.loaded != nil {
 		c.scenario = c.loaded.Name
 	}

@@ -2,8 +2,10 @@ package trace
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/ledger"
 )
@@ -19,7 +22,7 @@ import (
 const File = "trace.json"
 
 // The run is process 1, and each component a process after it. Slices of one
-// thread must nest, so each kind of fault has a thread of its own.
+// thread must nest, so each kind of fault and event has a thread of its own.
 const (
 	runProcess  = 1
 	phaseThread = 1
@@ -32,6 +35,7 @@ type event[Args any] struct {
 	Thread   int             `json:"tid"`
 	Micros   int64           `json:"ts"`
 	Duration int64           `json:"dur,omitempty"`
+	Scope    string          `json:"s,omitempty"` // of an instant
 	Args     map[string]Args `json:"args,omitempty"`
 }
 
@@ -64,10 +68,10 @@ func (w *writer) counter(process int, name string, at time.Time, value float64) 
 
 // Export writes the trace of the run in dir.
 func Export(dir string, r *result.Result) error {
-	file, err := os.Create(filepath.Join(dir, File))
-	if err != nil {
-		return err
-	}
+	return newfile.ReplaceWith(filepath.Join(dir, File), func(file *os.File) error { return export(file, dir, r) })
+}
+
+func export(file io.Writer, dir string, r *result.Result) (err error) {
 	w := &writer{out: bufio.NewWriter(file), origin: r.Started, next: "[\n"}
 	if len(r.Phases) > 0 {
 		w.origin = r.Phases[0].From
@@ -77,27 +81,56 @@ func Export(dir string, r *result.Result) error {
 	for _, phase := range r.Phases {
 		w.slice(runProcess, phaseThread, phase.Name, phase.From, phase.To)
 	}
-	w.faults(r)
 	processes := map[string]int{}
 	for i, c := range r.Components {
 		processes[c.Name] = runProcess + 1 + i
 		err = errors.Join(err, w.component(dir, c, processes[c.Name]))
 	}
+	w.timed(r, processes)
+	w.series(r.Series, processes)
 	err = errors.Join(err, result.EachSample(dir, func(s result.Sample) { w.sample(s, processes) }))
 	_, _ = w.out.WriteString("\n]\n")
-	return errors.Join(err, w.out.Flush(), file.Close())
+	return errors.Join(err, w.out.Flush())
 }
 
-func (w *writer) faults(r *result.Result) {
-	threads := map[string]int{}
+// timed writes the faults and the observers' events.
+func (w *writer) timed(r *result.Result, processes map[string]int) {
+	type track struct {
+		process int
+		name    string
+	}
+	threads := map[track]int{}
+	thread := func(t track) int {
+		if threads[t] == 0 {
+			// Thread ids are global, and the low ones are the components'.
+			threads[t] = runProcess + 1 + len(r.Components) + len(threads)
+			w.name("thread", t.process, threads[t], t.name)
+		}
+		return threads[t]
+	}
 	for _, fault := range r.Faults {
 		name := fault.Action + " " + fault.Target
-		if threads[name] == 0 {
-			// Thread ids are global, and the low ones are the components'.
-			threads[name] = runProcess + 1 + len(r.Components) + len(threads)
-			w.name("thread", runProcess, threads[name], "fault: "+name)
+		w.slice(runProcess, thread(track{runProcess, "fault: " + name}), name, fault.At, fault.Ended)
+	}
+	for _, e := range r.AllEvents() {
+		process := cmp.Or(processes[e.Component], runProcess)
+		if thread := thread(track{process, e.Name}); e.Seconds > 0 {
+			w.slice(process, thread, e.Name, e.At, e.At.Add(time.Duration(e.Seconds*float64(time.Second))))
+		} else {
+			emit(w, event[string]{Name: e.Name, Phase: "i", Scope: "t", Process: process, Thread: thread, Micros: w.micros(e.At)})
 		}
-		w.slice(runProcess, threads[name], name, fault.At, fault.Ended)
+	}
+}
+
+func (w *writer) series(all []result.Series, processes map[string]int) {
+	for _, series := range all {
+		name := series.Name
+		if series.Component != "" {
+			name = series.Component + ": " + name
+		}
+		for _, reading := range series.Readings {
+			w.counter(cmp.Or(processes[series.Component], runProcess), name, reading.At, reading.Value)
+		}
 	}
 }
 
@@ -116,12 +149,6 @@ func (w *writer) sample(s result.Sample, processes map[string]int) {
 
 func (w *writer) component(dir string, c result.Component, process int) error {
 	w.name("process", process, process, c.Name)
-	w.name("thread", process, process, "GC pauses")
-	for _, profile := range c.Profiles {
-		for _, pause := range profile.GCPauses {
-			w.slice(process, process, "GC pause", pause.At, pause.At.Add(time.Duration(pause.Seconds*float64(time.Second))))
-		}
-	}
 	err := result.EachMemorySample(dir, c.Name, func(s result.MemorySample) {
 		// The total goes first, so that a reader pairs it with the accounts of its own instant.
 		w.counter(process, c.Name+": memory", s.At, float64(ledger.Totals(s.Bytes)[""]))

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
-	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -104,7 +104,7 @@ func (j *jfrRecorder) addJVMOptions() (err error) {
 	var settings string
 	if c := j.plan.configuration; c != nil {
 		path, _ := j.file(configurationFile)
-		if err := result.WriteFile(path, c.content); err != nil {
+		if err := newfile.Replace(path, c.content); err != nil {
 			return err
 		}
 		settings = j.addFile(configurationFile, c.content)

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
-	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -58,7 +58,7 @@ func (a artifact) get(ctx context.Context, run *observe.Context) ([]byte, error)
 	}
 	jar, err := a.read(dir)
 	if err == nil && noCache == nil && os.MkdirAll(cache, 0o755) == nil {
-		_ = result.WriteFile(filepath.Join(cache, a.file()), jar) // without a cache, the next run fetches again
+		_ = newfile.Replace(filepath.Join(cache, a.file()), jar) // without a cache, the next run fetches again
 	}
 	return jar, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/format/recording"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -36,7 +37,7 @@ func (j *jfrRecorder) addNetty(ctx context.Context, a *analysis, c *capture, who
 		return err
 	}
 	path, name := j.file(a.Name + ".measurement.netty-allocator.json")
-	if err := result.WriteFile(path, append(content, '\n')); err != nil {
+	if err := newfile.Replace(path, append(content, '\n')); err != nil {
 		return err
 	}
 	a.Netty = nettyGist(netty, recorded)

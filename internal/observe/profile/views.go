@@ -7,6 +7,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
 )
@@ -42,7 +43,7 @@ func (r replica) addView(a *analysis, view string, p *pprof.Profile) error {
 	if err := errors.Join(graph.WritePage(&page), p.Write(&file)); err != nil {
 		return err
 	}
-	if err := errors.Join(result.WriteFile(pagePath, page.Bytes()), result.WriteFile(filePath, file.Bytes())); err != nil {
+	if err := errors.Join(newfile.Replace(pagePath, page.Bytes()), newfile.Replace(filePath, file.Bytes())); err != nil {
 		return err
 	}
 	a.Views = append(a.Views, added)

@@ -61,8 +61,18 @@ type Band struct {
 type Mark struct {
 	At, To float64
 	Label  string
-	Good   bool
+	Tone   Tone
 }
+
+// Tone is a mark's colour, and its class in the style sheet.
+type Tone string
+
+// The tones. A mark without one is Bad.
+const (
+	Bad     Tone = "bad"
+	Good    Tone = "good"
+	Neutral Tone = "muted"
+)
 
 // Empty reports whether there is nothing to draw.
 func (c Chart) Empty() bool {

@@ -144,10 +144,7 @@ func (v *view) annotate(c Chart, x ruler) []readoutSpan {
 	free := 100.0 // where labels would collide, the later mark keeps its own
 	for _, mark := range marks {
 		from, to := percent(x.position(mark.At)), percent(x.position(max(mark.At, mark.To)))
-		p := placed{At: from, Width: percent((to - from) / 100), Class: "bad"}
-		if mark.Good {
-			p.Class = "good"
-		}
+		p := placed{At: from, Width: percent((to - from) / 100), Class: string(cmp.Or(mark.Tone, Bad))}
 		start := from
 		if from > 100-markLabelRoom {
 			p.Class, start = p.Class+" leftwards", from-markLabelRoom

@@ -17,6 +17,7 @@ import (
 const (
 	shownLogLines = 15
 	shownProblems = 5
+	shownMetrics  = 8
 	longestLine   = 400
 )
 
@@ -65,7 +66,7 @@ func (p *printer) row(tint termtext.Color, label, text string) {
 func (p *printer) figures(r *result.Result) {
 	figure := func(name string) string {
 		if value, ok := r.Metrics[name]; ok {
-			return metric.Format(name, value)
+			return r.MetricDefinitions.Format(name, value)
 		}
 		return "no data"
 	}
@@ -87,6 +88,15 @@ func (p *printer) figures(r *result.Result) {
 	p.row(termtext.Dim, "Latency", latency)
 	if has("catchUp.time") {
 		p.row(termtext.Dim, "Catch-up", figure("catchUp.time")+" for a backlog of "+figure("catchUp.backlog")+" messages")
+	}
+	label := "Observed"
+	for i, d := range r.MetricDefinitions {
+		if i == shownMetrics {
+			p.row(termtext.Dim, "", fmt.Sprintf("%d more, in the report", len(r.MetricDefinitions)-i))
+			break
+		}
+		p.row(termtext.Dim, label, d.Name+" "+figure(d.Name))
+		label = ""
 	}
 }
 

@@ -75,3 +75,19 @@ func timing(name, span string) []Definition {
 		Definition{name + ".mean", Seconds, false, "Mean time " + span},
 		Definition{name + ".max", Seconds, false, "Longest time " + span})
 }
+
+// Alike reports whether values under the two definitions can be compared.
+func (d Definition) Alike(other Definition) bool {
+	return d.Unit == other.Unit && d.HigherIsBetter == other.HigherIsBetter
+}
+
+// Better is "higher" or "lower".
+func (d Definition) Better() string {
+	if d.HigherIsBetter {
+		return "higher"
+	}
+	return "lower"
+}
+
+// Scale gives the unit and the direction in words.
+func (d Definition) Scale() string { return "in " + string(d.Unit) + ", " + d.Better() + " is better" }

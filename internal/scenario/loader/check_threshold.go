@@ -9,11 +9,19 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/suggest"
 )
 
-func (l *loader) checkThresholds(s *scenario.Scenario) {
-	for i, t := range s.Thresholds {
-		path := itemPath("thresholds", i)
-		_, name, _ := metric.Lookup(t.Metric)
-		if _, known := s.ComponentOf(name); name != "" && !known && !l.overwhelmed() {
+func (l *loader) checkThresholds(s *scenario.Scenario, catalog metric.Catalog) {
+	for i := range s.Thresholds {
+		t, path := &s.Thresholds[i], itemPath("thresholds", i)
+		written := l.written[path]
+		if written == nil || l.overwhelmed() {
+			continue
+		}
+		if err := t.Parse(t.Text, catalog); err != nil {
+			l.unreadable(written.at, path, "%s %v", quoteValue(written.value), err)
+			continue
+		}
+		_, name, _ := catalog.Lookup(t.Metric)
+		if _, known := s.ComponentOf(name); name != "" && !known {
 			l.Refuse(path, "there is no component %q; %s", name, suggest.Advice(name, slices.Sorted(maps.Keys(s.Components))))
 		}
 		if t.Metric == "throughput.capacity" && s.Workload.Rate.Mode != scenario.RateFind {

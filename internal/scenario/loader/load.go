@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 	"github.com/perfrun/perfrun/internal/scenario/tree"
@@ -20,12 +21,16 @@ type Options struct {
 	Environ []string // NAME=value: PERFRUN_SET_* overrides, and what ${NAME} reads
 	Set     []string // path=value
 	NoBuild bool     // nothing will be built, so a component that has only a build is a mistake
+
+	// Metrics gives the metrics beyond the built-in ones that thresholds may name. It may be nil.
+	Metrics func(*scenario.Scenario) metric.Catalog
 }
 
 // Loaded is a valid scenario, with what is needed to write it down safely.
 type Loaded struct {
 	Name     string // safe as a folder name
 	Scenario *scenario.Scenario
+	Metrics  metric.Catalog // what Options.Metrics gave for it
 	Warnings []string
 
 	resolved, explained []byte
@@ -54,6 +59,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 	l.dropStrandedOverlays(root)
 
 	s := &scenario.Scenario{}
+	var declared metric.Catalog
 	l.decode(root, reflect.ValueOf(s).Elem(), "", field{})
 	l.chooseDriver(root.Get("workload"), &s.Workload)
 	// With a file missing, checks of the whole would only report what follows from that.
@@ -64,7 +70,10 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 		l.checkWorkload(s)
 		l.checkComponents(s)
 		l.checkFaults(s)
-		l.checkThresholds(s)
+		if o.Metrics != nil {
+			declared = o.Metrics(s)
+		}
+		l.checkThresholds(s, declared)
 		if o.NoBuild {
 			l.refuseUnbuilt(s)
 		}
@@ -73,7 +82,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 		return nil, l.err(&l.secrets.masker)
 	}
 
-	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, masker: &l.secrets.masker}
+	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, masker: &l.secrets.masker}
 	var err error
 	if loaded.resolved, loaded.explained, loaded.files, err = l.write(s); err != nil {
 		return nil, err

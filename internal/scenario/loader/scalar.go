@@ -24,7 +24,7 @@ func (l *loader) decodeScalar(value template, at tree.Origin, v reflect.Value, p
 	var err error
 	switch {
 	case v.Type() == thresholdType:
-		err = v.Addr().Interface().(*scenario.Threshold).Parse(text)
+		v.Addr().Interface().(*scenario.Threshold).Text = text // parsed once the scenario's metrics are known
 	case v.Type() == jfcType:
 		err = l.readJFC(strings.TrimSpace(text), at, v.Addr().Interface().(*scenario.JFRConfiguration))
 	case v.Kind() == reflect.String && len(f.enum) == 0:

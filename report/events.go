@@ -1,0 +1,87 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/render/chart"
+	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
+// The most events of one name that are drawn as dots, and as marks.
+const (
+	mostDots  = 200
+	mostMarks = 20
+)
+
+// eventGroup is the events of one name, in order of time.
+type eventGroup []result.Event
+
+func groupEvents(events []result.Event) (groups []eventGroup) {
+	byName := map[string]eventGroup{}
+	for _, event := range events {
+		byName[event.Name] = append(byName[event.Name], event)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		groups = append(groups, byName[name])
+	}
+	return groups
+}
+
+func byLength(a, b result.Event) int { return cmp.Compare(a.Seconds, b.Seconds) }
+
+// thinned keeps the longest of each stretch, of the events that lasted or else of the instants.
+func (g eventGroup) thinned(lasting bool, most int) (kept []result.Event) {
+	events := slices.DeleteFunc(slices.Clone(g), func(e result.Event) bool { return e.Seconds > 0 != lasting })
+	for stretch := range slices.Chunk(events, max(len(events)-1, 0)/most+1) {
+		kept = append(kept, slices.MaxFunc(stretch, byLength))
+	}
+	return kept
+}
+
+// eventDots puts each event that lasted at the height of its length, beside the latency that it may explain.
+func eventDots(t *timeline) (all []chart.Series) {
+	const firstColor = 4 // after those of the latency's percentiles
+	for _, group := range t.events {
+		series := chart.Series{Name: group[0].Name, Style: chart.Dots, Color: firstColor + len(all)%(chart.Colors-firstColor+1)}
+		for _, event := range group.thinned(true, mostDots) {
+			series.Points = append(series.Points, chart.Point{X: t.seconds(event.At), Y: event.Seconds, Label: event.Component})
+		}
+		if len(series.Points) > 0 {
+			all = append(all, series)
+		}
+	}
+	return all
+}
+
+// eventMarks puts each instant on the time axis.
+func eventMarks(t *timeline) (marks []chart.Mark) {
+	for _, group := range t.events {
+		for _, event := range group.thinned(false, mostMarks) {
+			marks = append(marks, chart.Mark{At: t.seconds(event.At), Label: join(" ", event.Name, event.Component), Tone: chart.Neutral})
+		}
+	}
+	return marks
+}
+
+func eventTable(t *timeline) page.Table {
+	table := page.Table{Columns: []string{"Event", "Recorded", "First at", "Longest", "Longest at", "In"}}
+	for _, group := range t.events {
+		var length, at page.Cell
+		longest := slices.MaxFunc(group, byLength)
+		if longest.Seconds > 0 {
+			length, at = page.Number(metric.Seconds.Format(longest.Seconds)), t.cell(longest.At)
+		}
+		components := map[string]bool{}
+		for _, event := range group {
+			components[event.Component] = true
+		}
+		in := termtext.Shorten(join(", ", slices.Sorted(maps.Keys(components))...), 80)
+		table.Add(page.Word(longest.Name), page.Integer(int64(len(group))), t.cell(group[0].At), length, at, page.Word(in))
+	}
+	return table.Compact()
+}
