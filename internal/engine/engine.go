@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 )
@@ -89,7 +90,7 @@ type Image struct {
 
 // Builder is an engine that builds images.
 type Builder interface {
-	// Build makes the image tag. Its error ends with the builder's last output.
+	// Build makes the image tag. If the build fails, the error is a *BuildError.
 	Build(ctx context.Context, spec BuildSpec) (Image, error)
 	RemoveImage(ctx context.Context, tag string) error
 }
@@ -102,3 +103,13 @@ type BuildSpec struct {
 	Args       map[string]string
 	Log        io.Writer
 }
+
+// BuildError is a build that failed.
+type BuildError struct {
+	Tag    string
+	Cause  error
+	Output string // the end of what the builder wrote
+}
+
+func (e *BuildError) Error() string { return fmt.Sprintf("building %s: %v", e.Tag, e.Cause) }
+func (e *BuildError) Unwrap() error { return e.Cause }

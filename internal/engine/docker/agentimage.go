@@ -25,13 +25,13 @@ const (
 	agentRepository = "perfrun-agent"
 	keptAgentImages = 6
 	agentImageAge   = 14 * 24 * time.Hour
-	uploadDeadline  = 20 * time.Minute // the daemon may be far away
+	uploadTimeout   = 20 * time.Minute // the daemon may be far away
 )
 
 // agentImage returns the tag of base with the agent added. A base without an id is scratch.
 func (s *scope) agentImage(ctx context.Context, base engine.Image) (string, error) {
-	return s.agentImages.get(ctx, base.ID, func() (string, error) {
-		agent, err := s.agents.get(ctx, "", func() (agentbinary.Binary, error) {
+	return s.agentImages.Get(ctx, base.ID, func() (string, error) {
+		agent, err := s.agents.Get(ctx, "", func() (agentbinary.Binary, error) {
 			say := func(message string) { s.notify("%s", message) }
 			return agentbinary.Find(ctx, agentbinary.Request{Arch: s.info.Arch, Path: s.spec.Agent, Notify: say})
 		})
@@ -44,7 +44,7 @@ func (s *scope) agentImage(ctx context.Context, base engine.Image) (string, erro
 			return tag, err
 		}
 
-		ctx, cancel := context.WithTimeout(ctx, uploadDeadline)
+		ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 		defer cancel()
 		if base.ID == "" {
 			err = s.importScratch(ctx, agent, tag)
@@ -54,7 +54,7 @@ func (s *scope) agentImage(ctx context.Context, base engine.Image) (string, erro
 		if err != nil {
 			return "", fmt.Errorf("adding perfrun to %s: %w", cmp.Or(base.Ref, "scratch"), err)
 		}
-		s.making.Go(func() {
+		s.pending.Go(func() {
 			_, _ = s.pruneAgentImages(context.Background(), func(newer int, age time.Duration) bool {
 				return newer >= keptAgentImages || age > agentImageAge
 			})
@@ -64,7 +64,7 @@ func (s *scope) agentImage(ctx context.Context, base engine.Image) (string, erro
 }
 
 func (s *scope) commitAgent(ctx context.Context, agent agentbinary.Binary, base engine.Image, tag string) error {
-	id, err := s.createContainer(ctx, blueprint{
+	created, err := s.createContainer(ctx, containerPlan{
 		image:  base,
 		config: container.Config{Entrypoint: []string{agentbinary.Path}, Labels: s.labels()},
 		host:   container.HostConfig{NetworkMode: "none"},
@@ -72,8 +72,9 @@ func (s *scope) commitAgent(ctx context.Context, agent agentbinary.Binary, base 
 	if err != nil {
 		return err
 	}
+	id := created.GetContainerID()
 	defer func() {
-		ctx, cancel := toTheEnd(ctx)
+		ctx, cancel := uninterruptible(ctx)
 		defer cancel()
 		_ = s.removeContainer(ctx, id) // or else Close does
 	}()
@@ -91,7 +92,7 @@ func (s *scope) importScratch(ctx context.Context, agent agentbinary.Binary, tag
 		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}); err != nil {
 			return err
 		}
-		if err := writeFiles(archive, hostCertificates(), owner{}, nil); err != nil {
+		if err := writeEntries(archive, userID{}, nil, hostCertificates()); err != nil {
 			return err
 		}
 		return agent.WriteTar(archive)
@@ -102,7 +103,7 @@ func (s *scope) importScratch(ctx context.Context, agent agentbinary.Binary, tag
 	if err != nil {
 		return err
 	}
-	return follow(progress, func(string) {})
+	return readProgress(progress, io.Discard)
 }
 
 // hostCertificates lets agents on scratch verify a broker's TLS certificate.

@@ -3,17 +3,18 @@ package docker
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
+	"github.com/docker/docker/pkg/jsonmessage"
 	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/perfrun/perfrun/internal/engine"
@@ -21,7 +22,7 @@ import (
 
 const (
 	dockerfileName = ".perfrun.Dockerfile"
-	buildDeadline  = 2 * time.Hour
+	buildTimeout   = 2 * time.Hour
 	buildTail      = 2000 // bytes of output in an error
 )
 
@@ -29,7 +30,7 @@ var fromLine = regexp.MustCompile(`(?im)^\s*FROM\s+(?:--\S+\s+)*(\S+)`)
 
 // Build uses the daemon's classic builder, which needs no session with the client.
 func (e *Engine) Build(ctx context.Context, spec engine.BuildSpec) (engine.Image, error) {
-	ctx, cancel := context.WithTimeout(ctx, buildDeadline)
+	ctx, cancel := context.WithTimeout(ctx, buildTimeout)
 	defer cancel()
 	options := build.ImageBuildOptions{
 		Tags: []string{spec.Tag}, Dockerfile: dockerfileName, Remove: true, ForceRemove: true,
@@ -45,23 +46,33 @@ func (e *Engine) Build(ctx context.Context, spec engine.BuildSpec) (engine.Image
 	}
 	source := streamTar(func(archive *tar.Writer) error { return writeContext(archive, spec) })
 	defer func() { _ = source.Close() }()
+	options.Context = io.NopCloser(source) // or the library would close it while the daemon may still be reading
 
-	var tail string
-	response, err := e.api.ImageBuild(ctx, source, options)
-	if err == nil {
-		log := &forgiving{to: spec.Log}
-		err = follow(response.Body, func(text string) {
-			_, _ = io.WriteString(log, text)
-			tail += text
-			tail = tail[max(0, len(tail)-buildTail):]
-		})
-	}
-	if err != nil {
-		return engine.Image{}, fmt.Errorf("building %s: %w%s", spec.Tag, err, strings.TrimRight("\n"+tail, "\n"))
+	var tail []byte
+	log := &bestEffortWriter{to: spec.Log}
+	output := writerFunc(func(text []byte) (int, error) {
+		tail = append(tail, text...)
+		tail = tail[max(0, len(tail)-buildTail):]
+		return log.Write(text)
+	})
+	request := &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{BuildLogWriter: output}}
+	if _, err := newProvider(e.api, nil).BuildImage(ctx, buildRequest{request, options}); err != nil {
+		if fromBuilder, ok := errors.AsType[*jsonmessage.JSONError](err); ok {
+			err = fromBuilder
+		}
+		return engine.Image{}, &engine.BuildError{Tag: spec.Tag, Cause: err, Output: string(tail)}
 	}
 	e.built.Store(spec.Tag, true)
 	return e.Describe(ctx, spec.Tag)
 }
+
+// buildRequest has perfrun's own options. To make its own, the library would look for a daemon, as for a pull.
+type buildRequest struct {
+	*testcontainers.ContainerRequest
+	options build.ImageBuildOptions
+}
+
+func (b buildRequest) BuildOptions() (build.ImageBuildOptions, error) { return b.options, nil }
 
 // wasBuilt tells which images no registry has, whatever the pull policy.
 func (e *Engine) wasBuilt(tag string) bool {
@@ -71,7 +82,7 @@ func (e *Engine) wasBuilt(tag string) bool {
 
 // writeContext archives the Dockerfile, and the folder less what its .dockerignore names.
 func writeContext(archive *tar.Writer, spec engine.BuildSpec) error {
-	if err := writeFiles(archive, []engine.File{{Path: dockerfileName, Content: spec.Dockerfile}}, owner{}, nil); err != nil || spec.Dir == "" {
+	if err := writeEntries(archive, userID{}, nil, []engine.File{{Path: dockerfileName, Content: spec.Dockerfile}}); err != nil || spec.Dir == "" {
 		return err
 	}
 	if _, err := os.ReadDir(spec.Dir); err != nil {

@@ -17,14 +17,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // leaselessGrace is how long another machine's run may take to start its lease:
 // longer than pulling a large image or compiling an agent.
 const leaselessGrace = time.Hour
 
-// holdings is what one run has on the daemon.
-type holdings struct {
+// resources is what one run has on the daemon.
+type resources struct {
 	id                            string
 	owner                         engine.Owner
 	containers, networks, volumes []string
@@ -32,7 +33,7 @@ type holdings struct {
 	newest                        time.Time
 }
 
-func (h *holdings) String() string {
+func (h *resources) String() string {
 	count := func(names []string, noun string) string {
 		if len(names) != 1 {
 			noun += "s"
@@ -43,7 +44,7 @@ func (h *holdings) String() string {
 }
 
 // orphaned asks the owner's process where it can be seen, and the lease otherwise.
-func (h *holdings) orphaned(age time.Duration) bool {
+func (h *resources) orphaned(age time.Duration) bool {
 	if liveness := h.owner.Liveness(); liveness != engine.Elsewhere {
 		return liveness == engine.Dead
 	}
@@ -86,7 +87,7 @@ func (e *Engine) removeOrphans(ctx context.Context) ([]string, error) {
 	return removed, errors.Join(errs...)
 }
 
-func (e *Engine) list(ctx context.Context, filter filters.Args) ([]*holdings, error) {
+func (e *Engine) list(ctx context.Context, filter filters.Args) ([]*resources, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filter})
@@ -102,11 +103,11 @@ func (e *Engine) list(ctx context.Context, filter filters.Args) ([]*holdings, er
 		return nil, err
 	}
 
-	runs := map[string]*holdings{}
-	of := func(labels map[string]string, created time.Time) *holdings {
+	runs := map[string]*resources{}
+	of := func(labels map[string]string, created time.Time) *resources {
 		key := labels[labelRun] + " " + labels[labelOwner]
 		if runs[key] == nil {
-			runs[key] = &holdings{id: labels[labelRun], owner: engine.Owner(labels[labelOwner])}
+			runs[key] = &resources{id: labels[labelRun], owner: engine.Owner(labels[labelOwner])}
 		}
 		if created.After(runs[key].newest) {
 			runs[key].newest = created
@@ -129,11 +130,11 @@ func (e *Engine) list(ctx context.Context, filter filters.Args) ([]*holdings, er
 		run := of(each.Labels, created)
 		run.volumes = append(run.volumes, each.Name)
 	}
-	return slices.SortedFunc(maps.Values(runs), func(a, b *holdings) int { return strings.Compare(a.id, b.id) }), nil
+	return slices.SortedFunc(maps.Values(runs), func(a, b *resources) int { return strings.Compare(a.id, b.id) }), nil
 }
 
-// remove goes on past failures, and bears another process removing the same things.
-func (e *Engine) remove(ctx context.Context, h *holdings) error {
+// remove goes on past failures, and tolerates another process removing the same things.
+func (e *Engine) remove(ctx context.Context, h *resources) error {
 	var group errgroup.Group
 	group.SetLimit(parallelCalls)
 	each := func(names []string, remove func(context.Context, string) error) {
@@ -159,17 +160,8 @@ func (e *Engine) removeContainer(ctx context.Context, id string) error {
 	for {
 		err := e.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		// A conflict is a removal in progress.
-		if !errdefs.IsConflict(err) || sleep(ctx, 50*time.Millisecond) != nil {
+		if !errdefs.IsConflict(err) || wait.Sleep(ctx, 50*time.Millisecond) != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

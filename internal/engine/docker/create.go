@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"archive/tar"
 	"context"
 	"errors"
 	"fmt"
@@ -14,25 +13,26 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
+	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
-// blueprint is a container to create. An empty name lets the daemon choose one.
-type blueprint struct {
-	name    string
-	image   engine.Image
-	agent   bool
-	config  container.Config
-	host    container.HostConfig
-	network network.NetworkingConfig
+// containerPlan is a container to create. An empty name lets the daemon choose one.
+type containerPlan struct {
+	name      string
+	image     engine.Image
+	agent     bool
+	config    container.Config
+	host      container.HostConfig
+	endpoints map[string]*network.EndpointSettings // by network
 }
 
 func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
 	if err := s.begin(); err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", spec.Name, err)
 	}
-	defer s.making.Done()
+	defer s.pending.Done()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -50,18 +50,18 @@ func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, 
 }
 
 func (i *instance) create(ctx context.Context) error {
-	plan, err := i.blueprint()
+	plan, err := i.plan()
 	if err != nil {
 		return err
 	}
-	done, err := i.scope.turn(ctx)
-	if err != nil {
+	if err := i.scope.heavyCalls.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer done()
-	if i.id, err = i.scope.createContainer(ctx, plan); err != nil {
+	defer i.scope.heavyCalls.Release(1)
+	if i.container, err = i.scope.createContainer(ctx, plan); err != nil {
 		return err
 	}
+	i.id = i.container.GetContainerID()
 
 	// The daemon unmounts a tmpfs volume, and so empties it, when its last container stops.
 	var inMemory []mount.Mount
@@ -73,25 +73,11 @@ func (i *instance) create(ctx context.Context) error {
 		}
 	}
 	if len(inMemory) > 0 {
-		if i.keeper, err = i.scope.keeper(ctx, i.scope.name(".tmpfs-"+i.spec.Name), i.scope.labels(), inMemory); err != nil {
+		if i.holder, err = i.scope.holder(ctx, i.scope.name(".tmpfs-"+i.spec.Name), i.scope.labels(), inMemory); err != nil {
 			return fmt.Errorf("keeping its tmpfs mounted: %w", err)
 		}
 	}
-	if len(i.spec.Files)+len(i.volumes) == 0 {
-		return nil
-	}
-	user, err := i.owner(ctx)
-	if err != nil {
-		return err
-	}
-	return i.scope.upload(ctx, i.id, func(archive *tar.Writer) error {
-		for _, volume := range i.volumePaths() {
-			if err := writeFolder(archive, volume, user); err != nil {
-				return err
-			}
-		}
-		return writeFiles(archive, i.spec.Files, user, i.volumePaths())
-	})
+	return i.copyIn(ctx, i.volumePaths(), i.spec.Files)
 }
 
 func (i *instance) volumePaths() []string {
@@ -102,7 +88,7 @@ func (i *instance) volumePaths() []string {
 	return paths
 }
 
-func (i *instance) blueprint() (plan blueprint, err error) {
+func (i *instance) plan() (plan containerPlan, err error) {
 	spec, s := i.spec, i.scope
 	// The whole command is the entrypoint, so nothing of an agent image's own is mixed in.
 	entrypoint, command := spec.Entrypoint, spec.Command
@@ -118,7 +104,7 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 	if i.endpoint, err = s.network.endpoint(spec); err != nil {
 		return plan, err
 	}
-	plan = blueprint{
+	plan = containerPlan{
 		name: s.name(spec.Name), image: i.image, agent: spec.Agent || i.image.ID == "",
 		config: container.Config{Hostname: spec.Name, User: spec.User, Entrypoint: argv, Labels: s.labels()},
 		host: container.HostConfig{
@@ -130,7 +116,7 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 				MemorySwap: int64(spec.Resources.Memory), // memory and swap together
 			},
 		},
-		network: network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{s.network.name: i.endpoint.Copy()}},
+		endpoints: map[string]*network.EndpointSettings{s.network.name: i.endpoint.Copy()},
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		plan.config.Env = append(plan.config.Env, name+"="+spec.Env[name])
@@ -156,7 +142,7 @@ func (i *instance) blueprint() (plan blueprint, err error) {
 	return plan, nil
 }
 
-func (s *scope) createContainer(ctx context.Context, plan blueprint) (string, error) {
+func (s *scope) createContainer(ctx context.Context, plan containerPlan) (testcontainers.Container, error) {
 	// An image's health check would disturb the measurement. Logs come by attaching, so the daemon keeps none.
 	plan.config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 	plan.host.LogConfig = container.LogConfig{Type: "none"}
@@ -164,23 +150,26 @@ func (s *scope) createContainer(ctx context.Context, plan blueprint) (string, er
 		var err error
 		if plan.config.Image = plan.image.ID; plan.agent {
 			if plan.config.Image, err = s.agentImage(ctx, plan.image); err != nil {
-				return "", err
+				return nil, err
 			}
 		}
 		if err := ctx.Err(); err != nil {
-			return "", err
+			return nil, err
 		}
-		callCtx, cancel := toTheEnd(ctx)
-		created, err := s.api.ContainerCreate(callCtx, &plan.config, &plan.host, &plan.network, nil, plan.name)
+		callCtx, cancel := uninterruptible(ctx)
+		created, err := s.provider.CreateContainer(callCtx, testcontainers.ContainerRequest{
+			Name: plan.name, Image: plan.config.Image,
+			// This also replaces the labels by which another program's reaper would remove the container.
+			ConfigModifier:           func(config *container.Config) { *config = plan.config },
+			HostConfigModifier:       func(host *container.HostConfig) { *host = plan.host },
+			EndpointSettingsModifier: func(endpoints map[string]*network.EndpointSettings) { maps.Copy(endpoints, plan.endpoints) },
+		})
 		cancel()
 		// Another perfrun may have pruned the cached image since it was looked up.
 		if plan.agent && errdefs.IsNotFound(err) && attempt < 3 {
-			s.agentImages.forget(plan.image.ID)
+			s.agentImages.Forget(plan.image.ID)
 			continue
 		}
-		for _, warning := range created.Warnings {
-			s.notify("Docker says: %s", warning)
-		}
-		return created.ID, err
+		return created, err
 	}
 }

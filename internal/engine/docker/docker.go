@@ -1,5 +1,14 @@
 // Package docker runs components as containers. It publishes no port and mounts
 // nothing of the host, so a remote daemon works like a local one.
+//
+// testcontainers-go creates the networks and containers, builds images and copies single files,
+// with its reaper off: clean.go finds orphans by perfrun's own labels. The Docker client does
+// what the library has no call for (streams, statistics, faults, committing an image), and also:
+//   - Pulls. The library ignores a failure that comes in the progress stream, and to find
+//     credentials it looks for a daemon of its own, with a panic if there is none.
+//   - Copies folders, and files for a user other than root. The library sets no owner, and
+//     compresses each file in memory, which is too slow for the agent.
+//   - Starts containers, because their output must be attached first and the daemon keeps no log.
 package docker
 
 import (
@@ -30,8 +39,8 @@ const (
 
 const (
 	oldestAPI = "1.41" // Docker 20.10
-	// callDeadline bounds a call that does a fixed amount of work, however busy the daemon is.
-	callDeadline = 2 * time.Minute
+	// callTimeout bounds a call that does a fixed amount of work, however busy the daemon is.
+	callTimeout = 2 * time.Minute
 	// parallelCalls is enough to keep a daemon busy, and few enough not to starve it.
 	parallelCalls = 16
 )
@@ -67,7 +76,7 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 			return nil, err
 		}
 		e := &Engine{api: api, group: cmp.Or(options.Group, "default")}
-		if err = e.greet(ctx, candidate, cmp.Or(options.ConnectTimeout, 10*time.Second)); err == nil {
+		if err = e.handshake(ctx, candidate, cmp.Or(options.ConnectTimeout, 10*time.Second)); err == nil {
 			return e, nil
 		}
 		_ = api.Close()
@@ -76,7 +85,7 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 	return nil, cmp.Or(ctx.Err(), first)
 }
 
-func (e *Engine) greet(ctx context.Context, at address, timeout time.Duration) error {
+func (e *Engine) handshake(ctx context.Context, at address, timeout time.Duration) error {
 	pingCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ping, err := e.api.Ping(pingCtx)
@@ -136,11 +145,11 @@ func labelled(label, value string) filters.Args {
 
 // bounded is the context of one call.
 func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, callDeadline)
+	return context.WithTimeout(ctx, callTimeout)
 }
 
-// toTheEnd is the context of a call that makes something. The daemon would finish
-// a cancelled one anyway, perhaps after the clean-up had looked for it.
-func toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+// uninterruptible is the context of a call that creates something. The daemon would finish a
+// cancelled call anyway, perhaps only after the clean-up had looked for what it created.
+func uninterruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	return bounded(context.WithoutCancel(ctx))
 }

@@ -85,11 +85,11 @@ func TestAnotherMachinesRunIsAnOrphanOnlyWithoutItsLease(t *testing.T) {
 		{"", time.Minute, false},
 		{"", 2 * time.Hour, true},
 	} {
-		if got := (&holdings{owner: "elsewhere.1.1", lease: c.lease}).orphaned(c.age); got != c.orphan {
+		if got := (&resources{owner: "elsewhere.1.1", lease: c.lease}).orphaned(c.age); got != c.orphan {
 			t.Errorf("%+v: orphaned = %v", c, got)
 		}
 	}
-	if (&holdings{owner: engine.Self(), lease: container.StateExited}).orphaned(100 * time.Hour) {
+	if (&resources{owner: engine.Self(), lease: container.StateExited}).orphaned(100 * time.Hour) {
 		t.Error("a live launcher's run is an orphan")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) {
@@ -46,7 +47,7 @@ func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 		}()
 	}
 	// A command that exits with input unread resets the stream; its exit code still tells what happened.
-	_, streamErr := stdcopy.StdCopy(&forgiving{to: spec.Stdout}, &forgiving{to: spec.Stderr}, stream.Reader)
+	_, streamErr := stdcopy.StdCopy(&bestEffortWriter{to: spec.Stdout}, &bestEffortWriter{to: spec.Stderr}, stream.Reader)
 	if streamErr != nil {
 		ctx, cancel = context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
@@ -61,7 +62,7 @@ func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 		case err == nil && !state.Running:
 			return state.ExitCode, nil
 		case err == nil:
-			err = sleep(ctx, pause)
+			err = wait.Sleep(ctx, pause)
 		case i.endsSoon(ctx):
 			return 128 + 9, nil // the daemon forgets an exec that was killed with its container
 		}
@@ -74,7 +75,7 @@ func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	}
 }
 
-// endsSoon reports whether the container has exited, allowing for the news to be on its way.
+// endsSoon reports whether the container has exited, and waits a little for the daemon to say so.
 func (i *instance) endsSoon(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

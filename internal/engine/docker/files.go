@@ -19,17 +19,47 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
-// owner is the user that an instance's programs run as.
-type owner struct{ uid, gid int }
+// userID is the user that an instance's programs run as.
+type userID struct{ uid, gid int }
 
 func (i *instance) CopyIn(ctx context.Context, files []engine.File) error {
-	user, err := i.owner(ctx)
-	if err == nil {
-		err = i.scope.upload(ctx, i.id, func(archive *tar.Writer) error {
-			return writeFiles(archive, files, user, i.volumePaths())
-		})
+	return i.failure("copying files into", i.copyIn(ctx, nil, files))
+}
+
+// copyIn makes folders that any user can write to, and then files that belong to the instance's user.
+// The folders that lead to a file inside a volume are made writable too.
+func (i *instance) copyIn(ctx context.Context, folders []string, files []engine.File) error {
+	volumes := i.volumePaths()
+	for _, file := range files {
+		for folder := path.Dir("/" + engine.Relative(file.Path)); folder != "/"; folder = path.Dir(folder) {
+			if slices.ContainsFunc(volumes, func(volume string) bool { return strings.HasPrefix(folder, volume+"/") }) {
+				folders = append(folders, folder)
+			}
+		}
 	}
-	return i.failure("copying files into", err)
+	if len(folders)+len(files) == 0 {
+		return nil
+	}
+	user, err := i.user(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
+	defer cancel()
+	var rootFiles []engine.File
+	if user == (userID{}) {
+		rootFiles, files = files, nil
+	}
+	if len(folders)+len(files) > 0 {
+		slices.Sort(folders) // parents first
+		err = i.scope.upload(ctx, i.id, func(archive *tar.Writer) error { return writeEntries(archive, user, folders, files) })
+	}
+	for _, file := range rootFiles {
+		if err == nil {
+			err = i.container.CopyToContainer(ctx, file.Content, engine.Relative(file.Path), int64(file.Permissions()))
+		}
+	}
+	return err
 }
 
 func (i *instance) CopyOut(ctx context.Context, from, dir string) error {
@@ -47,33 +77,23 @@ func (i *instance) CopyOut(ctx context.Context, from, dir string) error {
 
 // upload unpacks an archive at a container's root.
 func (s *scope) upload(ctx context.Context, id string, write func(*tar.Writer) error) error {
-	ctx, cancel := context.WithTimeout(ctx, uploadDeadline)
-	defer cancel()
 	archive := streamTar(write)
 	defer func() { _ = archive.Close() }()
 	return s.api.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{})
 }
 
-// writeFiles also makes the folders that lead to a file inside a volume, so they are as writable as the volume.
-func writeFiles(archive *tar.Writer, files []engine.File, user owner, volumes []string) error {
+func writeEntries(archive *tar.Writer, user userID, folders []string, files []engine.File) error {
+	header := tar.Header{Typeflag: tar.TypeDir, Mode: 0o777, Uid: user.uid, Gid: user.gid, ModTime: time.Now().Truncate(time.Second)}
+	for _, folder := range folders {
+		header.Name = engine.Relative(folder) + "/"
+		if err := archive.WriteHeader(&header); err != nil {
+			return err
+		}
+	}
 	for _, file := range files {
-		name := engine.Relative(file.Path)
-		var folders []string
-		for folder := path.Dir("/" + name); folder != "/"; folder = path.Dir(folder) {
-			if slices.ContainsFunc(volumes, func(volume string) bool { return strings.HasPrefix(folder, volume+"/") }) {
-				folders = append(folders, folder)
-			}
-		}
-		for _, folder := range slices.Backward(folders) {
-			if err := writeFolder(archive, folder, user); err != nil {
-				return err
-			}
-		}
-		err := archive.WriteHeader(&tar.Header{
-			Name: name, Size: int64(len(file.Content)), Mode: int64(file.Permissions()),
-			Uid: user.uid, Gid: user.gid, ModTime: time.Now().Truncate(time.Second),
-		})
-		if err != nil {
+		header.Typeflag, header.Name = tar.TypeReg, engine.Relative(file.Path)
+		header.Size, header.Mode = int64(len(file.Content)), int64(file.Permissions())
+		if err := archive.WriteHeader(&header); err != nil {
 			return err
 		}
 		if _, err := archive.Write(file.Content); err != nil {
@@ -83,49 +103,38 @@ func writeFiles(archive *tar.Writer, files []engine.File, user owner, volumes []
 	return nil
 }
 
-func writeFolder(archive *tar.Writer, folder string, user owner) error {
-	return archive.WriteHeader(&tar.Header{
-		Typeflag: tar.TypeDir, Name: engine.Relative(folder) + "/", Mode: 0o777,
-		Uid: user.uid, Gid: user.gid, ModTime: time.Now().Truncate(time.Second),
-	})
-}
-
-func (i *instance) owner(ctx context.Context) (owner, error) {
+func (i *instance) user(ctx context.Context) (userID, error) {
 	user := cmp.Or(i.spec.User, i.image.User, "0")
 	name, group, _ := strings.Cut(user, ":")
 	gid, _ := strconv.Atoi(group)
 	if uid, err := strconv.Atoi(name); err == nil {
-		return owner{uid, gid}, nil
+		return userID{uid, gid}, nil
 	}
-	return i.scope.users.get(ctx, i.image.ID+" "+user, func() (owner, error) {
+	return i.scope.users.Get(ctx, i.image.ID+" "+user, func() (userID, error) {
 		passwd, err := i.readSmall(ctx, "/etc/passwd")
 		if err != nil {
-			return owner{}, fmt.Errorf("looking up its user %q: %w; give the user as a number", name, err)
+			return userID{}, fmt.Errorf("looking up its user %q: %w; give the user as a number", name, err)
 		}
 		for line := range strings.Lines(passwd) {
 			if fields := strings.Split(line, ":"); len(fields) > 3 && fields[0] == name {
 				uid, err := strconv.Atoi(fields[2])
 				gid, _ := strconv.Atoi(fields[3])
-				return owner{uid, gid}, err
+				return userID{uid, gid}, err
 			}
 		}
-		return owner{}, fmt.Errorf("the image %s has no user %q; give the user as a number", i.image.Ref, name)
+		return userID{}, fmt.Errorf("the image %s has no user %q; give the user as a number", i.image.Ref, name)
 	})
 }
 
 func (i *instance) readSmall(ctx context.Context, name string) (string, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	stream, _, err := i.scope.api.CopyFromContainer(ctx, i.id, name)
+	file, err := i.container.CopyFileFromContainer(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = stream.Close() }()
-	archive := tar.NewReader(stream)
-	if _, err := archive.Next(); err != nil {
-		return "", err
-	}
-	content, err := io.ReadAll(io.LimitReader(archive, 4<<20))
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, 4<<20))
 	return string(content), err
 }
 
@@ -134,7 +143,7 @@ func (i *instance) Libc(ctx context.Context) string {
 	if i.image.ID == "" {
 		return "none"
 	}
-	libc, _ := i.scope.libcs.get(ctx, i.image.ID, func() (string, error) {
+	libc, _ := i.scope.libcs.Get(ctx, i.image.ID, func() (string, error) {
 		ctx, cancel := bounded(ctx)
 		defer cancel()
 		machine, glibc := "x86_64", "/lib64/ld-linux-x86-64.so.2"

@@ -18,14 +18,14 @@ import (
 // The default base is optional, so a registry gets little time to answer for it,
 // and one that failed is left alone for a while.
 const (
-	baseTimeout   = 4 * time.Second
-	baseForgotten = 10 * time.Minute
+	baseTimeout    = 4 * time.Second
+	baseRetryDelay = 10 * time.Minute
 )
 
 func (s *scope) Image(ctx context.Context, ref string) (engine.Image, error) {
-	return s.images.get(ctx, ref, func() (engine.Image, error) {
+	return s.images.Get(ctx, ref, func() (engine.Image, error) {
 		if ref != "" {
-			return s.obtain(ctx, ref, func() error { return s.pull(ctx, ref, pullSilence) })
+			return s.obtain(ctx, ref, func() error { return s.pull(ctx, ref, stallTimeout) })
 		}
 		base, err := s.obtainBase(ctx)
 		if err == nil {
@@ -107,7 +107,7 @@ func (s *scope) pullBase(ctx context.Context, ref string) error {
 	}
 	key := sha256.Sum256([]byte(s.daemonID + " " + ref))
 	failure := filepath.Join(cache, "perfrun", fmt.Sprintf("unavailable-%x", key[:8]))
-	if info, err := os.Stat(failure); err == nil && time.Since(info.ModTime()) < baseForgotten && s.spec.Pull != engine.PullAlways {
+	if info, err := os.Stat(failure); err == nil && time.Since(info.ModTime()) < baseRetryDelay && s.spec.Pull != engine.PullAlways {
 		return errors.New("it failed a few minutes ago; --pull always tries again")
 	}
 	if err := s.pull(ctx, ref, baseTimeout); err != nil {

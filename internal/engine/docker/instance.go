@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
+	"github.com/testcontainers/testcontainers-go"
 	"golang.org/x/sys/unix"
 
 	"github.com/perfrun/perfrun/internal/engine"
@@ -25,15 +26,16 @@ type instance struct {
 	image    engine.Image
 	endpoint *network.EndpointSettings
 
-	id      string
-	keeper  string // holds its tmpfs volumes, if it has any
-	volumes []string
+	container testcontainers.Container
+	id        string
+	holder    string // holds its tmpfs volumes, if it has any
+	volumes   []string
 
 	starting sync.Mutex
 	latest   atomic.Pointer[start]
 }
 
-// start is one life of a container.
+// start is the time from one start of a container to its exit.
 type start struct {
 	cgroup engine.CgroupReader // nil unless the daemon shares this machine's kernel
 
@@ -48,16 +50,15 @@ func (i *instance) Start(ctx context.Context) error {
 	if i.running() {
 		return fmt.Errorf("%s is already running", i.spec.Name)
 	}
-	done, err := i.scope.turn(ctx)
-	if err != nil {
+	if err := i.scope.heavyCalls.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer done()
-	ctx, cancel := toTheEnd(ctx)
+	defer i.scope.heavyCalls.Release(1)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	api := i.scope.api
 
-	// Attaching and waiting come first, so even the shortest life is seen whole.
+	// Attaching and waiting come first, so that nothing is missed of a container that exits at once.
 	output, err := api.ContainerAttach(ctx, i.id, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return i.failure("attaching to", err)
@@ -67,7 +68,7 @@ func (i *instance) Start(ctx context.Context) error {
 	logged := make(chan struct{})
 	go func() {
 		defer close(logged)
-		log := &forgiving{to: i.spec.Log}
+		log := &bestEffortWriter{to: i.spec.Log}
 		_, _ = stdcopy.StdCopy(log, log, output.Reader)
 	}()
 	exited, failed := api.ContainerWait(life, i.id, container.WaitConditionNextExit)
@@ -155,8 +156,8 @@ func (i *instance) Resume(ctx context.Context) error {
 }
 
 func (i *instance) Remove(ctx context.Context) error {
-	own := &holdings{volumes: i.volumes}
-	for _, id := range []string{i.id, i.keeper} {
+	own := &resources{volumes: i.volumes}
+	for _, id := range []string{i.id, i.holder} {
 		if id != "" {
 			own.containers = append(own.containers, id)
 		}
@@ -185,10 +186,10 @@ func (i *instance) failure(doing string, err error) error {
 	return fmt.Errorf("%s %s: %w", doing, i.spec.Name, err)
 }
 
-// forgiving drops output that cannot be written, since not reading it would block the container.
-type forgiving struct{ to io.Writer }
+// bestEffortWriter drops output that cannot be written, since not reading it would block the container.
+type bestEffortWriter struct{ to io.Writer }
 
-func (f *forgiving) Write(p []byte) (int, error) {
+func (f *bestEffortWriter) Write(p []byte) (int, error) {
 	if f.to != nil {
 		if _, err := f.to.Write(p); err != nil {
 			f.to = nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/docker/docker/api/types/network"
+	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/perfrun/perfrun/internal/engine"
 )
@@ -24,16 +25,19 @@ type subnet struct {
 // createNetwork makes the network twice. Only the daemon knows which subnet is
 // free, and it takes fixed addresses only in a subnet that was asked for.
 func (s *scope) createNetwork(ctx context.Context) (*subnet, error) {
-	ctx, cancel := toTheEnd(ctx)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	created := &subnet{name: s.name("net")}
+	//nolint:staticcheck // The library's newer calls choose the daemon and the network's name themselves.
+	create := func(addresses *network.IPAM) (testcontainers.Network, error) {
+		return s.provider.CreateNetwork(ctx, testcontainers.NetworkRequest{Name: created.name, Labels: s.labels(), IPAM: addresses})
+	}
 	for attempt := 1; ; attempt++ {
-		options := network.CreateOptions{Labels: s.labels()}
-		first, err := s.api.NetworkCreate(ctx, created.name, options)
+		first, err := create(nil)
 		if err != nil {
 			return nil, fmt.Errorf("making the run's network: %w; `perfrun clean` and `docker network prune` free address pools", err)
 		}
-		details, err := s.api.NetworkInspect(ctx, first.ID, network.InspectOptions{})
+		details, err := s.api.NetworkInspect(ctx, created.name, network.InspectOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("inspecting the run's network: %w", err)
 		}
@@ -44,13 +48,13 @@ func (s *scope) createNetwork(ctx context.Context) (*subnet, error) {
 		if err != nil || !prefix.Addr().Is4() {
 			return created, nil
 		}
-		if err := s.api.NetworkRemove(ctx, first.ID); err != nil {
+		if err := first.Remove(ctx); err != nil {
 			return nil, fmt.Errorf("fixing the subnet of the run's network: %w", err)
 		}
 		gateway := prefix.Masked().Addr().Next()
-		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: prefix.String(), Gateway: gateway.String()}}}
+		fixed := &network.IPAM{Config: []network.IPAMConfig{{Subnet: prefix.String(), Gateway: gateway.String()}}}
 		// This fails if another run took the subnet in between.
-		if _, err := s.api.NetworkCreate(ctx, created.name, options); err == nil {
+		if _, err := create(fixed); err == nil {
 			created.prefix, created.last = prefix, gateway
 			return created, nil
 		}

@@ -2,7 +2,6 @@ package docker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,11 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
+	"github.com/docker/docker/pkg/jsonmessage"
 )
 
-// pullSilence is how long a pull may make no progress.
-const pullSilence = 2 * time.Minute
+// stallTimeout is how long a pull may make no progress.
+const stallTimeout = 2 * time.Minute
 
 // pull waits at most timeout for the first answer of the registry.
 func (s *scope) pull(ctx context.Context, ref string, timeout time.Duration) error {
@@ -32,7 +32,10 @@ func (s *scope) pull(ctx context.Context, ref string, timeout time.Duration) err
 
 	progress, err := s.api.ImagePull(ctx, ref, options)
 	if err == nil {
-		err = follow(progress, func(string) { watchdog.Reset(pullSilence) })
+		err = readProgress(progress, writerFunc(func(p []byte) (int, error) {
+			watchdog.Reset(stallTimeout)
+			return len(p), nil
+		}))
 	}
 	if err == nil {
 		return nil
@@ -57,24 +60,12 @@ func credentials(ref string) (registry.AuthConfig, bool) {
 	return registry.AuthConfig{ServerAddress: host, Username: user, Password: secret}, err == nil
 }
 
-// follow reads and closes the progress of a pull, import or build, whose failure comes in the stream.
-func follow(progress io.ReadCloser, output func(text string)) error {
+// readProgress reads and closes the progress of a pull or import, whose failure comes in the stream. raw gets a copy.
+func readProgress(progress io.ReadCloser, raw io.Writer) error {
 	defer func() { _ = progress.Close() }()
-	for messages := json.NewDecoder(progress); ; {
-		var message struct {
-			Stream, Error string
-			ErrorDetail   struct{ Message string }
-		}
-		switch err := messages.Decode(&message); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case message.ErrorDetail.Message != "":
-			return errors.New(message.ErrorDetail.Message)
-		case message.Error != "":
-			return errors.New(message.Error)
-		}
-		output(message.Stream)
-	}
+	return jsonmessage.DisplayJSONMessagesStream(io.TeeReader(progress, raw), io.Discard, 0, false, nil)
 }
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }

@@ -8,32 +8,37 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/testcontainers/testcontainers-go"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 )
 
 type scope struct {
 	*Engine
-	spec    engine.ScopeSpec
-	network *subnet
+	spec     engine.ScopeSpec
+	provider *testcontainers.DockerProvider
+	network  *subnet
 
 	// life ends when the run closes, and with it every stream.
 	life context.Context
 	end  context.CancelFunc
 
-	images      memo[engine.Image]
-	agents      memo[agentbinary.Binary]
-	agentImages memo[string]
-	libcs       memo[string]
-	users       memo[owner]
+	images      engine.Memo[engine.Image]
+	agents      engine.Memo[agentbinary.Binary]
+	agentImages engine.Memo[string]
+	libcs       engine.Memo[string]
+	users       engine.Memo[userID]
 	base        atomic.Pointer[engine.Image]
 	leased      sync.Once
 	said        sync.Map
-	turns       chan struct{}
+	// heavyCalls queues creations and starts, so that hundreds at once neither time out nor delay an interruption.
+	heavyCalls *semaphore.Weighted
 
-	mu     sync.Mutex
-	closed bool
-	making sync.WaitGroup // work that may yet add something for Close to remove
+	mu      sync.Mutex
+	closed  bool
+	pending sync.WaitGroup // work that may yet add something for Close to remove
 }
 
 // Open removes orphans and makes the run's network.
@@ -41,8 +46,9 @@ func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope,
 	if spec.Variant != "" && spec.Variant != engine.VariantScratch && engine.BaseImage(spec.Variant) == "" {
 		return nil, fmt.Errorf("unknown image variant %q; use alpine or wolfi", spec.Variant)
 	}
-	s := &scope{Engine: e, spec: spec, turns: make(chan struct{}, parallelCalls)}
-	// Orphans go first: they would compete with this run. One that resists is for "perfrun clean" to report.
+	s := &scope{Engine: e, spec: spec, heavyCalls: semaphore.NewWeighted(parallelCalls)}
+	s.provider = newProvider(e.api, func(warning string) { s.notify("Docker says: %s", warning) })
+	// Orphans go first: they would compete with this run. One that cannot be removed is for "perfrun clean" to report.
 	if removed, _ := e.removeOrphans(ctx); len(removed) > 0 {
 		s.notify("removed what a killed run left: %s", strings.Join(removed, "; "))
 	}
@@ -78,28 +84,15 @@ func (s *scope) notify(format string, args ...any) {
 	}
 }
 
-// begin admits work that makes something. The caller ends it with s.making.Done.
+// begin registers work that creates something, unless the scope is closed. The caller ends it with s.pending.Done.
 func (s *scope) begin() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return errors.New("the run is closed")
 	}
-	s.making.Add(1)
+	s.pending.Add(1)
 	return nil
-}
-
-// turn queues a heavy call, so that hundreds at once neither time out nor delay an interruption.
-func (s *scope) turn(ctx context.Context) (done func(), err error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	select {
-	case s.turns <- struct{}{}:
-		return func() { <-s.turns }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // Close goes by label, so it also finds what a failed call left half made.
@@ -108,7 +101,7 @@ func (s *scope) Close(ctx context.Context) error {
 	s.closed = true
 	s.mu.Unlock()
 	s.end()
-	s.making.Wait()
+	s.pending.Wait()
 
 	runs, err := s.list(ctx, labelled(labelRun, s.spec.ID))
 	for _, each := range runs {

@@ -42,7 +42,7 @@ func (i *instance) prepare(ctx context.Context) error {
 	}
 	if i.spec.Agent {
 		arch := goArch(strings.TrimSpace(machine.String()))
-		agent, err := i.scope.agents.get(arch, func() ([]byte, error) { return i.scope.packAgent(ctx, arch) })
+		agent, err := i.scope.agents.Get(ctx, arch, func() ([]byte, error) { return i.scope.packAgent(ctx, arch) })
 		if err != nil {
 			return err
 		}

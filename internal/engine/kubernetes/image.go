@@ -47,7 +47,7 @@ func (s *scope) probe(ctx context.Context, ref string, placement scenario.Placem
 			return image, exit.Inputf("Kubernetes has no %s base for built-in components; use alpine or wolfi", s.spec.Variant)
 		}
 	}
-	return s.images.get(ref, func() (probed, error) {
+	return s.images.Get(ctx, ref, func() (probed, error) {
 		if err := s.runProbe(ctx, &image, placement); err != nil {
 			return image, fmt.Errorf("cannot run the image %s: %w", image.Ref, err)
 		}

@@ -28,8 +28,8 @@ type scope struct {
 	life context.Context // ends with Close
 	end  context.CancelFunc
 
-	images once[probed] // by reference
-	agents once[[]byte] // compressed archives of perfrun, by architecture
+	images engine.Memo[probed] // by reference
+	agents engine.Memo[[]byte] // compressed archives of perfrun, by architecture
 
 	mu        sync.Mutex
 	instances []*instance
@@ -118,27 +118,4 @@ func each(instances []*instance, do func(*instance) error) error {
 	}
 	group.Wait()
 	return errors.Join(failures...)
-}
-
-// once keeps the first success for each key, and lets one caller at a time try.
-type once[T any] struct{ entries sync.Map }
-
-type onceEntry[T any] struct {
-	sync.Mutex
-	value *T
-}
-
-func (o *once[T]) get(key string, compute func() (T, error)) (T, error) {
-	stored, _ := o.entries.LoadOrStore(key, &onceEntry[T]{})
-	entry := stored.(*onceEntry[T])
-	entry.Lock()
-	defer entry.Unlock()
-	if entry.value == nil {
-		value, err := compute()
-		if err != nil {
-			return value, err
-		}
-		entry.value = &value
-	}
-	return *entry.value, nil
 }

@@ -85,11 +85,8 @@ func (e *experiment) buildInto(ctx context.Context, s *side, name, logPath strin
 		if err != nil {
 			return fmt.Errorf("its revision has no file %s; build.dockerfile is relative to the repository's root", build.Dockerfile)
 		}
-		if _, err = builder.Build(ctx, engine.BuildSpec{Tag: image, Dir: dir, Dockerfile: dockerfile, Log: log}); err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is in the log
-			return errors.New(cause)
-		}
-		return nil
+		_, err = builder.Build(ctx, engine.BuildSpec{Tag: image, Dir: dir, Dockerfile: dockerfile, Log: log})
+		return err
 	}
 
 	env := []string{checkoutEnv + "=" + s.launch.Checkout, "PWD=" + dir}

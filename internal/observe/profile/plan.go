@@ -3,6 +3,7 @@ package profile
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -151,7 +152,11 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 	defer cancel()
 	_, err := builder.Build(ctx, engine.BuildSpec{Tag: tag, Dockerfile: []byte(images.Alpine), Args: map[string]string{"BASE": t.Image.Ref}})
 	if err != nil {
-		p.fallBack("its musl has no debug symbols, and adding them failed (%s), so %s", gist(err.Error(), "cannot install"), advice)
+		reason := err.Error()
+		if failed, ok := errors.AsType[*engine.BuildError](err); ok {
+			reason = gist(reason+"\n"+failed.Output, "cannot install")
+		}
+		p.fallBack("its musl has no debug symbols, and adding them failed (%s), so %s", reason, advice)
 		return
 	}
 	p.image = tag
