@@ -21,9 +21,7 @@ const setupTimeout = 10 * time.Minute
 
 // connect makes the topics, connects every client, and starts to watch them.
 func (r *run) connect(ctx context.Context) error {
-	workload := r.scenario.Workload
-	workload.URL = r.cluster.Resolve(workload.URL)
-	workload.Pulsar.AdminURL = r.cluster.Resolve(workload.Pulsar.AdminURL)
+	workload := r.scenario.Workload.MapAddresses(r.cluster.Resolve)
 	r.fleet = &fleet.Fleet{Gateways: r.agents(scenario.Gateways, workload), Applications: r.agents(scenario.Applications, workload)}
 	if err := r.setClocks(ctx); err != nil {
 		return err
@@ -35,8 +33,8 @@ func (r *run) connect(ctx context.Context) error {
 		return brokerError{err}
 	}
 	r.result.Delivery.OrderPromised = broker.Ordered
-	if broker.Caveat != "" {
-		r.warn(result.Warning{Kind: result.KindDriver, Message: broker.Caveat})
+	if promise := r.loaded.Acknowledgement(); promise.DisabledBy != "" {
+		r.warn(result.Warning{Kind: result.KindDriver, Message: promise.String()})
 	}
 	if err := load.CheckPayload(workload, broker.Limits); err != nil {
 		return err

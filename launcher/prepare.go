@@ -48,7 +48,7 @@ func prepare(ctx context.Context, options Options) (*run, error) {
 		return nil, err
 	}
 	for _, warning := range loaded.Warnings {
-		r.warn(result.Warning{Kind: result.KindScenario, Message: warning})
+		r.warn(result.Warning{Kind: result.KindScenario, Message: warning.String()})
 	}
 	if err := r.makeDirectory(); err != nil {
 		r.cleanUp(ctx)
@@ -96,7 +96,7 @@ func (r *run) newResult(ctx context.Context) *result.Result {
 
 // chooseEngine returns only bad input. Having no engine is an outcome, which start reports.
 func (r *run) chooseEngine(ctx context.Context) error {
-	loopback := slices.ContainsFunc(brokerHosts(r.scenario.Workload.URL), func(host string) bool {
+	loopback := slices.ContainsFunc(r.scenario.Workload.Hosts(), func(host string) bool {
 		return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 	})
 	chosen, why, err := choose.Engine(ctx, choose.Request{
@@ -109,7 +109,7 @@ func (r *run) chooseEngine(ctx context.Context) error {
 	if r.engineErr = err; err != nil {
 		return nil
 	}
-	info, needs := chosen.Info(), r.scenario.Estimate()
+	info, needs := chosen.Info(), r.loaded.Estimate()
 	if err := cmp.Or(faults.Check(r.scenario.Faults, info), needs.Check(info.MemoryBytes, info.FreeDiskBytes)); err != nil {
 		_ = chosen.Close() // nothing was opened on it
 		return exit.Input(err)
@@ -132,21 +132,6 @@ func (r *run) chooseEngine(ctx context.Context) error {
 		r.warn(result.Warningf(result.KindEngine, "", "workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local"))
 	}
 	return nil
-}
-
-// brokerHosts lists the hosts of a URL that may name several, with or without a scheme and credentials each.
-func brokerHosts(url string) (hosts []string) {
-	for address := range strings.SplitSeq(url, ",") {
-		if _, rest, found := strings.Cut(address, "://"); found {
-			address = rest
-		}
-		address, _, _ = strings.Cut(strings.TrimSpace(address[strings.LastIndex(address, "@")+1:]), "/")
-		if host, _, err := net.SplitHostPort(address); err == nil {
-			address = host
-		}
-		hosts = append(hosts, strings.Trim(address, "[]"))
-	}
-	return hosts
 }
 
 func (r *run) makeDirectory() (err error) {

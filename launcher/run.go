@@ -186,7 +186,7 @@ func (r *run) broker() *cluster.Member {
 	if r.cluster == nil {
 		return nil
 	}
-	for _, host := range brokerHosts(r.scenario.Workload.URL) {
+	for _, host := range r.scenario.Workload.Hosts() {
 		if found := r.cluster.Find(strings.ToLower(host)); len(found) > 0 {
 			return found[0]
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/testenv/browser"
 	"github.com/perfrun/perfrun/internal/testenv/golden"
 )
@@ -39,7 +40,7 @@ func TestReadmeGoldens(t *testing.T) {
 
 func TestSecretsStayOut(t *testing.T) {
 	r := resulttest.Passed()
-	r.Workload.Driver, r.Workload.URL, r.Workload.Pulsar.AdminURL = "pulsar", "pulsar://u:hunter2@broker", "http://u:hunter2@broker"
+	r.Workload.Driver, r.Workload.URL, r.Workload.Settings = "pulsar", "pulsar://u:hunter2@broker", scenario.Settings{"adminUrl": "http://u:hunter2@broker"}
 	if _, readme := written(t, r, nil); strings.Contains(readme, "hunter2") {
 		t.Error(readme)
 	}

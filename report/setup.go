@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,16 +69,10 @@ func workloadFacts(w scenario.Workload) page.Facts {
 }
 
 func driverSettings(w scenario.Workload) string {
-	var workload map[string]json.RawMessage
-	var settings map[string]json.RawMessage
-	data, err := json.Marshal(w)
-	if err != nil || json.Unmarshal(data, &workload) != nil || json.Unmarshal(workload[w.Driver], &settings) != nil {
-		return ""
-	}
 	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if !strings.HasSuffix(key, "Url") {
-			parts = append(parts, key+" "+strings.Trim(string(settings[key]), `"`))
+	for _, key := range slices.Sorted(maps.Keys(w.Settings)) {
+		if !scenario.IsAddress(key) {
+			parts = append(parts, fmt.Sprint(key, " ", w.Settings[key]))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -8,7 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/host"
-	"github.com/perfrun/perfrun/internal/driver/drivers"
+	"github.com/perfrun/perfrun/internal/driver/drivers/linked"
 )
 
 func init() { commands = append(commands, newAgentCommand) }
@@ -26,7 +26,7 @@ func newAgentCommand() *cobra.Command {
 			// What a library prints must not land among the frames.
 			frames := os.Stdout
 			os.Stdout = os.Stderr
-			return agent.Serve(cmd.Context(), os.Stdin, frames, agent.Options{Open: drivers.Open, Clock: clock.New(), Host: host.Process{}})
+			return agent.Serve(cmd.Context(), os.Stdin, frames, agent.Options{Open: linked.Open, Clock: clock.New(), Host: host.Process{}})
 		},
 	})
 	return cmd

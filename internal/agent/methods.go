@@ -53,7 +53,6 @@ const (
 type Broker struct {
 	Limits  driver.Limits
 	Ordered bool
-	Caveat  string
 }
 
 // Restart reconnects a fraction of the consumers after a time down.

@@ -92,11 +92,7 @@ func (a *agent) handleBroker(server wire.Server) {
 			a.admin = nil
 			a.mu.Unlock()
 		}
-		broker := Broker{Limits: limits, Ordered: admin.Ordered()}
-		if caveater, ok := admin.(driver.Caveater); ok {
-			broker.Caveat = caveater.Caveat()
-		}
-		return broker, err
+		return Broker{Limits: limits, Ordered: admin.Ordered()}, err
 	})
 	Teardown.Handle(server, func(ctx context.Context, _ None) (None, error) {
 		a.mu.Lock()

@@ -1,19 +1,12 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // DialTimeout bounds one attempt to connect.
@@ -48,70 +41,10 @@ func DialTLS(ctx context.Context, address string, config *tls.Config) (net.Conn,
 	return secure, nil
 }
 
-// TLSConfig returns nil if settings is nil.
-func TLSConfig(settings *scenario.TLS) (*tls.Config, error) {
-	if settings == nil {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: settings.ServerName, InsecureSkipVerify: settings.Insecure}
-	if settings.CA != nil {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(settings.CA.Content)) {
-			return nil, errors.New("workload.tls.ca holds no certificate: give a PEM file")
-		}
-	}
-	if (settings.Cert == nil) != (settings.Key == nil) {
-		return nil, errors.New("mutual TLS needs both workload.tls.cert and workload.tls.key")
-	}
-	if settings.Cert != nil {
-		pair, err := tls.X509KeyPair([]byte(settings.Cert.Content), []byte(settings.Key.Content))
-		if err != nil {
-			return nil, fmt.Errorf("workload.tls.cert and workload.tls.key are not a PEM certificate and its key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
 // IsTLSRefusal reports whether either side refused the handshake. It goes by
 // the text, because client libraries drop the error's type.
 func IsTLSRefusal(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "x509: ") || strings.Contains(err.Error(), "tls: "))
-}
-
-// Schemes describes the URLs of one protocol.
-type Schemes struct {
-	Plain, Secure         []string
-	PlainPort, SecurePort string
-}
-
-// Endpoints returns the host:port pairs in the workload's URL, and how to secure
-// them: nil unless workload.tls or the URL's scheme asks for TLS.
-func (c Config) Endpoints(schemes Schemes) ([]string, *tls.Config, error) {
-	secure, err := TLSConfig(c.Workload.TLS)
-	if err != nil {
-		return nil, nil, err
-	}
-	malformed := fmt.Errorf("workload.url is %q: write %s://HOST:PORT, with credentials in workload.auth", c.Redact(c.Workload.URL), schemes.Plain[0])
-	var addresses []string
-	for _, part := range strings.Split(c.Workload.URL, ",") {
-		if part = strings.TrimSpace(part); !strings.Contains(part, "://") {
-			part = schemes.Plain[0] + "://" + part
-		}
-		parsed, err := url.Parse(part)
-		if err != nil || parsed.Hostname() == "" || parsed.User != nil || !slices.Contains(slices.Concat(schemes.Plain, schemes.Secure), parsed.Scheme) {
-			return nil, nil, malformed
-		}
-		if secure == nil && slices.Contains(schemes.Secure, parsed.Scheme) {
-			secure = &tls.Config{MinVersion: tls.VersionTLS12}
-		}
-		port := schemes.PlainPort
-		if secure != nil {
-			port = schemes.SecurePort
-		}
-		addresses = append(addresses, net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), port)))
-	}
-	return addresses, secure, nil
 }
 
 // NoAccess is a broker that could not be reached, or that refused the credentials.
@@ -126,10 +59,10 @@ func (c Config) Unreachable(cause error) error {
 	if IsTLSRefusal(cause) {
 		fix = "check workload.tls"
 	}
-	return NoAccess(c.Redact(fmt.Sprintf("cannot connect to the broker at %s (%v): %s", c.Workload.URL, cause, fix)))
+	return NoAccess(c.Mask(fmt.Sprintf("cannot connect to the broker at %s (%v): %s", c.Workload.URL, cause, fix)))
 }
 
 // Refused explains a broker's answer to wrong or missing credentials.
 func (c Config) Refused(cause error) error {
-	return NoAccess(c.Redact(fmt.Sprintf("the broker at %s refused the credentials (%v): check workload.auth", c.Workload.URL, cause)))
+	return NoAccess(c.Mask(fmt.Sprintf("the broker at %s refused the credentials (%v): check workload.auth", c.Workload.URL, cause)))
 }

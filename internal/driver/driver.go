@@ -42,12 +42,6 @@ type Settler interface {
 	Settle(ctx context.Context, application int) error
 }
 
-// Caveater is a driver whose settings can change what a count means.
-type Caveater interface {
-	// Caveat is a warning to show beside the verdict, or "".
-	Caveat() string
-}
-
 // Limits is what the broker allows.
 type Limits struct {
 	MaxMessage int64  `json:"maxMessage"` // largest body; 0 if it cannot be known

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 func TestPendingEndsEachSendOnce(t *testing.T) {
@@ -93,7 +94,7 @@ func TestRetry(t *testing.T) {
 			t.Errorf("got %v, want the cause in place of the timeout", err)
 		}
 		start := time.Now()
-		if err := Retry(t.Context(), time.Minute, func(context.Context) error { return Permanent(cause) }); err != cause || time.Since(start) > 0 {
+		if err := Retry(t.Context(), time.Minute, func(context.Context) error { return wait.Permanent(cause) }); err != cause || time.Since(start) > 0 {
 			t.Errorf("got %v after %s, want the cause at once", err, time.Since(start))
 		}
 	})
@@ -121,7 +122,7 @@ func TestEndpoints(t *testing.T) {
 
 func TestTLSConfigNamesTheBadFile(t *testing.T) {
 	junk := &scenario.File{Content: "junk"}
-	for want, settings := range map[string]*scenario.TLS{"tls.ca": {CA: junk}, "needs both": {Cert: junk}, "not a PEM": {Cert: junk, Key: junk}} {
+	for want, settings := range map[string]*scenario.TLS{"tls.ca": {CA: junk}, "needs both": {Cert: junk}, "not a matching pair": {Cert: junk, Key: junk}} {
 		if _, err := TLSConfig(settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

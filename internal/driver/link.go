@@ -33,15 +33,15 @@ func (l *Link) Up() {
 	}
 }
 
-// Wait reports whether the connection works before its outage has lasted for patience.
-func (l *Link) Wait(patience time.Duration) bool {
+// Wait reports whether the connection works before its outage has lasted for timeout.
+func (l *Link) Wait(timeout time.Duration) bool {
 	l.mu.Lock()
 	back, since := l.back, l.since
 	l.mu.Unlock()
 	if back == nil {
 		return true
 	}
-	left := patience - time.Since(since)
+	left := timeout - time.Since(since)
 	if left <= 0 {
 		return false
 	}

@@ -4,25 +4,21 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
 
-var userinfo = regexp.MustCompile(`://[^/\s,]*@`)
-
-// Redact masks the workload's credentials in text.
-func (c Config) Redact(text string) string {
-	text = userinfo.ReplaceAllString(text, "://***@")
+// Mask hides the workload's credentials in text, and the login of any URL.
+func (c Config) Mask(text string) string {
+	var masker secret.Masker
 	if auth := c.Workload.Auth; auth != nil {
-		for _, secret := range []string{string(auth.Password), string(auth.Token)} {
-			if secret != "" {
-				text = strings.ReplaceAll(text, secret, "***")
-			}
-		}
+		masker.Add(string(auth.Password))
+		masker.Add(string(auth.Token))
 	}
-	return text
+	return masker.Mask(secret.ReplaceLogins(text, secret.Hidden+"@"))
 }
 
 // Hundreds of connections lose a broker at once, and all say the same.
@@ -57,7 +53,7 @@ func (l *Log) Warnf(format string, args ...any) {
 		return
 	}
 	l.written++
-	line := strings.Join(strings.Fields(l.config.Redact(fmt.Sprintf(format, args...))), " ")
+	line := strings.Join(strings.Fields(l.config.Mask(fmt.Sprintf(format, args...))), " ")
 	if l.dropped > 0 {
 		line += fmt.Sprintf(" (%d earlier warnings left out)", l.dropped)
 		l.dropped = 0

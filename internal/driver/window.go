@@ -23,15 +23,15 @@ func (w *Window) TryEnter() bool {
 	}
 }
 
-// Enter takes a place, unless the Window has been full for patience or gone is closed.
-func (w *Window) Enter(patience time.Duration, gone <-chan struct{}) bool {
+// Enter takes a place, unless the Window has been full for timeout or gone is closed.
+func (w *Window) Enter(timeout time.Duration, gone <-chan struct{}) bool {
 	if w.TryEnter() {
 		return true
 	}
 	if w.fullSince.IsZero() {
 		w.fullSince = time.Now()
 	}
-	timer := time.NewTimer(patience - time.Since(w.fullSince))
+	timer := time.NewTimer(timeout - time.Since(w.fullSince))
 	defer timer.Stop()
 	select {
 	case w.places <- struct{}{}:

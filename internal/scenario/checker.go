@@ -1,5 +1,7 @@
 package scenario
 
+import "net/url"
+
 // Checker takes what a check finds wrong with a scenario, and adds the file and
 // line of the setting. A path names a setting, such as faults[0].at.
 type Checker interface {
@@ -13,4 +15,26 @@ type Checker interface {
 	Conflict(paths []string, format string, args ...any)
 	// Warn reports a setting that works, but probably not as it was meant to.
 	Warn(path, format string, args ...any)
+}
+
+// InWorkload turns keys of the workload into paths.
+func InWorkload(keys ...string) []string {
+	paths := make([]string, len(keys))
+	for i, key := range keys {
+		paths[i] = "workload." + key
+	}
+	return paths
+}
+
+// CheckHTTP refuses an address that is given and is not one of HTTP. It returns
+// the parsed address, or nil.
+func CheckHTTP(c Checker, path, address string) *url.URL {
+	parsed, err := url.Parse(Placeholder.ReplaceAllString(address, "1"))
+	if err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Hostname() != "" {
+		return parsed
+	}
+	if address != "" {
+		c.Refuse(path, "is not an address that starts with http:// or https://")
+	}
+	return nil
 }

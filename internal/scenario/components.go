@@ -46,8 +46,7 @@ func (s *Scenario) Servers() (count Count) {
 
 // OwnsBroker reports whether the workload connects to a component that the run starts.
 func (s *Scenario) OwnsBroker() bool {
-	hosts, _ := s.Workload.Hosts()
-	return slices.ContainsFunc(hosts, func(host string) bool {
+	return slices.ContainsFunc(s.Workload.Hosts(), func(host string) bool {
 		_, ours := s.ComponentOf(host)
 		return ours
 	})

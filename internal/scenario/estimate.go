@@ -3,8 +3,6 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
@@ -22,6 +20,15 @@ const (
 	surelyWritten = 10 << 20
 )
 
+// Storage is how a broker holds a run's messages, as its driver tells from the settings.
+// The zero value is a broker that keeps a message on disk, as it is, until it is consumed.
+type Storage struct {
+	InMemory   bool
+	Compressed bool
+	// Keeper names a broker that also keeps what was consumed, and RetentionFix says how to limit that.
+	Keeper, RetentionFix string
+}
+
 // Needs is the least that a run takes, summed over everything that perfrun starts.
 type Needs struct {
 	MemoryBytes int64
@@ -30,10 +37,12 @@ type Needs struct {
 	Connections int64
 	Partitions  int64  // over all topics
 	Text        string // the same for people, with what it comes from
+
+	storage Storage
 }
 
 // Estimate works out a lower bound from the workload. A broker that is already running is not counted.
-func (s *Scenario) Estimate() Needs {
+func (s *Scenario) Estimate(storage Storage) Needs {
 	w := &s.Workload
 	applications := float64(w.Applications)
 	connections := float64(w.Gateways) + applications*float64(w.Consumers)
@@ -47,21 +56,21 @@ func (s *Scenario) Estimate() Needs {
 		copies := float64(max(w.Replication, 1))
 		memory += shared + partitions*copies*partitionBytes
 		backlog = float64(w.Backlog) * copies
-		if w.Driver == "kafka" && w.Kafka.Compression != "none" {
+		if storage.Compressed {
 			backlog *= w.PayloadRandom
 		}
-		if w.Driver == "nats" && w.NATS.Storage == "memory" {
+		if storage.InMemory {
 			memory += backlog
 		} else {
 			disk = backlog
 		}
-		if s.keepsEverything() {
+		if storage.Keeper != "" {
 			asked, sure := w.written()
 			kept, disk = disk+asked*copies, disk+sure*copies
 		}
 	}
 
-	needs := Needs{MemoryBytes: clamp(memory), DiskBytes: clamp(disk), KeptBytes: clamp(kept), Connections: clamp(connections), Partitions: clamp(partitions)}
+	needs := Needs{MemoryBytes: clamp(memory), DiskBytes: clamp(disk), KeptBytes: clamp(kept), Connections: clamp(connections), Partitions: clamp(partitions), storage: storage}
 	needs.Text = "at least " + metric.Bytes.Format(memory) + " of memory"
 	if disk > 0 {
 		needs.Text += " and " + metric.Bytes.Format(disk) + " of disk"
@@ -72,33 +81,11 @@ func (s *Scenario) Estimate() Needs {
 		needs.Text += ", backlog: " + metric.Bytes.Format(backlog)
 	}
 	if kept > backlog {
-		needs.Text += ", kept by Kafka: " + metric.Bytes.Format(kept)
+		needs.Text += ", kept by " + storage.Keeper + ": " + metric.Bytes.Format(kept)
 	}
 	needs.Text += ")"
 	return needs
 }
-
-// keepsEverything reports whether the broker is a Kafka that was told nothing of retention or compression.
-func (s *Scenario) keepsEverything() bool {
-	if s.Workload.Driver != "kafka" || s.Workload.Kafka.Compression != "none" {
-		return false
-	}
-	for _, c := range s.Components {
-		texts := slices.Concat(c.Entrypoint, c.Command)
-		for name, value := range c.Env {
-			texts = append(texts, name, value)
-		}
-		for _, file := range c.Files {
-			texts = append(texts, file.Content)
-		}
-		if slices.ContainsFunc(texts, shrinksLogs.MatchString) {
-			return false
-		}
-	}
-	return true
-}
-
-var shrinksLogs = regexp.MustCompile(`(?i)retention|compression|cleanup`)
 
 // written is the bytes that the set rates ask for, and those that any broker would take.
 func (w *Workload) written() (asked, sure float64) {
@@ -121,8 +108,8 @@ func (n Needs) Warning(diskBytes int64) string {
 	if diskBytes <= 0 || n.KeptBytes <= diskBytes {
 		return ""
 	}
-	return fmt.Sprintf("at the rate asked for Kafka would keep %s, and there is %s of free disk: lower workload.duration, or set KAFKA_LOG_RETENTION_BYTES in the broker's env",
-		metric.Bytes.Format(float64(n.KeptBytes)), metric.Bytes.Format(float64(diskBytes)))
+	return fmt.Sprintf("at the rate asked for %s would keep %s, and there is %s of free disk: lower workload.duration, or %s",
+		n.storage.Keeper, metric.Bytes.Format(float64(n.KeptBytes)), metric.Bytes.Format(float64(diskBytes)), n.storage.RetentionFix)
 }
 
 func clamp(amount float64) int64 { return int64(min(amount, 1<<62)) }

@@ -28,6 +28,8 @@ func scrub(v reflect.Value) {
 		for _, field := range v.Fields() {
 			scrub(field)
 		}
+	case v.Kind() == reflect.Interface && !v.IsNil():
+		v.Set(scrubbed(v.Elem()))
 	case v.Kind() == reflect.Pointer && !v.IsNil():
 		v.Set(scrubbed(v.Elem()).Addr())
 	case v.Kind() == reflect.Slice && !v.IsNil():

@@ -1,9 +1,6 @@
 package scenario
 
 import (
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -20,7 +17,7 @@ const MinPayload = 32
 // Workload is the load and the promise it is checked against. It travels to
 // agents as JSON, credentials included; write only its Public form.
 type Workload struct {
-	Driver string `json:"driver" enum:"nats,pulsar,kafka,mqtt" doc:"The protocol"`
+	Driver string `json:"driver" doc:"The protocol"`
 	URL    string `json:"url" doc:"The broker's address; separate several with commas"`
 	TLS    *TLS   `json:"tls,omitempty" doc:"Connect with TLS"`
 	Auth   *Auth  `json:"auth,omitempty" doc:"Credentials"`
@@ -49,10 +46,8 @@ type Workload struct {
 	Consumers    Count  `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
 	Delivery     string `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
 
-	NATS   NATS   `json:"nats,omitzero" doc:"Settings of the nats driver"`
-	Pulsar Pulsar `json:"pulsar,omitzero" doc:"Settings of the pulsar driver"`
-	Kafka  Kafka  `json:"kafka,omitzero" doc:"Settings of the kafka driver"`
-	MQTT   MQTT   `json:"mqtt,omitzero" doc:"Settings of the mqtt driver"`
+	// Settings are the driver's own. In YAML and JSON their key is the driver's name.
+	Settings Settings `json:"-"`
 }
 
 // TLS holds PEM files. Loading fills each one's Content.
@@ -69,7 +64,7 @@ type Auth struct {
 	User      string `json:"user,omitempty" doc:"User name"`
 	Password  Secret `json:"password,omitempty" doc:"Password"`
 	Token     Secret `json:"token,omitempty" doc:"Token, in place of user and password"`
-	Mechanism string `json:"mechanism,omitempty" enum:"plain,scram-sha-256,scram-sha-512" doc:"SASL mechanism, for Kafka"`
+	Mechanism string `json:"mechanism,omitempty" enum:"plain,scram-sha-256,scram-sha-512" doc:"SASL mechanism, for a driver that uses SASL"`
 }
 
 // Measured is how long the measurement sends, where that is known beforehand.
@@ -86,23 +81,4 @@ func (w *Workload) Measured() (time.Duration, bool) {
 		}
 	}
 	return time.Duration(min(seconds, 1e9) * float64(time.Second)), seconds > 0
-}
-
-// Hosts lists the hosts of the workload's addresses. It is false if one is no address.
-func (w *Workload) Hosts() ([]string, bool) {
-	var hosts []string
-	for address := range strings.SplitSeq(Placeholder.ReplaceAllString(w.URL, "1"), ",") {
-		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-			address = "//" + address
-		}
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
-			return nil, false
-		}
-		if port, err := strconv.Atoi(parsed.Port()); parsed.Port() != "" && (err != nil || port < 1 || port > 65535) {
-			return nil, false
-		}
-		hosts = append(hosts, parsed.Hostname())
-	}
-	return hosts, true
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 	"github.com/perfrun/perfrun/scripts/internal/contest"
 )
 
@@ -143,7 +144,7 @@ func (p *natsPeer) deliver(ctx context.Context, atOnce bool) (cost, error) {
 			return err
 		},
 		awaitConsumer: func(ctx context.Context) error {
-			for !isPulled(ctx, stream) && driver.Sleep(ctx, 20*time.Millisecond) {
+			for !isPulled(ctx, stream) && wait.Sleep(ctx, 20*time.Millisecond) == nil {
 			}
 			return ctx.Err()
 		},

@@ -45,7 +45,7 @@ func open(config driver.Config) (driver.Driver, error) {
 	if os.Getenv("DIE") == "replica2" {
 		time.AfterFunc(time.Second, func() { os.Exit(7) })
 	}
-	d, err := drivers.Open(config)
+	d, err := drivers.All.Open(config)
 	if plant := os.Getenv("PLANT"); err == nil && plant != "" {
 		return faulty.Wrap(d, plant)
 	}

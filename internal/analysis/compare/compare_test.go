@@ -157,7 +157,7 @@ func TestDifferences(t *testing.T) {
 		"profiling.broker":        {func(r *result.Result) { r.Components[0].Profiling = &scenario.Profiling{} }, true},
 		"host.name":               {func(r *result.Result) { r.Host.Name = "bench-2" }, false},
 		"scenario":                {func(r *result.Result) { r.Scenario = "tuned" }, false},
-		"workload.nats.storage":   {func(r *result.Result) { r.Workload.NATS.Storage = "memory" }, false},
+		"workload.nats.storage":   {func(r *result.Result) { r.Workload.Settings = scenario.Settings{"storage": "memory"} }, false},
 		"components.broker.image": {func(r *result.Result) { r.Components[0].Image = "example/broker:2" }, false},
 	} {
 		base, candidate := side("base", 2), side("candidate", 2, every(c.change))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // Difference is a setting that is not the same in all runs, with the values on each side.
@@ -73,9 +74,9 @@ func settingsOf(r *result.Result) settings {
 	s.setAll("labels", r.Labels)
 
 	// Addresses change from run to run, and they and the rest here may hold secrets.
-	workload := r.Workload
+	workload := r.Workload.MapAddresses(func(string) string { return "" })
 	s.setAll("workload.tls", workload.TLS != nil)
-	workload.URL, workload.Pulsar.AdminURL, workload.Auth, workload.TLS, workload.PayloadFile = "", "", nil, nil, nil
+	workload.Auth, workload.TLS, workload.PayloadFile = nil, nil, nil
 	s.setAll("workload.payloadFile", r.Workload.PayloadFile != nil)
 	s.setAll("workload", workload)
 	s.setAll("faults", r.PlannedFaults)
@@ -111,7 +112,7 @@ func refuses(path string) bool {
 	case "host":
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
-		return !slices.Contains([]string{"nats", "pulsar", "kafka", "mqtt", "tls", "drainTimeout", "sendTimeout"}, parts[1])
+		return scenario.IsWorkloadKey(parts[1]) && !slices.Contains([]string{"tls", "drainTimeout", "sendTimeout"}, parts[1])
 	}
 	return false
 }

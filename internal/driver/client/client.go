@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	replyPatience = 2 * time.Minute  // a JVM under a profiler, on a busy machine
-	exitPatience  = 60 * time.Second // writing out a recording
-	termPatience  = 10 * time.Second
+	replyTimeout = 2 * time.Minute  // a JVM under a profiler, on a busy machine
+	exitTimeout  = 60 * time.Second // writing out a recording
+	termTimeout  = 10 * time.Second
 )
 
 // ErrFailed is a client that has exited, hung or broken the protocol.
@@ -58,10 +58,6 @@ type Options struct {
 func Start(ctx context.Context, inner driver.Driver, o Options) (*Driver, error) {
 	d := &Driver{Driver: inner, config: o.Config, limits: o.Limits, exited: make(chan struct{}), connections: map[uint32]*connection{}}
 	d.life, d.end = context.WithCancelCause(context.Background())
-	request, err := newHello(o.Config)
-	if err != nil {
-		return nil, err
-	}
 	output, err := d.spawn(o)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the client, which must be in the component's image: %w", err)
@@ -69,7 +65,7 @@ func Start(ctx context.Context, inner driver.Driver, o Options) (*Driver, error)
 	// Registered first, since the reply can be there as soon as reading starts.
 	session := d.register(&connection{})
 	go d.read(output, o.Log)
-	if err := session.request(ctx, frameHello, request); err != nil {
+	if err := session.request(ctx, frameHello, newHello(o.Config)); err != nil {
 		_ = d.stop(0)
 		return nil, err
 	}
@@ -104,7 +100,7 @@ func (d *Driver) spawn(o Options) (output *os.File, err error) {
 }
 
 func (d *Driver) fail(err error) {
-	d.end(fmt.Errorf("%w: %s; see the component's log", ErrFailed, d.config.Redact(err.Error())))
+	d.end(fmt.Errorf("%w: %s; see the component's log", ErrFailed, d.config.Mask(err.Error())))
 }
 
 // read hands each frame to its connection until the client's output ends.
@@ -162,13 +158,13 @@ func (d *Driver) dispatch(kind byte, id uint32, payload []byte) error {
 }
 
 // write sends a frame. A client that will not read it has failed, since half a frame cannot be taken back.
-func (d *Driver) write(frame []byte, patience time.Duration) error {
+func (d *Driver) write(frame []byte, timeout time.Duration) error {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	if d.life.Err() == nil {
-		_ = d.input.SetWriteDeadline(time.Now().Add(patience))
+		_ = d.input.SetWriteDeadline(time.Now().Add(timeout))
 		if _, err := d.input.Write(sealFrame(frame)); errors.Is(err, os.ErrDeadlineExceeded) {
-			d.fail(fmt.Errorf("it did not read its standard input for %s, and must never block on the broker", patience))
+			d.fail(fmt.Errorf("it did not read its standard input for %s, and must never block on the broker", timeout))
 		} else if err != nil {
 			d.fail(d.gone())
 		}
@@ -178,28 +174,28 @@ func (d *Driver) write(frame []byte, patience time.Duration) error {
 
 // Close ends the client's input and waits for it to exit by itself, so that its recording is whole.
 func (d *Driver) Close() error {
-	patience := exitPatience
+	timeout := exitTimeout
 	if d.life.Err() != nil {
-		patience = 0
+		timeout = 0
 	}
-	return d.stop(patience)
+	return d.stop(timeout)
 }
 
-func (d *Driver) stop(patience time.Duration) error {
+func (d *Driver) stop(timeout time.Duration) error {
 	healthy := d.life.Err() == nil
 	d.end(driver.ErrClosed)
 	_ = d.input.Close()
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		select {
 		case <-d.exited:
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			_ = d.child.Process.Signal(signal)
 		}
-		patience = termPatience
+		timeout = termTimeout
 	}
 	select {
 	case <-d.exited:
-	case <-time.After(termPatience):
+	case <-time.After(termTimeout):
 		return errors.New("the client could not be killed")
 	}
 	if healthy && !d.child.ProcessState.Success() {

@@ -24,7 +24,7 @@ func workload() scenario.Workload {
 	return scenario.Workload{
 		Driver: "pulsar", Devices: 10_000, Topics: 4, Gateways: 10, Applications: 1, Consumers: 1,
 		Payload: scenario.Payload{{Size: 128, Weight: 1}}, PayloadRandom: 1, InFlight: 10_000, SendTimeout: scenario.Duration(time.Minute),
-		Auth: &scenario.Auth{Token: "hunter2"}, Pulsar: scenario.Pulsar{Subscription: "Failover"},
+		Auth: &scenario.Auth{Token: "hunter2"}, Settings: scenario.Settings{"subscription": "Failover"},
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 
 const (
 	// fullFrame is the size at which sends go out without waiting for the end of a burst.
-	fullFrame     = 32 << 10
-	closePatience = 30 * time.Second
+	fullFrame    = 32 << 10
+	closeTimeout = 30 * time.Second
 )
 
 // connection is a producer, a consumer, or with id 0 the client as a whole.
@@ -91,7 +91,7 @@ func (c *connection) request(ctx context.Context, kind byte, body any) error {
 	if err != nil {
 		return err
 	}
-	if err := c.client.write(append(startFrame(nil, kind, c.id), data...), replyPatience); err != nil {
+	if err := c.client.write(append(startFrame(nil, kind, c.id), data...), replyTimeout); err != nil {
 		return err
 	}
 	var refusal string
@@ -104,8 +104,8 @@ func (c *connection) request(ctx context.Context, kind byte, body any) error {
 		refusal = <-c.replies // its last words tell more than its exit
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(replyPatience):
-		return fmt.Errorf("the client did not answer within %s: it must write the line %q, and then reply to each request", replyPatience, greeting+version)
+	case <-time.After(replyTimeout):
+		return fmt.Errorf("the client did not answer within %s: it must write the line %q, and then reply to each request", replyTimeout, greeting+version)
 	}
 	if refusal != "" {
 		return fmt.Errorf("the client says: %s", refusal)
@@ -114,7 +114,7 @@ func (c *connection) request(ctx context.Context, kind byte, body any) error {
 }
 
 func (c *connection) text(data []byte) string {
-	return fmt.Sprintf("%.2000s", c.client.config.Redact(string(data)))
+	return fmt.Sprintf("%.2000s", c.client.config.Mask(string(data)))
 }
 
 // receive takes one of the client's frames.
@@ -186,12 +186,12 @@ func (c *connection) Close() error {
 	if c.Err() != nil {
 		return nil // told by Err, and there is nothing left to close
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	err := c.request(ctx, frameClose, struct{}{})
 	if ctx.Err() != nil && c.pending == nil {
 		// What it delivered from now on would go uncounted, and look lost.
-		c.client.fail(fmt.Errorf("it did not close %s within %s", c.name, closePatience))
+		c.client.fail(fmt.Errorf("it did not close %s within %s", c.name, closeTimeout))
 	}
 	return err
 }

@@ -1,8 +1,6 @@
 package client
 
 import (
-	"encoding/json"
-
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -12,7 +10,7 @@ type hello struct {
 	Driver      string            `json:"driver"`
 	URL         string            `json:"url"`
 	SendTimeout scenario.Duration `json:"sendTimeout"`
-	Settings    json.RawMessage   `json:"settings"`
+	Settings    scenario.Settings `json:"settings"`
 	TLS         *helloTLS         `json:"tls,omitempty"`
 	Auth        *scenario.Auth    `json:"auth,omitempty"`
 }
@@ -43,20 +41,13 @@ type consumerRequest struct {
 	Topics       []topic `json:"topics"`
 }
 
-func newHello(config driver.Config) (hello, error) {
+func newHello(config driver.Config) hello {
 	w := config.Workload
-	h := hello{Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Auth: w.Auth}
+	h := hello{Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings, Auth: w.Auth}
 	if w.TLS != nil {
 		h.TLS = &helloTLS{content(w.TLS.CA), content(w.TLS.Cert), content(w.TLS.Key), w.TLS.ServerName, w.TLS.Insecure}
 	}
-	// A driver's settings are the workload's key of its name.
-	var keys map[string]json.RawMessage
-	data, err := json.Marshal(w)
-	if err == nil {
-		err = json.Unmarshal(data, &keys)
-	}
-	h.Settings = keys[w.Driver]
-	return h, err
+	return h
 }
 
 func content(file *scenario.File) string {

@@ -73,7 +73,7 @@ func (c *Container) start(t *testing.T) {
 	t.Helper()
 	docker(t, nil, "start", c.id)
 	c.starts++
-	for deadline := time.Now().Add(2 * patience); strings.Count(docker(t, nil, "logs", c.id), c.Ready) < c.starts; time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * timeout); strings.Count(docker(t, nil, "logs", c.id), c.Ready) < c.starts; time.Sleep(300 * time.Millisecond) {
 		if time.Now().After(deadline) || docker(t, nil, "inspect", "--format", "{{.State.Running}}", c.id) != "true\n" {
 			t.Fatalf("%s never logged %q", c.Image, c.Ready)
 		}
@@ -98,7 +98,7 @@ func (c *Container) Exec(t *testing.T, command ...string) string {
 
 func docker(t *testing.T, input io.Reader, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "docker", args...)
 	command.Stdin = input

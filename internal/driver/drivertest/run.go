@@ -12,17 +12,18 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
-// patience bounds every wait. It is long because the machine may be busy.
-const patience = 90 * time.Second
+// timeout bounds every wait. It is long because the machine may be busy.
+const timeout = 90 * time.Second
 
 // Opener is a driver's Open.
 type Opener func(driver.Config) (driver.Driver, error)
 
 // Run is a small checked load on one driver. Its messages carry their device and sequence.
 type Run struct {
-	*Ledger
+	*Record
 	Config driver.Config
 	Driver driver.Driver
 	Limits driver.Limits
@@ -48,7 +49,7 @@ func NewConfig(workload scenario.Workload) driver.Config {
 		workload.Payload = scenario.Payload{{Size: 128, Weight: 1}}
 	}
 	if workload.SendTimeout == 0 {
-		workload.SendTimeout = scenario.Duration(patience / 2)
+		workload.SendTimeout = scenario.Duration(timeout / 2)
 	}
 	return driver.Config{Run: strings.ToLower(rand.Text()[:10]), Workload: workload}
 }
@@ -60,7 +61,7 @@ func Start(t testing.TB, open Opener, workload scenario.Workload) *Run {
 	var err error
 	r.Driver, err = open(r.Config)
 	r.must("Open", err)
-	r.Ledger = newLedger(r.Config.Workload, r.Driver)
+	r.Record = newRecord(r.Config.Workload, r.Driver)
 	r.Limits, err = r.Driver.Setup(r.context())
 	r.must("Setup", err)
 	t.Cleanup(r.Stop)
@@ -99,8 +100,8 @@ func (r *Run) Close() {
 }
 
 func (r *Run) context() context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	time.AfterFunc(patience, cancel)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	time.AfterFunc(timeout, cancel)
 	return ctx
 }
 
@@ -126,7 +127,7 @@ func (r *Run) Join(applications ...int) {
 				count++
 				go func() {
 					// The context ends with the call, which must not end the consumer.
-					ctx, cancel := context.WithTimeout(context.Background(), patience)
+					ctx, cancel := context.WithTimeout(context.Background(), timeout)
 					defer cancel()
 					consumer, err := r.Driver.Consumer(ctx, application, index, r.handler(application, index))
 					results <- opened{id, consumer, err}
@@ -188,7 +189,7 @@ func (r *Run) Stream(during func()) {
 	defer sending.Wait()
 	defer stop()
 	sending.Go(func() {
-		for driver.Sleep(ctx, 10*time.Millisecond) {
+		for wait.Sleep(ctx, 10*time.Millisecond) == nil {
 			r.Send(20)
 		}
 	})
@@ -198,13 +199,13 @@ func (r *Run) Stream(during func()) {
 // Await waits until the counts satisfy ready.
 func (r *Run) Await(what string, ready func(Counts) bool) Counts {
 	r.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(20 * time.Millisecond) {
 		counts := r.Counts()
 		if ready(counts) {
 			return counts
 		}
 		if time.Now().After(deadline) {
-			r.t.Fatalf("waited %s for %s: %+v", patience, what, counts)
+			r.t.Fatalf("waited %s for %s: %+v", timeout, what, counts)
 		}
 	}
 }

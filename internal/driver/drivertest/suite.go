@@ -178,7 +178,7 @@ func Refuses(t *testing.T, open Opener, workload scenario.Workload, phrases ...s
 	}
 	text := err.Error()
 	t.Logf("after %s: %s", time.Since(start).Round(time.Millisecond), text)
-	if time.Since(start) > driver.ReadyPatience/2 {
+	if time.Since(start) > driver.ReadyTimeout/2 {
 		t.Error("Setup took it for a broker that is starting")
 	}
 	if strings.Contains(text, "\n") || slices.ContainsFunc(phrases, func(p string) bool { return !strings.Contains(text, p) }) {
@@ -196,4 +196,15 @@ func Works(t *testing.T, open Opener, workload scenario.Workload) {
 	r.Join(0, 1)
 	r.Send(500)
 	r.DrainClean()
+}
+
+// Change edits the driver's settings, of type S, in this copy of a workload alone.
+func Change[S any](t testing.TB, workload *scenario.Workload, edit func(*S)) {
+	t.Helper()
+	var settings S
+	if err := workload.Settings.Decode(&settings); err != nil {
+		t.Fatal(err)
+	}
+	edit(&settings)
+	workload.Settings = scenario.SettingsOf(settings)
 }

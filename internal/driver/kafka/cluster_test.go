@@ -51,7 +51,7 @@ func TestClusterLosesALeader(t *testing.T) {
 	defer client.Close()
 	admin := kadm.NewClient(client)
 	r := drivertest.Start(t, Open, scenario.Workload{
-		Driver: "kafka", URL: strings.Join(addresses, ","), Replication: 2, Partitions: 4, Kafka: scenario.Kafka{Acks: "all", Idempotence: true},
+		Driver: "kafka", URL: strings.Join(addresses, ","), Replication: 2, Partitions: 4, Settings: scenario.SettingsOf(Settings{Acks: "all", Idempotence: true}),
 	})
 	ledByTwo := func() (count int) {
 		ends, _ := admin.Metadata(t.Context(), r.Config.Topic(0))

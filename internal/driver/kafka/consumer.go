@@ -89,7 +89,7 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 	refused := make(chan error, 1)
 	go c.run(polling, refused)
 
-	ctx, cancel := context.WithTimeout(ctx, driver.ReadyPatience)
+	ctx, cancel := context.WithTimeout(ctx, driver.ReadyTimeout)
 	defer cancel()
 	select {
 	case <-joined:
@@ -145,7 +145,7 @@ func (c *consumer) deliver(topic int, records []*kgo.Record) {
 func (c *consumer) Close() error {
 	c.stop()
 	<-c.stopped
-	deadline := time.AfterFunc(driver.ClosePatience, c.abort)
+	deadline := time.AfterFunc(driver.CloseTimeout, c.abort)
 	defer deadline.Stop()
 	defer c.abort()
 	c.client.Close()

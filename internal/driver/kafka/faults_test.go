@@ -27,7 +27,7 @@ func fake(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, scenario.Workload
 	t.Cleanup(cluster.Close)
 	return cluster, scenario.Workload{
 		Driver: "kafka", URL: cluster.ListenAddrs()[0], Topics: 1, Gateways: 1, Applications: 1, Consumers: 1,
-		Kafka: scenario.Kafka{Acks: "all", Idempotence: true},
+		Settings: scenario.SettingsOf(Settings{Acks: "all", Idempotence: true}),
 	}
 }
 
@@ -60,7 +60,8 @@ func TestABrokerWithoutTopicIDs(t *testing.T) {
 
 func TestALingerAboveTheTimeout(t *testing.T) {
 	_, workload := fake(t)
-	workload.Kafka.Linger, workload.SendTimeout = scenario.Duration(time.Minute), scenario.Duration(4*time.Second)
+	drivertest.Change(t, &workload, func(s *Settings) { s.Linger = scenario.Duration(time.Minute) })
+	workload.SendTimeout = scenario.Duration(4 * time.Second)
 	r := drivertest.Start(t, Open, workload)
 	r.Send(1)
 	if counts := r.Outcomes(); counts.Acknowledged != 1 {
@@ -112,7 +113,8 @@ func TestRefusalsAreSpacedOut(t *testing.T) {
 
 func TestWhatNeverLeftHasFailed(t *testing.T) {
 	cluster, workload := fake(t)
-	workload.Kafka.Acks, workload.SendTimeout = "1", scenario.Duration(time.Second)
+	drivertest.Change(t, &workload, func(s *Settings) { s.Acks = "1" })
+	workload.SendTimeout = scenario.Duration(time.Second)
 	d, err := Open(drivertest.NewConfig(workload))
 	if err == nil {
 		_, err = d.Setup(t.Context())

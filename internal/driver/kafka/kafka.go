@@ -4,7 +4,6 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"sync"
 	"time"
@@ -19,11 +18,9 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
-var schemes = driver.Schemes{Plain: []string{"kafka", "tcp"}, Secure: []string{"kafka+ssl", "ssl", "tls"}, PlainPort: "9092", SecurePort: "9093"}
-
 type kafkaDriver struct {
 	config     driver.Config
-	settings   scenario.Kafka
+	settings   Settings
 	seeds      []string
 	tls        *tls.Config
 	log        *driver.Log
@@ -47,14 +44,11 @@ func Open(config driver.Config) (driver.Driver, error) {
 		return nil, err
 	}
 	d := &kafkaDriver{
-		config: config, settings: config.Workload.Kafka, seeds: seeds, tls: secure,
+		config: config, seeds: seeds, tls: secure,
 		log: driver.NewLog(config), numbers: map[string]int{}, partitions: config.Partitions(),
 	}
-	if size := d.settings.BatchSize; size != 0 && (size < 512 || size > maxBatch) {
-		return nil, errors.New("workload.kafka.batchSize must be from 512B to 512MiB")
-	}
-	if d.settings.Linger.Std() > time.Minute {
-		return nil, errors.New("workload.kafka.linger must be at most 1m")
+	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
+		return nil, err
 	}
 	if codec, compresses := codecs[d.settings.Compression]; compresses {
 		if d.compressor, err = kgo.DefaultCompressor(codec); err != nil {
@@ -71,13 +65,6 @@ func Open(config driver.Config) (driver.Driver, error) {
 func (d *kafkaDriver) Ordered() bool { return true }
 
 func (d *kafkaDriver) Key(device uint32) uint32 { return device }
-
-func (d *kafkaDriver) Caveat() string {
-	if d.settings.Acks != "0" {
-		return ""
-	}
-	return "with workload.kafka.acks: 0 the broker acknowledges nothing: a message counts as acknowledged once it is written to the socket"
-}
 
 // client connects to nothing until it is used.
 func (d *kafkaDriver) client(name string, extra ...kgo.Opt) (*kgo.Client, error) {

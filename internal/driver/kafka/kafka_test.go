@@ -52,7 +52,7 @@ func TestKafka(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	workload := scenario.Workload{Driver: "kafka", URL: "kafka://" + proxy.Address, Kafka: scenario.Kafka{Acks: "all", Idempotence: true}}
+	workload := scenario.Workload{Driver: "kafka", URL: "kafka://" + proxy.Address, Settings: scenario.SettingsOf(Settings{Acks: "all", Idempotence: true})}
 
 	drivertest.Conform(t, drivertest.Broker{
 		Open: Open, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"),
@@ -68,7 +68,7 @@ func TestKafka(t *testing.T) {
 	t.Run("settings", func(t *testing.T) { testSettings(t, workload) })
 	t.Run("sends nothing again without idempotence", func(t *testing.T) {
 		workload := workload
-		workload.Kafka.Idempotence = false
+		drivertest.Change(t, &workload, func(s *Settings) { s.Idempotence = false })
 		r := drivertest.Start(t, Open, workload)
 		r.Stream(func() {
 			r.Await("an acknowledgement", func(c drivertest.Counts) bool { return c.Acknowledged > 100 })
@@ -124,7 +124,7 @@ func TestKafka(t *testing.T) {
 }
 
 func testSettings(t *testing.T, base scenario.Workload) {
-	for name, settings := range map[string]scenario.Kafka{
+	for name, settings := range map[string]Settings{
 		"acks 1 and gzip":  {Acks: "1", Idempotence: true, Compression: "gzip"},
 		"acks 0 and lz4":   {Acks: "0", Idempotence: true, Compression: "lz4"},
 		"small batches":    {Acks: "all", Idempotence: true, BatchSize: 512, FetchSize: 1024, Compression: "snappy"},
@@ -133,7 +133,7 @@ func testSettings(t *testing.T, base scenario.Workload) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			workload := base
-			workload.Kafka, workload.Partitions, workload.Consumers = settings, 3, 1
+			workload.Settings, workload.Partitions, workload.Consumers = scenario.SettingsOf(settings), 3, 1
 			drivertest.Works(t, Open, workload)
 		})
 	}

@@ -9,10 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
-// routePatience is long, because an overloaded broker is slow to tell of its leaders too.
-const routePatience = 20 * time.Second
+// routeTimeout is long, because an overloaded broker is slow to tell of its leaders too.
+const routeTimeout = 20 * time.Second
 
 // route is the leader of each of a topic's partitions.
 type route map[int32]int32
@@ -26,7 +27,7 @@ func (r route) leader(partition int32) int32 {
 
 // askRoutes returns the routes of the producer's topics. With an error, some may be missing.
 func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err error) {
-	ctx, cancel := context.WithTimeout(ctx, routePatience)
+	ctx, cancel := context.WithTimeout(ctx, routeTimeout)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
@@ -62,7 +63,7 @@ func (p *producer) seekLeaders() {
 	p.seeking = true
 	pause := driver.ReconnectDelay - time.Since(p.sought)
 	p.workers.Go(func() {
-		if !driver.Sleep(p.life, pause) {
+		if wait.Sleep(p.life, pause) != nil {
 			return
 		}
 		routes, err := p.askRoutes(p.life)

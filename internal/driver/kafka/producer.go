@@ -84,7 +84,7 @@ func (d *kafkaDriver) acks() int16 {
 }
 
 func (p *producer) connect(ctx context.Context) error {
-	if err := p.reach(ctx, p.client, driver.ReadyPatience); err != nil {
+	if err := p.reach(ctx, p.client, driver.ReadyTimeout); err != nil {
 		return err
 	}
 	limit, err := p.batchLimit(ctx, kadm.NewClient(p.client))
@@ -93,7 +93,7 @@ func (p *producer) connect(ctx context.Context) error {
 	}
 	p.maxBody = max(limit-framing, 0)
 	p.batchBytes = p.batchSize()
-	return patiently(ctx, func(ctx context.Context) (err error) {
+	return retryAdmin(ctx, func(ctx context.Context) (err error) {
 		if p.routes, err = p.askRoutes(ctx); err == nil && p.settings.Idempotence && p.acks() == -1 {
 			err = p.identify(ctx)
 		}

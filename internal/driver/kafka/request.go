@@ -16,8 +16,8 @@ import (
 const (
 	// fullRequest takes no further batch. Brokers hang up on 100 MiB.
 	fullRequest = 16 << 20
-	// replicaPatience is how long a leader waits for its followers.
-	replicaPatience = 10 * time.Second
+	// replicaTimeout is how long a leader waits for its followers.
+	replicaTimeout = 10 * time.Second
 )
 
 // versions stops short of the Produce request that names topics by an id, which not every broker gives.
@@ -89,7 +89,7 @@ func (p *producer) produce(ctx context.Context, r *request, previous <-chan stru
 
 func (p *producer) pack(r *request) *kmsg.ProduceRequest {
 	body := kmsg.NewPtrProduceRequest()
-	body.Acks, body.TimeoutMillis = p.acks(), int32(replicaPatience.Milliseconds())
+	body.Acks, body.TimeoutMillis = p.acks(), int32(replicaTimeout.Milliseconds())
 	places := map[int]int{}
 	for _, c := range r.cargo {
 		place, known := places[c.queue.topic]

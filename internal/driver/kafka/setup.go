@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -29,24 +30,24 @@ func (d *kafkaDriver) admin(ctx context.Context) (*kadm.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.reach(ctx, client, driver.ReachPatience); err != nil {
+	if err := d.reach(ctx, client, driver.ReachTimeout); err != nil {
 		client.Close()
 		return nil, err
 	}
 	return kadm.NewClient(client), nil
 }
 
-func (d *kafkaDriver) reach(ctx context.Context, client *kgo.Client, patience time.Duration) error {
-	return driver.Retry(ctx, patience, func(ctx context.Context) error {
+func (d *kafkaDriver) reach(ctx context.Context, client *kgo.Client, timeout time.Duration) error {
+	return driver.Retry(ctx, timeout, func(ctx context.Context) error {
 		err := client.Ping(ctx)
 		var hungUp *kgo.ErrFirstReadEOF
 		switch {
 		case err == nil:
 			return nil
 		case errors.Is(err, kerr.SaslAuthenticationFailed), errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
-			return driver.Permanent(d.config.Refused(err))
+			return wait.Permanent(d.config.Refused(err))
 		case driver.IsTLSRefusal(err):
-			return driver.Permanent(d.config.Unreachable(err))
+			return wait.Permanent(d.config.Unreachable(err))
 		case errors.As(err, &hungUp) && strings.Contains(err.Error(), "SASL"):
 			return d.config.Refused(err)
 		}
@@ -54,17 +55,17 @@ func (d *kafkaDriver) reach(ctx context.Context, client *kgo.Client, patience ti
 	})
 }
 
-// patiently repeats a call until Kafka gives an error that it calls final.
-func patiently(ctx context.Context, call func(context.Context) error) error {
+// retryAdmin repeats a call until Kafka gives an error that it calls final.
+func retryAdmin(ctx context.Context, call func(context.Context) error) error {
 	start := time.Now()
-	return driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+	return driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		err := call(ctx)
-		if errors.Is(err, kerr.InvalidReplicationFactor) && time.Since(start) < driver.ReachPatience {
+		if errors.Is(err, kerr.InvalidReplicationFactor) && time.Since(start) < driver.ReachTimeout {
 			return err // the other brokers may be about to register
 		}
 		var answer *kerr.Error
 		if errors.As(err, &answer) && !answer.Retriable {
-			return driver.Permanent(err)
+			return wait.Permanent(err)
 		}
 		return err
 	})
@@ -80,7 +81,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	if d.config.Workload.Replication > 0 {
 		replication = int16(d.config.Workload.Replication)
 	}
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = retryAdmin(ctx, func(ctx context.Context) error {
 		created, err := admin.CreateTopics(ctx, int32(d.partitions), replication, nil, d.topics...)
 		for _, topic := range created {
 			if topic.Err != nil && !errors.Is(topic.Err, kerr.TopicAlreadyExists) {
@@ -92,7 +93,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	if err != nil {
 		return driver.Limits{}, fmt.Errorf("cannot create the run's topics (%w): the user must be allowed to, and workload.replication needs as many brokers", err)
 	}
-	if err := patiently(ctx, func(ctx context.Context) error { return d.ready(ctx, admin) }); err != nil {
+	if err := retryAdmin(ctx, func(ctx context.Context) error { return d.ready(ctx, admin) }); err != nil {
 		return driver.Limits{}, fmt.Errorf("the run's topics and groups did not become ready (%w): see the broker's log", err)
 	}
 	limit, err := d.batchLimit(ctx, admin)
@@ -124,7 +125,7 @@ func (d *kafkaDriver) batchLimit(ctx context.Context, admin *kadm.Client) (int, 
 	if d.limitAsked {
 		return d.limit, nil
 	}
-	err := patiently(ctx, func(ctx context.Context) error {
+	err := retryAdmin(ctx, func(ctx context.Context) error {
 		topics, err := admin.DescribeTopicConfigs(ctx, d.topics[0])
 		for _, topic := range topics {
 			err = errors.Join(err, topic.Err)
@@ -157,7 +158,7 @@ func (d *kafkaDriver) Teardown(ctx context.Context) error {
 		return err
 	}
 	defer admin.Close()
-	topics := patiently(ctx, func(ctx context.Context) error {
+	topics := retryAdmin(ctx, func(ctx context.Context) error {
 		deleted, err := admin.DeleteTopics(ctx, d.topics...)
 		for _, topic := range deleted {
 			if topic.Err != nil && !errors.Is(topic.Err, kerr.UnknownTopicOrPartition) {
@@ -166,7 +167,7 @@ func (d *kafkaDriver) Teardown(ctx context.Context) error {
 		}
 		return err
 	})
-	groups := patiently(ctx, func(ctx context.Context) error {
+	groups := retryAdmin(ctx, func(ctx context.Context) error {
 		deleted, err := admin.DeleteGroups(ctx, d.groups()...)
 		for _, group := range deleted {
 			if errors.Is(group.Err, kerr.NonEmptyGroup) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // shares counts the partitions of each open consumer. An application never
@@ -55,7 +56,7 @@ func (s *shares) of(application int) (counts []int, total int) {
 
 // Settle waits until the group has shared out every partition evenly.
 func (d *kafkaDriver) Settle(ctx context.Context, application int) error {
-	ctx, cancel := context.WithTimeout(ctx, driver.ReadyPatience)
+	ctx, cancel := context.WithTimeout(ctx, driver.ReadyTimeout)
 	defer cancel()
 	all := len(d.topics) * d.partitions
 	for {
@@ -63,7 +64,7 @@ func (d *kafkaDriver) Settle(ctx context.Context, application int) error {
 		if total == all && slices.Max(counts)-slices.Min(counts) <= 1 {
 			return nil
 		}
-		if !driver.Sleep(ctx, 20*time.Millisecond) {
+		if wait.Sleep(ctx, 20*time.Millisecond) != nil {
 			return fmt.Errorf("group %s did not settle: its consumers hold %v of %d partitions: %w", d.config.Application(application), counts, all, ctx.Err())
 		}
 	}

@@ -12,15 +12,16 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
 	keepAliveSeconds = 60
 	pingInterval     = 5 * time.Second
 	silentPings      = 4 // after so many in a row, the connection is dead
-	// leavePatience lets a busy broker work through the acknowledgements ahead of the goodbye.
-	leavePatience = 20 * time.Second
-	bufferSize    = 16 << 10
+	// leaveTimeout lets a busy broker work through the acknowledgements ahead of the goodbye.
+	leaveTimeout = 20 * time.Second
+	bufferSize   = 16 << 10
 )
 
 // reasonError is a reason code of failure from the broker.
@@ -176,7 +177,7 @@ func (c *conn) keepAlive() {
 // No other goroutine may be reading.
 func (c *conn) leave() {
 	defer c.close()
-	defer time.AfterFunc(leavePatience, c.close).Stop()
+	defer time.AfterFunc(leaveTimeout, c.close).Stop()
 	c.write(packet{kind: disconnect})
 	if c.flush() == nil && c.socket.SetReadDeadline(time.Time{}) == nil {
 		_, _ = io.Copy(io.Discard, c.socket)
@@ -203,7 +204,7 @@ func (d *mqttDriver) serve(ctx context.Context, c *conn, h hello, use func(*conn
 		c.close()
 		d.log.Warnf("%s lost its connection: %v", h.client, err)
 		for err != nil {
-			if !driver.Sleep(ctx, driver.ReconnectDelay) {
+			if wait.Sleep(ctx, driver.ReconnectDelay) != nil {
 				return
 			}
 			c, err = d.dial(ctx, d.codec, h)

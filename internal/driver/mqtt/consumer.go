@@ -34,7 +34,7 @@ func (d *mqttDriver) Consumer(ctx context.Context, application, index int, handl
 	name := d.config.Consumer(application, index)
 	prefetch := cmp.Or(int(d.settings.Prefetch), min(d.config.Prefetch(0), defaultWindow))
 	h := hello{client: name, persistent: true, receiveMaximum: uint16(min(prefetch, math.MaxUint16))}
-	first, err := d.connect(ctx, h, driver.ReadyPatience)
+	first, err := d.connect(ctx, h, driver.ReadyTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -19,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -29,11 +28,9 @@ const (
 	framing = 16
 )
 
-var schemes = driver.Schemes{Plain: []string{"mqtt", "tcp"}, Secure: []string{"mqtts", "ssl", "tls"}, PlainPort: "1883", SecurePort: "8883"}
-
 type mqttDriver struct {
 	config     driver.Config
-	settings   scenario.MQTT
+	settings   Settings
 	codec      codec
 	addresses  []string
 	dials      atomic.Uint32
@@ -55,16 +52,11 @@ func Open(config driver.Config) (driver.Driver, error) {
 		return nil, err
 	}
 	d := &mqttDriver{
-		config: config, settings: config.Workload.MQTT, codec: version5{}, addresses: addresses, tls: secure,
+		config: config, codec: version5{}, addresses: addresses, tls: secure,
 		log: driver.NewLog(config), partitions: max(int(config.Workload.Partitions), 1), numbers: map[string]int{},
 	}
-	switch {
-	case d.settings.QoS < 0 || d.settings.QoS > 2:
-		return nil, fmt.Errorf("workload.mqtt.qos is %d: choose 0, 1 or 2", d.settings.QoS)
-	case d.settings.Window > math.MaxUint16:
-		return nil, errors.New("workload.mqtt.window must be at most 65535, the number of MQTT's packet identifiers")
-	case config.Workload.Replication > 1:
-		return nil, errors.New("an MQTT client cannot ask for copies: remove workload.replication, and set it up in the broker")
+	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
+		return nil, err
 	}
 	if d.settings.Version == "3.1.1" {
 		d.codec = version3{}
@@ -81,27 +73,20 @@ func (d *mqttDriver) Ordered() bool { return d.config.Workload.Consumers <= 1 }
 
 func (d *mqttDriver) Key(device uint32) uint32 { return uint32(driver.Partition(device, d.partitions)) }
 
-func (d *mqttDriver) Caveat() string {
-	if d.settings.QoS > 0 {
-		return ""
-	}
-	return "with workload.mqtt.qos: 0 the broker acknowledges nothing: a message counts as acknowledged once it is written to the socket"
-}
-
 // connect keeps trying, unless the broker says no.
-func (d *mqttDriver) connect(ctx context.Context, h hello, patience time.Duration) (*conn, error) {
+func (d *mqttDriver) connect(ctx context.Context, h hello, timeout time.Duration) (*conn, error) {
 	var c *conn
-	err := driver.Retry(ctx, patience, func(ctx context.Context) (err error) {
+	err := driver.Retry(ctx, timeout, func(ctx context.Context) (err error) {
 		c, err = d.dial(ctx, d.codec, h)
 		switch {
 		case err == nil:
 			return nil
 		case errors.Is(err, reasonError(badCredentials)), errors.Is(err, reasonError(notAuthorized)):
-			return driver.Permanent(d.config.Refused(err))
+			return wait.Permanent(d.config.Refused(err))
 		case errors.Is(err, reasonError(badVersion)):
-			return driver.Permanent(fmt.Errorf("the broker does not speak MQTT %s: change workload.mqtt.version", d.settings.Version))
+			return wait.Permanent(fmt.Errorf("the broker does not speak MQTT %s: change workload.mqtt.version", d.settings.Version))
 		case driver.IsTLSRefusal(err):
-			return driver.Permanent(d.config.Unreachable(err))
+			return wait.Permanent(d.config.Unreachable(err))
 		}
 		return d.config.Unreachable(err)
 	})
@@ -152,11 +137,11 @@ func (d *mqttDriver) eachSession(ctx context.Context, persistent bool, visit fun
 		// A broker makes a shared subscription for its first member, so the members go one by one.
 		group.Go(func() error {
 			for index := range int(d.config.Workload.Consumers) {
-				c, err := d.connect(ctx, hello{client: d.config.Consumer(application, index), clean: !persistent, persistent: persistent}, driver.ReachPatience)
+				c, err := d.connect(ctx, hello{client: d.config.Consumer(application, index), clean: !persistent, persistent: persistent}, driver.ReachTimeout)
 				if err != nil {
 					return err
 				}
-				limited, cancel := context.WithTimeout(ctx, driver.ReadyPatience)
+				limited, cancel := context.WithTimeout(ctx, driver.ReadyTimeout)
 				err = visit(limited, c, application)
 				cancel()
 				c.leave()
@@ -174,7 +159,7 @@ func (d *mqttDriver) eachSession(ctx context.Context, persistent bool, visit fun
 // a 3.1.1 broker never tells. It returns 0 if there is no answer.
 func (d *mqttDriver) maxBody(ctx context.Context) int {
 	d.limitOnce.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, driver.ReachPatience)
+		ctx, cancel := context.WithTimeout(ctx, driver.ReachTimeout)
 		defer cancel()
 		name := fmt.Sprintf("perfrun-%s-%x", d.config.Run, rand.Uint32())
 		if c, err := d.dial(ctx, version5{}, hello{client: name, clean: true}); err == nil {

@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { drivertest.Main(m) }
 
 func workload(address, version string, qos, consumers int) scenario.Workload {
-	return scenario.Workload{Driver: "mqtt", URL: "mqtt://" + address, Consumers: scenario.Count(consumers), MQTT: scenario.MQTT{Version: version, QoS: qos}}
+	return scenario.Workload{Driver: "mqtt", URL: "mqtt://" + address, Consumers: scenario.Count(consumers), Settings: scenario.SettingsOf(Settings{Version: version, QoS: qos})}
 }
 
 // holdsSession looks at the last consumer, because looking takes its connection

@@ -80,7 +80,7 @@ type producer struct {
 
 func (d *mqttDriver) Producer(ctx context.Context, gateway int, _ []int, done driver.Completion) (driver.Producer, error) {
 	h := hello{client: d.config.Gateway(gateway), clean: true}
-	c, err := d.connect(ctx, h, driver.ReadyPatience)
+	c, err := d.connect(ctx, h, driver.ReadyTimeout)
 	if err != nil {
 		return nil, err
 	}

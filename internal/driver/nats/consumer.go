@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -58,13 +59,13 @@ func (d *natsDriver) Consumer(ctx context.Context, application, index int, handl
 			topic: i / d.partitions, key: uint32(i % d.partitions), canReset: d.canReset,
 		})
 	}
-	prefetch := min(d.config.Prefetch(workload.NATS.Prefetch), prefetchBytes/max(int(workload.Payload.Largest()), 1))
+	prefetch := min(d.config.Prefetch(d.settings.Prefetch), prefetchBytes/max(int(workload.Payload.Largest()), 1))
 	c.window = max(prefetch/max(len(c.lanes), 1), 2)
 	c.messages = make(chan *nats.Msg, (c.window+16)*len(c.lanes)) // with room for status messages
 	c.rewound = make(chan *lane, len(c.lanes))
 
 	var err error
-	c.conn, err = d.connect(ctx, c.name, driver.ReadyPatience,
+	c.conn, err = d.connect(ctx, c.name, driver.ReadyTimeout,
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { d.log.Warnf("%s lost its connection: %v", c.name, err) }),
 		nats.ReconnectHandler(func(*nats.Conn) {
 			select {
@@ -203,7 +204,7 @@ func (c *consumer) suspend(ctx context.Context, l *lane) {
 		l.inbox = nil
 	}
 	c.workers.Go(func() {
-		for driver.Sleep(ctx, 10*time.Millisecond) {
+		for wait.Sleep(ctx, 10*time.Millisecond) == nil {
 			if c.conn.IsConnected() {
 				attempt, cancel := context.WithTimeout(ctx, requestTimeout)
 				err := l.rewind(attempt, c.js)
@@ -216,7 +217,7 @@ func (c *consumer) suspend(ctx context.Context, l *lane) {
 					c.log.Warnf("%s cannot resume %s: %v", c.name, l.stream, err)
 				}
 			}
-			driver.Sleep(ctx, driver.ReconnectDelay)
+			_ = wait.Sleep(ctx, driver.ReconnectDelay)
 		}
 	})
 }

@@ -44,7 +44,7 @@ func TestMemoryStreamsAreNotMadeAgain(t *testing.T) {
 	t.Parallel()
 	b := startBroker(t, server.Options{JetStream: true})
 	workload := b.workload()
-	workload.NATS.Storage = "memory"
+	workload.Settings = scenario.SettingsOf(Settings{Storage: "memory"})
 	r := drivertest.Start(t, Open, workload)
 	r.Join(0)
 	r.Send(300)

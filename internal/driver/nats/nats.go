@@ -16,12 +16,14 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const limitSetting = "max_payload"
 
 type natsDriver struct {
 	config     driver.Config
+	settings   Settings
 	tls        *tls.Config
 	log        *driver.Log
 	partitions int
@@ -41,6 +43,9 @@ func Open(config driver.Config) (driver.Driver, error) {
 	d := &natsDriver{
 		config: config, tls: secure, log: driver.NewLog(config),
 		partitions: config.Partitions(), canReset: canReset, positions: map[[2]int]*position{},
+	}
+	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
+		return nil, err
 	}
 	for topic := range int(config.Workload.Topics) {
 		for partition := range d.partitions {
@@ -64,7 +69,7 @@ func (dialer) Dial(_, address string) (net.Conn, error) {
 
 // connect returns a connection that comes back by itself for ever. It has no
 // reconnect buffer: a publish either goes to the current connection or fails.
-func (d *natsDriver) connect(ctx context.Context, name string, patience time.Duration, extra ...nats.Option) (*nats.Conn, error) {
+func (d *natsDriver) connect(ctx context.Context, name string, timeout time.Duration, extra ...nats.Option) (*nats.Conn, error) {
 	options := []nats.Option{
 		nats.Name(name),
 		nats.SetCustomDialer(dialer{}),
@@ -94,15 +99,15 @@ func (d *natsDriver) connect(ctx context.Context, name string, patience time.Dur
 	options = append(options, extra...)
 
 	var conn *nats.Conn
-	err := driver.Retry(ctx, patience, func(context.Context) (err error) {
+	err := driver.Retry(ctx, timeout, func(context.Context) (err error) {
 		conn, err = nats.Connect(d.config.Workload.URL, options...)
 		switch {
 		case err == nil:
 			return nil
 		case errors.Is(err, nats.ErrAuthorization):
-			return driver.Permanent(d.config.Refused(err))
+			return wait.Permanent(d.config.Refused(err))
 		case driver.IsTLSRefusal(err), errors.Is(err, nats.ErrSecureConnWanted):
-			return driver.Permanent(d.config.Unreachable(err))
+			return wait.Permanent(d.config.Unreachable(err))
 		}
 		return d.config.Unreachable(err)
 	})

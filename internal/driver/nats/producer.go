@@ -39,7 +39,7 @@ type producer struct {
 func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done driver.Completion) (driver.Producer, error) {
 	name := d.config.Gateway(gateway)
 	p := &producer{natsDriver: d, done: done, pending: driver.NewPending(d.config.SendTimeout(), done.End)}
-	conn, err := d.connect(ctx, name, driver.ReadyPatience,
+	conn, err := d.connect(ctx, name, driver.ReadyTimeout,
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			d.log.Warnf("%s lost its connection: %v", name, err)
 			p.link.Down()

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -25,20 +26,20 @@ const (
 
 // request repeats a JetStream API call while a cluster forms or elects a leader.
 func request(ctx context.Context, conn *nats.Conn, call func(context.Context) error) error {
-	return driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+	return driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		err := call(ctx)
 		var refusal *jetstream.APIError
 		switch {
 		case errors.Is(conn.LastError(), nats.ErrPermissionViolation):
-			return driver.Permanent(conn.LastError())
+			return wait.Permanent(conn.LastError())
 		case errors.As(err, &refusal):
 			if code := refusal.ErrorCode; code != codeNoPeers && code != codeUnavailable && code != codeOffline {
-				return driver.Permanent(err)
+				return wait.Permanent(err)
 			}
 		case errors.Is(err, nats.ErrNoResponders) && conn.ConnectedClusterName() == "":
-			return driver.Permanent(jetstream.ErrJetStreamNotEnabled)
+			return wait.Permanent(jetstream.ErrJetStreamNotEnabled)
 		}
 		return err
 	})
@@ -53,7 +54,7 @@ func consumerConfig(name string) jetstream.ConsumerConfig {
 func (d *natsDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	workload := d.config.Workload
 	storage := jetstream.FileStorage
-	if workload.NATS.Storage == "memory" {
+	if d.settings.Storage == "memory" {
 		storage = jetstream.MemoryStorage
 	}
 	limit, err := d.eachStream(ctx, func(ctx context.Context, js jetstream.JetStream, stream string) error {
@@ -94,7 +95,7 @@ func (d *natsDriver) Teardown(ctx context.Context) error {
 
 // eachStream visits the run's streams on one connection, and returns the server's largest payload.
 func (d *natsDriver) eachStream(ctx context.Context, visit func(context.Context, jetstream.JetStream, string) error) (int64, error) {
-	conn, err := d.connect(ctx, "perfrun-"+d.config.Run, driver.ReachPatience)
+	conn, err := d.connect(ctx, "perfrun-"+d.config.Run, driver.ReachTimeout)
 	if err != nil {
 		return 0, err
 	}

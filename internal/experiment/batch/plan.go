@@ -106,11 +106,20 @@ func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string)
 		label := a.label(choice[i], c.loaded)
 		c.launch.Labels[a.path], c.values = label, append(c.values, a.path+"="+label)
 		words = append(words, strings.Trim(unsafeInFolder.ReplaceAllString(a.shortName()+" "+label, "-"), "-"))
-		if c.mistake != nil {
-			c.mistake = errors.New(strings.ReplaceAll(c.mistake.Error(), "--set "+a.path+":", "--matrix "+a.path+":"))
-		}
+		blameMatrix(c.mistake, a)
 	}
 	return c, strings.Join(words, "_")
+}
+
+// blameMatrix names --matrix in the mistakes of an axis's value, which the loader was given as a --set.
+func blameMatrix(err error, a axis) {
+	if mistakes, ok := errors.AsType[*loader.Mistakes](err); ok {
+		for i, m := range mistakes.List {
+			if m.At.Flag == a.path {
+				mistakes.List[i].At.File = "--matrix " + a.path
+			}
+		}
+	}
 }
 
 // separateNamesakes labels files of one name in different folders, which a trend would take for one scenario.
@@ -169,8 +178,8 @@ func listed(err error, apart bool) []string {
 	if err == nil {
 		return nil
 	}
-	if _, list, several := strings.Cut(err.Error(), " mistakes in the scenario:\n  "); several && apart {
-		return strings.Split(list, "\n  ")
+	if mistakes, ok := errors.AsType[*loader.Mistakes](err); ok && apart {
+		return mistakes.Lines()
 	}
 	return []string{err.Error()}
 }
@@ -181,7 +190,8 @@ func explain(cells []*cell, stdout, stderr io.Writer) error {
 		for _, warning := range c.loaded.Warnings {
 			_, _ = fmt.Fprintln(stderr, "warning:", warning)
 		}
-		_, _ = fmt.Fprintln(stderr, "by estimate it needs", c.loaded.Scenario.Estimate().Text)
+		_, _ = fmt.Fprintln(stderr, "by estimate it needs", c.loaded.Estimate().Text)
+		_, _ = fmt.Fprintln(stderr, c.loaded.Acknowledgement())
 		var heading string
 		if len(cells) > 1 {
 			heading = "--- # " + c.title() + "\n"

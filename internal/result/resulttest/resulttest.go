@@ -40,7 +40,7 @@ func Passed() *result.Result {
 		Workload: scenario.Workload{
 			Driver: "nats", URL: "nats://broker:4222", Rate: scenario.Rate{Mode: scenario.RateFixed, PerSecond: []float64{5000}},
 			Warmup: scenario.Duration(5 * time.Second), Duration: scenario.Duration(30 * time.Second), Payload: scenario.Payload{{Size: 128, Weight: 1}},
-			Devices: 10000, Topics: 4, Gateways: 10, Applications: 2, Consumers: 4, Delivery: scenario.ExactlyOnce, NATS: scenario.NATS{Storage: "file"},
+			Devices: 10000, Topics: 4, Gateways: 10, Applications: 2, Consumers: 4, Delivery: scenario.ExactlyOnce, Settings: scenario.Settings{"storage": "file"},
 		},
 		Variant:  "alpine",
 		Host:     result.Host{Name: "bench-1", OS: "linux", Arch: "amd64", Kernel: "6.8.0", CPUModel: "Example CPU", CPUs: 8, MemoryBytes: 32 << 30},

@@ -190,7 +190,7 @@ func (l *loader) checkReady(at string, c *scenario.Component) {
 	if c.Ready == nil {
 		return
 	}
-	l.checkHTTP(at+".ready.http", c.Ready.HTTP)
+	scenario.CheckHTTP(l, at+".ready.http", c.Ready.HTTP)
 	if _, err := regexp.Compile(c.Ready.Log); err != nil {
 		l.Refuse(at+".ready.log", "%v; put \\ before a character that stands for itself", err)
 	}

@@ -1,19 +1,13 @@
 package loader
 
 import (
+	"slices"
+
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 const maxPayload = 1 << 30
-
-func inWorkload(keys ...string) []string {
-	paths := make([]string, len(keys))
-	for i, key := range keys {
-		paths[i] = "workload." + key
-	}
-	return paths
-}
 
 func (l *loader) checkWorkload(s *scenario.Scenario) {
 	w := &s.Workload
@@ -22,7 +16,7 @@ func (l *loader) checkWorkload(s *scenario.Scenario) {
 	l.checkLength(w)
 	l.checkDriver(s)
 	if w.Devices < w.Gateways {
-		l.Conflict(inWorkload("devices", "gateways"), "%d devices cannot keep %d gateways busy, since a device sends through one; raise devices or lower gateways", w.Devices, w.Gateways)
+		l.Conflict(scenario.InWorkload("devices", "gateways"), "%d devices cannot keep %d gateways busy, since a device sends through one; raise devices or lower gateways", w.Devices, w.Gateways)
 	}
 	if w.Devices < w.Topics {
 		l.Warn("workload.topics", "%d devices use only as many of the %d topics", w.Devices, w.Topics)
@@ -68,40 +62,27 @@ func (l *loader) checkLength(w *scenario.Workload) {
 	searching := w.Rate.Mode == scenario.RateFind || w.Rate.Mode == scenario.RateSteps
 	switch {
 	case w.Duration > 0 && w.Messages > 0:
-		l.Conflict(inWorkload("messages", "duration"), "duration and messages both say how long to measure; keep one")
+		l.Conflict(scenario.InWorkload("messages", "duration"), "duration and messages both say how long to measure; keep one")
 	case w.Messages > 0 && w.Rate.Mode == scenario.RateFind:
-		l.Conflict(inWorkload("messages", "rate"), "rate: find holds each rate for a time; set duration in place of messages")
+		l.Conflict(scenario.InWorkload("messages", "rate"), "rate: find holds each rate for a time; set duration in place of messages")
 	}
 	if w.Duration > 0 && len(w.Rate.PerSecond) > 0 && w.Rate.PerSecond[0]*w.Duration.Std().Seconds() < 1 {
-		l.Conflict(inWorkload("rate", "duration"), "%v a second for %v is less than one message", w.Rate.PerSecond[0], w.Duration)
+		l.Conflict(scenario.InWorkload("rate", "duration"), "%v a second for %v is less than one message", w.Rate.PerSecond[0], w.Duration)
 	}
 	if w.Backlog > 0 && searching {
-		l.Conflict(inWorkload("backlog", "rate"), "a backlog is built at one fixed rate or at max, not with find or steps")
+		l.Conflict(scenario.InWorkload("backlog", "rate"), "a backlog is built at one fixed rate or at max, not with find or steps")
 	}
 }
 
+// checkDriver lets the driver check its settings, and puts them in the workload.
 func (l *loader) checkDriver(s *scenario.Scenario) {
 	w := &s.Workload
-	switch w.Driver {
-	case "nats":
-		if w.Replication > 5 {
-			l.Refuse("workload.replication", "JetStream keeps at most 5 copies")
-		}
-	case "pulsar":
-		if w.Pulsar.Subscription == "Exclusive" && w.Consumers > 1 {
-			l.Conflict(inWorkload("pulsar.subscription", "consumers"), "an Exclusive subscription admits one consumer, not %d; set consumers: 1, or use Failover or Key_Shared", w.Consumers)
-		}
-		l.checkHTTP("workload.pulsar.adminUrl", w.Pulsar.AdminURL)
-	case "kafka":
-		if w.Kafka.Idempotence && w.Kafka.Acks != "all" {
-			l.Conflict(inWorkload("kafka.idempotence", "kafka.acks"), "Kafka's idempotence needs acks: all")
-		}
-	case "mqtt":
-		if w.MQTT.QoS == 0 && w.Delivery != scenario.AtMostOnce && !l.Unknown("workload.mqtt.qos") {
-			l.Warn("workload.mqtt.qos", "QoS 0 may lose messages, which delivery: %s does not allow", w.Delivery)
-		}
+	if l.settings != nil {
+		l.settings.Validate(l, s)
+		w.Settings = scenario.SettingsOf(l.settings)
 	}
-	if servers := s.Servers(); s.OwnsBroker() && w.Replication > servers && w.Driver != "mqtt" {
+	refused := slices.ContainsFunc(l.mistakes, func(m Finding) bool { return m.Path == "workload.replication" })
+	if servers := s.Servers(); s.OwnsBroker() && w.Replication > servers && !refused {
 		l.Conflict([]string{"workload.replication", "components.broker.replicas"}, "%d copies need as many servers, and the scenario starts %d", w.Replication, servers)
 	}
 }

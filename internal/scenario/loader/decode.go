@@ -29,7 +29,7 @@ func (l *loader) decode(n *tree.Node, v reflect.Value, path string, f field) {
 	case t == partType && n.Kind == tree.Scalar:
 		l.decodeSection(tree.NewMap(n.At).Set("size", n), v, path)
 	case isSection(t):
-		if l.expect(n, tree.Map, path, "a mapping with keys such as "+keysOf(t)[0]+", or {}") {
+		if l.expect(n, tree.Map, path, l.describeSection(t)) {
 			l.decodeSection(n, v, path)
 		}
 		if t == fileType {
@@ -44,6 +44,13 @@ func (l *loader) decode(n *tree.Node, v reflect.Value, path string, f field) {
 			l.decodeScalar(value, n.At, v, path, f)
 		}
 	}
+}
+
+func (l *loader) describeSection(t reflect.Type) string {
+	if keys := l.keysOf(t); len(keys) > 0 {
+		return "a mapping with keys such as " + keys[0] + ", or {}"
+	}
+	return "{}"
 }
 
 func (l *loader) expect(n *tree.Node, kind tree.Kind, path, want string) bool {
@@ -66,13 +73,14 @@ func (l *loader) scalar(n *tree.Node, path string) (template, bool) {
 }
 
 func (l *loader) decodeSection(n *tree.Node, v reflect.Value, path string) {
-	for _, f := range fieldsOf(v.Type()) {
+	for _, f := range l.fieldsOf(v.Type()) {
 		if !f.driver {
-			l.decodeField(n, v, path, f)
+			l.decodeField(n, v.FieldByIndex(f.index), path, f)
 		}
 	}
 }
 
+// decodeField fills v with the setting f of a section, or with its default.
 func (l *loader) decodeField(section *tree.Node, v reflect.Value, path string, f field) {
 	n := section.Get(f.key)
 	switch {
@@ -84,7 +92,7 @@ func (l *loader) decodeField(section *tree.Node, v reflect.Value, path string, f
 	default:
 		return
 	}
-	l.decode(n, v.FieldByIndex(f.index), childPath(path, f.key), f)
+	l.decode(n, v, childPath(path, f.key), f)
 }
 
 func defaultNode(f field) *tree.Node {

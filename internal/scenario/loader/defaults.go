@@ -14,28 +14,27 @@ const defaultDuration = scenario.Duration(30 * time.Second)
 // chooseDriver settles the driver, and then reads its settings and no other's.
 func (l *loader) chooseDriver(n *tree.Node, w *scenario.Workload) {
 	if w.Driver == "" && !l.Unknown("workload.driver") {
-		if w.Driver = driverOfURL(w.URL); w.Driver != "" {
+		if w.Driver = l.driverOfURL(w.URL); w.Driver != "" {
 			l.origins["workload.driver"] = l.origin("workload.url")
 		} else {
-			w.Driver, _ = parseChoice(l.swap.previous, driverNames())
+			w.Driver, _ = parseChoice(l.swap.previous, l.drivers.Names())
 		}
 	}
-	for _, f := range fieldsOf(workloadType) {
+	for _, f := range l.fieldsOf(workloadType) {
 		if f.driver && f.key == w.Driver {
-			l.decodeField(n, reflect.ValueOf(w).Elem(), "workload", f)
+			definition, _ := l.drivers.Find(w.Driver)
+			l.schemes, l.settings = definition.Schemes, definition.NewSettings()
+			l.decodeField(n, reflect.ValueOf(l.settings).Elem(), "workload", f)
 		} else if unused := n.Get(f.key); f.driver && unused != nil && unused.At.Layer >= environmentLayer && w.Driver != "" {
-			l.warnAt(unused.At, "workload.%s has no effect, since the driver is %s", f.key, w.Driver)
+			l.warnAt(unused.At, "", "workload.%s has no effect, since the driver is %s", f.key, w.Driver)
 		}
 	}
 }
 
-// driverOfURL is the driver that a URL's scheme names, as in mqtts:// and pulsar+ssl://.
-func driverOfURL(url string) string {
-	scheme, _, found := strings.Cut(strings.ToLower(strings.TrimSpace(url)), "://")
-	for _, name := range driverNames() {
-		if found && strings.HasPrefix(scheme, name) {
-			return name
-		}
+// driverOfURL is the driver that a URL's scheme names. The rest of the URL may have mistakes.
+func (l *loader) driverOfURL(url string) string {
+	if scheme, _, found := strings.Cut(strings.ToLower(strings.TrimSpace(url)), "://"); found {
+		return l.drivers.ForScheme(scheme)
 	}
 	return ""
 }
@@ -63,8 +62,5 @@ func (l *loader) fillDefaults(s *scenario.Scenario) {
 	}
 	if w.PayloadFile != nil && !l.Given("workload.payload") {
 		w.Payload = scenario.Payload{{Size: max(scenario.Size(len(w.PayloadFile.Content)), scenario.MinPayload), Weight: 1}}
-	}
-	if w.Driver == "kafka" && w.Kafka.Acks != "all" && !l.Given("workload.kafka.idempotence") {
-		w.Kafka.Idempotence = false
 	}
 }

@@ -69,7 +69,7 @@ func kindName(t reflect.Type, f field) string {
 func TestReferenceHasEveryKey(t *testing.T) {
 	tables := map[string]string{}
 	var files []string
-	eachSetting(scenarioType, "", func(path string, f field) {
+	newLayout(nil).eachSetting(scenarioType, "", func(path string, f field) {
 		if f.doc == "" {
 			t.Errorf("%s has no doc tag", path)
 		}
@@ -104,8 +104,8 @@ func TestReferenceHasEveryKey(t *testing.T) {
 }
 
 func TestTagsAreReadable(t *testing.T) {
-	eachSetting(scenarioType, "", func(path string, f field) {
-		l := newLoader(nil)
+	newLayout(nil).eachSetting(scenarioType, "", func(path string, f field) {
+		l := newLoader(Options{})
 		if f.def != "" {
 			l.decode(defaultNode(f), reflect.New(f.typ).Elem(), path, f)
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/driver/drivers"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -16,7 +18,7 @@ type field struct {
 	typ           reflect.Type
 	enum          []string
 	def, min, max string
-	// driver marks the settings of one driver, which count only when it is chosen.
+	// driver marks the settings of one driver, which count only when it is chosen. They have no index.
 	driver bool
 }
 
@@ -36,8 +38,34 @@ var (
 	fieldCache sync.Map // reflect.Type to []field
 )
 
-// fieldsOf lists the settings of a struct, in the order declared.
-func fieldsOf(t reflect.Type) []field {
+// layout knows the settings of every section. Those of the workload depend on the drivers.
+type layout struct {
+	drivers  driver.Table
+	workload []field
+}
+
+// newLayout takes nil for perfrun's own drivers.
+func newLayout(table driver.Table) layout {
+	if table == nil {
+		table = drivers.All
+	}
+	fields := slices.Clone(declaredFields(workloadType))
+	fields[slices.IndexFunc(fields, func(f field) bool { return f.key == "driver" })].enum = table.Names()
+	for _, d := range table {
+		fields = append(fields, field{key: d.Name, doc: "Settings of the " + d.Name + " driver", typ: reflect.TypeOf(d.NewSettings()).Elem(), driver: true})
+	}
+	return layout{drivers: table, workload: fields}
+}
+
+// fieldsOf lists the settings of a section, in the order declared.
+func (l layout) fieldsOf(t reflect.Type) []field {
+	if t == workloadType {
+		return l.workload
+	}
+	return declaredFields(t)
+}
+
+func declaredFields(t reflect.Type) []field {
 	if cached, ok := fieldCache.Load(t); ok {
 		return cached.([]field)
 	}
@@ -51,20 +79,14 @@ func fieldsOf(t reflect.Type) []field {
 			key: key, doc: f.Tag.Get("doc"), index: f.Index, typ: f.Type,
 			enum: strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
 			def:  f.Tag.Get("default"), min: f.Tag.Get("min"), max: f.Tag.Get("max"),
-			driver: t == workloadType && slices.Contains(driverNames(), key),
 		})
 	}
 	fieldCache.Store(t, fields)
 	return fields
 }
 
-func driverNames() []string {
-	driver, _ := workloadType.FieldByName("Driver")
-	return strings.Split(driver.Tag.Get("enum"), ",")
-}
-
-func fieldNamed(t reflect.Type, key string) (field, bool) {
-	for _, f := range fieldsOf(t) {
+func (l layout) fieldNamed(t reflect.Type, key string) (field, bool) {
+	for _, f := range l.fieldsOf(t) {
 		if f.key == key {
 			return f, true
 		}
@@ -72,9 +94,9 @@ func fieldNamed(t reflect.Type, key string) (field, bool) {
 	return field{}, false
 }
 
-func keysOf(t reflect.Type) []string {
+func (l layout) keysOf(t reflect.Type) []string {
 	var keys []string
-	for _, f := range fieldsOf(t) {
+	for _, f := range l.fieldsOf(t) {
 		keys = append(keys, f.key)
 	}
 	return keys
@@ -98,16 +120,16 @@ func indirect(t reflect.Type) reflect.Type {
 }
 
 // eachSetting visits the settings under t, parents first. NAME stands for any key of a mapping.
-func eachSetting(t reflect.Type, path string, visit func(path string, f field)) {
+func (l layout) eachSetting(t reflect.Type, path string, visit func(path string, f field)) {
 	switch t = indirect(t); {
 	case t.Kind() == reflect.Map:
-		eachSetting(t.Elem(), path+".NAME", visit)
+		l.eachSetting(t.Elem(), path+".NAME", visit)
 	case t.Kind() == reflect.Slice:
-		eachSetting(t.Elem(), path+"[]", visit)
+		l.eachSetting(t.Elem(), path+"[]", visit)
 	case isSection(t):
-		for _, f := range fieldsOf(t) {
+		for _, f := range l.fieldsOf(t) {
 			visit(childPath(path, f.key), f)
-			eachSetting(f.typ, childPath(path, f.key), visit)
+			l.eachSetting(f.typ, childPath(path, f.key), visit)
 		}
 	}
 }

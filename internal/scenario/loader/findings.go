@@ -2,35 +2,39 @@ package loader
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 	"github.com/perfrun/perfrun/internal/scenario/tree"
 )
 
-const (
-	maxMistakesShown = 50
-	maxMistakes      = 300 // past it, the slow search for what was meant stops
-)
+// maxMistakes is where the slow search for what was meant stops.
+const maxMistakes = 300
 
 // findings collects mistakes and warnings, and places each where its setting was written.
 type findings struct {
 	origins  map[string]tree.Origin // of settings that were given; "" is the scenario itself
 	failed   map[string]bool        // settings that could not be read, and so have no value to check
-	mistakes []tree.Mistake
-	warnings []string
+	mistakes []Finding
+	warnings []Finding
 }
 
 var _ scenario.Checker = (*findings)(nil)
 
 func (f *findings) mistake(at tree.Origin, format string, args ...any) {
-	f.mistakes = append(f.mistakes, tree.Mistake{At: at, Text: fmt.Sprintf(format, args...)})
+	f.mistakes = append(f.mistakes, Finding{At: at, Text: fmt.Sprintf(format, args...)})
+}
+
+// parse reads YAML, and reports its mistakes.
+func (f *findings) parse(data []byte, at tree.Origin) *tree.Node {
+	node, mistakes := tree.Parse(data, at)
+	for _, m := range mistakes {
+		f.mistake(m.At, "%s", m.Text)
+	}
+	return node
 }
 
 func (f *findings) overwhelmed() bool { return len(f.mistakes) >= maxMistakes }
@@ -38,7 +42,7 @@ func (f *findings) overwhelmed() bool { return len(f.mistakes) >= maxMistakes }
 // unreadable reports a setting whose value is unknown, which silences later checks of it.
 func (f *findings) unreadable(at tree.Origin, path, format string, args ...any) {
 	f.failed[path] = true
-	f.mistake(at, "%s: %s", path, fmt.Sprintf(format, args...))
+	f.mistakes = append(f.mistakes, Finding{at, path, fmt.Sprintf(format, args...)})
 }
 
 // Refuse reports a setting that was read but cannot work.
@@ -57,17 +61,15 @@ func (f *findings) Conflict(paths []string, format string, args ...any) {
 			blamed = path
 		}
 	}
-	f.mistake(f.origin(blamed), "%s: %s", blamed, fmt.Sprintf(format, args...))
+	f.mistakes = append(f.mistakes, Finding{f.origin(blamed), blamed, fmt.Sprintf(format, args...)})
 }
 
 func (f *findings) Warn(path, format string, args ...any) {
-	f.warnAt(f.origin(path), "%s: %s", path, fmt.Sprintf(format, args...))
+	f.warnAt(f.origin(path), path, format, args...)
 }
 
-func (f *findings) warnAt(at tree.Origin, format string, args ...any) {
-	if text := printable(at.String() + ": " + fmt.Sprintf(format, args...)); !slices.Contains(f.warnings, text) {
-		f.warnings = append(f.warnings, text)
-	}
+func (f *findings) warnAt(at tree.Origin, path, format string, args ...any) {
+	f.warnings = append(f.warnings, Finding{at, path, fmt.Sprintf(format, args...)})
 }
 
 func (f *findings) Given(path string) bool {
@@ -94,44 +96,10 @@ func (f *findings) origin(path string) tree.Origin {
 }
 
 func (f *findings) err(masker *secret.Masker) error {
-	slices.SortStableFunc(f.mistakes, func(a, b tree.Mistake) int {
+	slices.SortStableFunc(f.mistakes, func(a, b Finding) int {
 		return cmp.Or(a.At.Layer-b.At.Layer, strings.Compare(a.At.File, b.At.File), a.At.Line-b.At.Line)
 	})
-	var lines []string
-	seen := map[string]bool{}
-	for _, mistake := range f.mistakes {
-		if text := mistake.Error(); !seen[text] {
-			seen[text] = true
-			lines = append(lines, text)
-		}
-	}
-	count := strconv.Itoa(len(lines))
-	if f.overwhelmed() {
-		count = "at least " + count
-	}
-	if len(lines) > maxMistakesShown {
-		lines = append(lines[:maxMistakesShown], "and more")
-	}
-	for i, line := range lines {
-		lines[i] = printable(masker.Mask(line))
-	}
-	if len(lines) == 1 {
-		return errors.New(lines[0])
-	}
-	return fmt.Errorf("%s mistakes in the scenario:\n  %s", count, strings.Join(lines, "\n  "))
-}
-
-// printable keeps a message to one line of bounded length that a terminal only shows.
-func printable(text string) string {
-	if len(text) > 1000 {
-		text = text[:500] + " ... " + text[len(text)-500:]
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return &Mistakes{List: masked(f.mistakes, masker), Incomplete: f.overwhelmed()}
 }
 
 func childPath(path, key string) string {

@@ -32,7 +32,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil || len(loaded.Files()) > 0 || strings.Contains(strings.ReplaceAll(string(loaded.ResolvedYAML()), "$${", ""), "${") {
 			return
 		}
-		loaded.Scenario.Estimate()
+		loaded.Estimate()
 		writeInPlace(t, dir+"/resolved.yaml", string(loaded.ResolvedYAML()))
 		equal(t, "resolved again", string(mustLoad(t, dir+"/resolved.yaml", Options{}).ResolvedYAML()), string(loaded.ResolvedYAML()))
 	})

@@ -89,8 +89,7 @@ func (g *graph) read(name string, from tree.Origin) *document {
 	if err != nil {
 		return g.missing(from, err.Error())
 	}
-	root, mistakes := tree.Parse(data, src.origin(0))
-	g.mistakes = append(g.mistakes, mistakes...)
+	root := g.parse(data, src.origin(0))
 	g.documents[src.identity()] = nil
 	switch {
 	case root == nil:

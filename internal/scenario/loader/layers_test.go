@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -71,11 +72,11 @@ func TestProviders(t *testing.T) {
 	s := loaded.Scenario
 	equal(t, "components", componentNames(loaded), []string{"applications", "broker", "gateways", "side"})
 	equal(t, "broker", []any{s.Components["broker"].Image, s.Components["broker"].Resources.CPUs, s.Components["side"].DependsOn}, []any{"mine", 0.5, []string{"broker"}})
-	equal(t, "drivers", []any{s.Workload.Pulsar, s.Workload.Kafka.Acks, s.Workload.Kafka.Idempotence}, []any{scenario.Pulsar{}, "1", false})
+	equal(t, "drivers", []any{s.Workload.Settings["subscription"], s.Workload.Settings["acks"], s.Workload.Settings["idempotence"]}, []any{nil, "1", false})
 	if strings.Contains(strings.ToLower(string(loaded.ResolvedYAML())), "pulsar") {
 		t.Errorf("Pulsar is left over:\n%s", loaded.ResolvedYAML())
 	}
-	contains(t, strings.Join(loaded.Warnings, "\n"), "s.yaml:3: components.bookie is ignored")
+	contains(t, fmt.Sprint(loaded.Warnings), "s.yaml:3: components.bookie is ignored")
 
 	external := mustLoad(t, "s.yaml", Options{Extends: []string{"external"}, Set: []string{"workload.url=mqtts://127.0.0.1:8883"}})
 	equal(t, "external", []any{componentNames(external), external.Scenario.Workload.Driver}, []any{[]string{"applications", "gateways", "side"}, "mqtt"})
@@ -105,7 +106,7 @@ func TestOverrides(t *testing.T) {
 			"components.broker.profiling.jfrEvents.jdk.ThreadPark#threshold=1 ms", "workload.nats.storage=MEMORY"},
 	}).Scenario
 	w, side := s.Workload, s.Components["side-car"]
-	equal(t, "workload", []any{w.DrainTimeout.Std(), w.InFlightBytes, w.InFlight, w.Topics, w.NATS.Storage, w.TLS == nil},
+	equal(t, "workload", []any{w.DrainTimeout.Std(), w.InFlightBytes, w.InFlight, w.Topics, w.Settings["storage"], w.TLS == nil},
 		[]any{90 * time.Second, scenario.Size(3 << 29), scenario.Count(10000), scenario.Count(3), "memory", true})
 	equal(t, "rate", w.Rate, scenario.Rate{Mode: scenario.RateSteps, PerSecond: []float64{1000, 2500}})
 	equal(t, "faults", s.Faults, []scenario.Fault{{At: scenario.Duration(3 * time.Second), Kill: "side-car"}, {At: scenario.Duration(4 * time.Second), Join: 1}})
@@ -119,8 +120,8 @@ func TestDefaults(t *testing.T) {
 	writeFiles(t, "s.yaml", "extends: nats\nworkload: {gateways: 2000}\ncomponents: {broker: {replicas: 2, profiling: {}, volumes: {/v: {}}}}")
 	s := mustLoad(t, "s.yaml", Options{}).Scenario
 	w, c := s.Workload, s.Components["broker"]
-	equal(t, "workload", []any{w.Duration, w.Devices, w.InFlight, w.InFlightBytes, w.PayloadRandom, w.Oversize, w.Replication, w.Delivery, w.NATS.Storage, w.Kafka},
-		[]any{defaultDuration, scenario.Count(2000), scenario.Count(200000), scenario.Size(64 << 20), 1.0, "refuse", scenario.Count(0), scenario.ExactlyOnce, "file", scenario.Kafka{}})
+	equal(t, "workload", []any{w.Duration, w.Devices, w.InFlight, w.InFlightBytes, w.PayloadRandom, w.Oversize, w.Replication, w.Delivery, w.Settings["storage"], w.Settings["acks"]},
+		[]any{defaultDuration, scenario.Count(2000), scenario.Count(200000), scenario.Size(64 << 20), 1.0, "refuse", scenario.Count(0), scenario.ExactlyOnce, "file", nil})
 	equal(t, "replicas", [][]string{s.Replicas("broker"), s.Replicas(scenario.Gateways)}, [][]string{{"broker-1", "broker-2"}, {scenario.Gateways}})
 	jfr := c.Profiling.JFRConfigurations
 	equal(t, "component", []any{c.Ready.Timeout.Std(), c.Volumes["/v"].Type, c.Profiling.Runtime, jfr[0], jfr[1].Name, s.Components[scenario.Applications].Replicas},

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
@@ -24,6 +25,8 @@ type Options struct {
 
 	// Metrics gives the metrics beyond the built-in ones that thresholds may name. It may be nil.
 	Metrics func(*scenario.Scenario) metric.Catalog
+	// Drivers are those that the scenario can choose from; nil stands for perfrun's own.
+	Drivers driver.Table
 }
 
 // Loaded is a valid scenario, with what is needed to write it down safely.
@@ -31,8 +34,9 @@ type Loaded struct {
 	Name     string // safe as a folder name
 	Scenario *scenario.Scenario
 	Metrics  metric.Catalog // what Options.Metrics gave for it
-	Warnings []string
+	Warnings []Finding
 
+	settings            driver.Settings
 	resolved, explained []byte
 	files               map[string][]byte
 	masker              *secret.Masker
@@ -41,18 +45,21 @@ type Loaded struct {
 // loader holds the state of one Load. Its maps are by a setting's path, such as faults[0].at.
 type loader struct {
 	findings
+	layout
 	env     map[string]string
 	written map[string]*written
 	secrets secrets
 
+	schemes   driver.Schemes  // of the chosen driver
+	settings  driver.Settings // of the chosen driver; nil if there is none
 	swap      brokerSwap
 	bytesRead int
 }
 
 // Load reads a shipped scenario or a file, lays the options over it and checks
-// the result. The error lists every mistake, each with its file and line.
+// the result. If the scenario is wrong, the error is a *Mistakes.
 func Load(nameOrPath string, o Options) (*Loaded, error) {
-	l := newLoader(o.Environ)
+	l := newLoader(o)
 	root, complete := l.mergeFiles(nameOrPath, o.Extends)
 	l.applyEnvironment(root)
 	l.applyFlags(root, o.Set)
@@ -82,25 +89,23 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 		return nil, l.err(&l.secrets.masker)
 	}
 
-	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, masker: &l.secrets.masker}
+	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, Warnings: masked(l.warnings, &l.secrets.masker), settings: l.settings, masker: &l.secrets.masker}
 	var err error
 	if loaded.resolved, loaded.explained, loaded.files, err = l.write(s); err != nil {
 		return nil, err
 	}
-	for _, warning := range l.warnings {
-		loaded.Warnings = append(loaded.Warnings, loaded.Mask(warning))
-	}
 	return loaded, nil
 }
 
-func newLoader(environ []string) *loader {
+func newLoader(o Options) *loader {
 	l := &loader{
 		findings: findings{origins: map[string]tree.Origin{}, failed: map[string]bool{}},
+		layout:   newLayout(o.Drivers),
 		env:      map[string]string{},
 		written:  map[string]*written{},
 		secrets:  secrets{variables: map[string]string{}, homes: map[string]string{}, taken: map[string]bool{}},
 	}
-	for _, entry := range environ {
+	for _, entry := range o.Environ {
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			l.env[name] = value
 		}
@@ -121,6 +126,14 @@ func folderName(nameOrPath string) string {
 	}
 	return name
 }
+
+// Estimate is the least that a run of the scenario takes.
+func (l *Loaded) Estimate() scenario.Needs {
+	return l.Scenario.Estimate(l.settings.Estimate(l.Scenario))
+}
+
+// Acknowledgement is what an acknowledged send promises under the driver's settings.
+func (l *Loaded) Acknowledgement() driver.Acknowledgement { return l.settings.Acknowledgement() }
 
 // ResolvedYAML is the scenario as one file that runs again from the run
 // directory, beside Files. Each secret in it is a required variable.

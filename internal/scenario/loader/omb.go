@@ -49,7 +49,7 @@ func (l *loader) translateOMB(root *tree.Node) *tree.Node {
 	o := ombFile{l, root, tree.NewMap(root.At)}
 	layer := tree.NewMap(root.At).Set("workload", o.workload)
 	for _, key := range root.Keys {
-		_, ours := fieldNamed(scenarioType, key)
+		_, ours := l.fieldNamed(scenarioType, key)
 		switch {
 		case key == "name":
 			layer.Set("description", root.Get(key))
@@ -176,32 +176,32 @@ func (o ombFile) payload(size float64) {
 		if from.Dir = dir; o.beside(from, name).exists() {
 			o.workload.Set("payloadFile", tree.NewScalar(escape(name), from))
 			if data, err := o.readSideFile(o.beside(from, name)); err == nil && float64(len(data)) != size {
-				o.warnAt(at, "payloadFile: %s has %d B, and messages have the messageSize of %.0f B", name, len(data), size)
+				o.warnAt(at, "payloadFile", "%s has %d B, and messages have the messageSize of %.0f B", name, len(data), size)
 			}
 			return
 		}
 	}
-	o.warnAt(at, "payloadFile: %s is not in the working directory, beside the workload or one folder up; messages hold random bytes, which do not compress", name)
+	o.warnAt(at, "payloadFile", "%s is not in the working directory, beside the workload or one folder up; messages hold random bytes, which do not compress", name)
 }
 
 func (o ombFile) length(rate, size, subscriptions float64) {
 	seconds := 60 * o.number("testDurationMinutes", 0)
 	if seconds == 0 {
-		o.warnAt(o.at("testDurationMinutes"), "testDurationMinutes: 0 or none would run for ever; workload.duration sets the length, by default %v", defaultDuration)
+		o.warnAt(o.at("testDurationMinutes"), "testDurationMinutes", "0 or none would run for ever; workload.duration sets the length, by default %v", defaultDuration)
 	}
 	if ratio := o.number("backlogDrainRatio", 1); ratio > 1 {
 		o.unreadable(o.at("backlogDrainRatio"), "backlogDrainRatio", "is a share from 0 to 1")
 	} else if ratio < 1 {
-		o.warnAt(o.at("backlogDrainRatio"), "backlogDrainRatio: the backlog is drained in full, since every message is checked")
+		o.warnAt(o.at("backlogDrainRatio"), "backlogDrainRatio", "the backlog is drained in full, since every message is checked")
 	}
 	// The benchmark adds up the backlogs of all subscriptions. It waits for them without a deadline.
 	if backlog := o.number("consumerBacklogSizeGB", 0) * (1 << 30) / subscriptions; backlog > 0 {
 		o.set("backlog", "consumerBacklogSizeGB", "%.0f", backlog)
-		patience := seconds
+		timeout := seconds
 		if rate > 0 {
-			patience += backlog / size / rate
+			timeout += backlog / size / rate
 		}
-		o.set("drainTimeout", "consumerBacklogSizeGB", "%.0fs", min(max(patience, 30), 86400))
+		o.set("drainTimeout", "consumerBacklogSizeGB", "%.0fs", min(max(timeout, 30), 86400))
 	}
 	if rate == 0 {
 		// Its search runs within the test's duration; here the duration is that of each rate tried.

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,7 +49,7 @@ func TestOpenMessagingTranslation(t *testing.T) {
 	equal(t, "find", []any{w.Rate.Mode, w.PayloadRandom, w.PayloadFile == nil, w.Warmup.Std()}, []any{scenario.RateFind, 0.25, true, time.Minute})
 	loaded = mustLoad(t, variant("65536", "10000000"), Options{})
 	equal(t, "max", loaded.Scenario.Workload.Rate.Mode, scenario.RateMax)
-	contains(t, strings.Join(loaded.Warnings, "\n"), "w.yaml:9: payloadFile: payload/64.data is not in")
+	contains(t, fmt.Sprint(loaded.Warnings), "w.yaml:9: payloadFile: payload/64.data is not in")
 	contains(t, mustFail(t, variant("consumerPer", "consumersPer", "messageSize: 64", "messageSize: 10", "65536", "0", "topics: 2", "topics: two"), Options{}),
 		`w.yaml:12: unknown key "consumersPerSubscription"`, `did you mean "consumerPerSubscription"?`, "w.yaml:5: workload.payload", "not with find", `w.yaml:2: topics: "two"`)
 }
@@ -60,7 +61,7 @@ func TestOpenMessagingSamples(t *testing.T) {
 	}
 	for _, path := range paths {
 		for _, provider := range []string{"nats", "kafka", "pulsar"} {
-			err := mustLoad(t, path, Options{Extends: []string{provider}}).Scenario.Estimate().Check(8<<30, 50<<30)
+			err := mustLoad(t, path, Options{Extends: []string{provider}}).Estimate().Check(8<<30, 50<<30)
 			name := filepath.Base(path)
 			fourHours := provider == "kafka" && name == "100-topics-1-partitions-1kb.yaml"
 			if (err != nil) != (strings.Contains(name, "backlog") || strings.HasPrefix(name, "1m-topic") || fourHours) {
@@ -72,7 +73,7 @@ func TestOpenMessagingSamples(t *testing.T) {
 
 func TestEstimate(t *testing.T) {
 	needs := func(set ...string) scenario.Needs {
-		return mustLoad(t, "quickstart", Options{Set: set}).Scenario.Estimate()
+		return mustLoad(t, "quickstart", Options{Set: set}).Estimate()
 	}
 	if err := needs("workload.devices=10M", "workload.rate=max").Check(512<<20, 1); err != nil {
 		t.Error(err)
@@ -102,7 +103,7 @@ func TestKafkaKeepsWhatARunWrites(t *testing.T) {
 		"workload.duration=4h components.broker.env.KAFKA_LOG_RETENTION_BYTES=1": {},
 	} {
 		settings := append([]string{"workload.rate=100k", "workload.payload=1KiB"}, strings.Fields(set)...)
-		needs := mustLoad(t, "kafka-smoke", Options{Set: settings}).Scenario.Estimate()
+		needs := mustLoad(t, "kafka-smoke", Options{Set: settings}).Estimate()
 		if err, warning := needs.Check(0, disk), needs.Warning(disk); (err != nil) != want.refused || (warning != "") != want.warned {
 			t.Errorf("%s: %v, and the warning %q", set, err, warning)
 		}

@@ -41,7 +41,7 @@ func (l *loader) applyFlags(root *tree.Node, flags []string) {
 		if !ok || path == "" {
 			path, _, _ = strings.Cut(strings.ReplaceAll(path, " ", ":"), ":") // what follows may be a secret
 		}
-		at := tree.Origin{File: strings.TrimSpace("--set " + path), Layer: flagLayer + i}
+		at := tree.Origin{File: strings.TrimSpace("--set " + path), Flag: path, Layer: flagLayer + i}
 		if !ok || path == "" {
 			l.mistake(at, "write path=value, such as --set workload.rate=5000")
 			continue
@@ -76,10 +76,10 @@ func (o override) layer(current *tree.Node, t reflect.Type, path string, words [
 		key, words = o.mapKey(current.Names(), indirect(t.Elem()), words)
 		inner = t.Elem()
 	case isSection(t):
-		found, rest := o.match(keysOf(t), words)
-		f, known := fieldNamed(t, found)
+		found, rest := o.match(o.keysOf(t), words)
+		f, known := o.fieldNamed(t, found)
 		if !known {
-			o.unknownKey(o.at, t, path, o.attempted(keysOf(t), words))
+			o.unknownKey(o.at, t, path, o.attempted(o.keysOf(t), words))
 			return nil
 		}
 		key, words, inner = found, rest, f.typ
@@ -141,7 +141,7 @@ func (o override) mapKey(existing []string, element reflect.Type, words []string
 	switch {
 	case !isSection(element):
 	case strings.HasPrefix(words[0], "/"):
-		if _, isField := fieldNamed(element, words[end-1]); isField {
+		if _, isField := o.fieldNamed(element, words[end-1]); isField {
 			end--
 		}
 	case o.separator == "_":
@@ -187,7 +187,5 @@ func (o override) parse(t reflect.Type) *tree.Node {
 	case !structured:
 		return tree.NewScalar(o.value, o.at)
 	}
-	node, mistakes := tree.Parse([]byte(text), o.at)
-	o.mistakes = append(o.mistakes, mistakes...)
-	return node
+	return o.findings.parse([]byte(text), o.at)
 }

@@ -76,7 +76,7 @@ func untagged(image string) string {
 // checkSwap reports a scenario's own settings that hold on to the broker that was replaced.
 func (l *loader) checkSwap(s *scenario.Scenario) {
 	const fix = "move what belongs to one broker into a config that says provides: broker"
-	provided, _ := parseChoice(l.swap.driver, driverNames())
+	provided, _ := parseChoice(l.swap.driver, l.drivers.Names())
 	switch driver := s.Workload.Driver; {
 	case provided == "" || driver == "" || driver == provided:
 	case driver == l.swap.previous && l.origin("workload.driver").Layer < l.swap.layer:
@@ -142,7 +142,7 @@ func (l *loader) dropGone(root *tree.Node, drop func(component *tree.Node) bool)
 	components := root.Get("components")
 	for _, name := range components.Names() {
 		if l.swap.gone[name] && drop(components.Get(name)) {
-			l.warnAt(components.Take(name).At, "components.%s is ignored: %s starts no such component", name, l.swap.chosen)
+			l.warnAt(components.Take(name).At, "", "components.%s is ignored: %s starts no such component", name, l.swap.chosen)
 		}
 	}
 }

@@ -32,11 +32,13 @@ const variablePattern = `\$\{`
 
 // Schema is the JSON Schema of a scenario or config file, for editors. Any
 // setting may be null, which deletes it, or a variable.
-func Schema() ([]byte, error) {
-	root := schemaOf(scenarioType, field{})
+func Schema() ([]byte, error) { return newLayout(nil).schema() }
+
+func (l layout) schema() ([]byte, error) {
+	root := l.schemaOf(scenarioType, field{})
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "perfrun scenario"
 	root.Properties["$schema"] = &schema{Type: []string{"string"}}
-	root.Properties["provides"] = schemaOf(reflect.TypeFor[string](), field{enum: []string{broker}})
+	root.Properties["provides"] = l.schemaOf(reflect.TypeFor[string](), field{enum: []string{broker}})
 	root.Properties["provides"].Description = "Marks a broker's config, which replaces any earlier one whole"
 	root.Properties["extends"] = &schema{
 		Description: "Shipped names, or paths relative to this file, that this file builds on",
@@ -51,7 +53,7 @@ func Schema() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func schemaOf(t reflect.Type, f field) *schema {
+func (l layout) schemaOf(t reflect.Type, f field) *schema {
 	switch t = indirect(t); {
 	case t == rateType:
 		step := &schema{Type: []string{"number", "string"}}
@@ -61,11 +63,11 @@ func schemaOf(t reflect.Type, f field) *schema {
 	case t == jfcType:
 		return &schema{Type: []string{"string", "null"}, Examples: []string{"profile", "default", "pulsar.jfc"}}
 	case isSection(t):
-		return sectionSchema(t)
+		return l.sectionSchema(t)
 	case t.Kind() == reflect.Map:
-		return &schema{Type: []string{"object", "null"}, Patterned: map[string]*schema{".*": schemaOf(t.Elem(), f)}}
+		return &schema{Type: []string{"object", "null"}, Patterned: map[string]*schema{".*": l.schemaOf(t.Elem(), f)}}
 	case t.Kind() == reflect.Slice:
-		return &schema{AnyOf: []*schema{{Type: []string{"array"}, Items: schemaOf(t.Elem(), f)}, schemaOf(t.Elem(), f)}}
+		return &schema{AnyOf: []*schema{{Type: []string{"array"}, Items: l.schemaOf(t.Elem(), f)}, l.schemaOf(t.Elem(), f)}}
 	case len(f.enum) > 0:
 		return choiceSchema(f.enum)
 	case t.Kind() == reflect.String:
@@ -85,7 +87,7 @@ func schemaOf(t reflect.Type, f field) *schema {
 	return number
 }
 
-func sectionSchema(t reflect.Type) *schema {
+func (l layout) sectionSchema(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Patterned: map[string]*schema{"^x-": {}}, Additional: new(false)}
 	switch t {
 	case fileType:
@@ -93,8 +95,8 @@ func sectionSchema(t reflect.Type) *schema {
 	case partType:
 		s.Type = append(s.Type, "string", "integer")
 	}
-	for _, f := range fieldsOf(t) {
-		property := schemaOf(f.typ, f)
+	for _, f := range l.fieldsOf(t) {
+		property := l.schemaOf(f.typ, f)
 		property.Description = f.doc
 		if f.def != "" {
 			property.Default = jsonOf(defaultNode(f))

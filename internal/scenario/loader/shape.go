@@ -56,7 +56,7 @@ func (l *loader) shape(n *tree.Node, t reflect.Type, path string) {
 
 func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
 	for _, key := range n.Names() {
-		if f, known := fieldNamed(t, key); known {
+		if f, known := l.fieldNamed(t, key); known {
 			l.shape(n.Get(key), f.typ, childPath(path, key))
 			continue
 		}
@@ -75,7 +75,7 @@ func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
 }
 
 func (l *loader) unknownKey(at tree.Origin, t reflect.Type, path, key string) {
-	keys := keysOf(t)
+	keys := l.keysOf(t)
 	if t == scenarioType && at.Line > 0 {
 		keys = append(keys, "extends", "provides")
 	}
@@ -84,7 +84,7 @@ func (l *loader) unknownKey(at tree.Origin, t reflect.Type, path, key string) {
 		meant = other
 	}
 	advice := "the keys here are " + strings.Join(keys, ", ")
-	if home := homeOf(key, path); home != "" && suggest.Squash(meant) != suggest.Squash(key) {
+	if home := l.homeOf(key, path); home != "" && suggest.Squash(meant) != suggest.Squash(key) {
 		advice = fmt.Sprintf("did you mean %q?", home)
 	} else if meant != "" {
 		advice = fmt.Sprintf("did you mean %q?", meant)
@@ -101,16 +101,16 @@ func (l *loader) unknownKey(at tree.Origin, t reflect.Type, path, key string) {
 }
 
 // homeOf finds where a key belongs that was put one level too high or too low.
-func homeOf(key, path string) string {
+func (l layout) homeOf(key, path string) string {
 	if rest, ok := strings.CutPrefix(path, "components."); ok {
 		name, _, _ := strings.Cut(rest, ".")
-		return strings.Replace(homeUnder(key, "components.NAME"+rest[len(name):]), "NAME", name, 1)
+		return strings.Replace(l.homeUnder(key, "components.NAME"+rest[len(name):]), "NAME", name, 1)
 	}
-	return homeUnder(key, path)
+	return l.homeUnder(key, path)
 }
 
-func homeUnder(key, path string) (home string) {
-	eachSetting(scenarioType, "", func(candidate string, f field) {
+func (l layout) homeUnder(key, path string) (home string) {
+	l.eachSetting(scenarioType, "", func(candidate string, f field) {
 		section := parentPath(candidate)
 		if home == "" && f.key == key && (parentPath(section) == path || section == parentPath(path)) {
 			home = candidate

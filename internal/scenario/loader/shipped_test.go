@@ -72,7 +72,7 @@ func TestEveryScenarioLoadsAndRunsAgainFromItsResolvedForm(t *testing.T) {
 		if len(loaded.Warnings) > 0 {
 			t.Errorf("%s warns: %v", name, loaded.Warnings)
 		}
-		if err := loaded.Scenario.Estimate().Check(1<<30, 1<<30); err != nil {
+		if err := loaded.Estimate().Check(1<<30, 1<<30); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 		if again := reload(t, loaded); string(again.ResolvedYAML()) != string(loaded.ResolvedYAML()) || !reflect.DeepEqual(again.Scenario.Workload, loaded.Scenario.Workload) {

@@ -50,7 +50,7 @@ func Shipped() ([]Entry, error) {
 		}
 		root, mistakes := tree.Parse(data, src.origin(0))
 		if len(mistakes) > 0 {
-			return nil, mistakes[0]
+			return nil, fmt.Errorf("%s: %s", mistakes[0].At, mistakes[0].Text)
 		}
 		entry := Entry{Name: name, Kind: KindOverlay}
 		if path.Dir(src.path) == scenariosDir {

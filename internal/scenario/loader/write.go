@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/perfrun/perfrun/internal/format/jfc"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
@@ -24,16 +25,23 @@ type writer struct {
 	*loader
 	explain  bool
 	driver   string
+	choices  []field // the settings that take one of a list of words
 	files    map[string][]byte
 	required []string // lines about the variables made for literal secrets
 }
 
 func (l *loader) write(s *scenario.Scenario) (resolved, explained []byte, files map[string][]byte, err error) {
-	explainer := &writer{loader: l, explain: true, driver: s.Workload.Driver}
+	var choices []field
+	l.eachSetting(scenarioType, "", func(_ string, f field) {
+		if len(f.enum) > 0 {
+			choices = append(choices, f)
+		}
+	})
+	explainer := &writer{loader: l, explain: true, driver: s.Workload.Driver, choices: choices}
 	if explained, err = explainer.document(s); err != nil {
 		return nil, nil, nil, err
 	}
-	w := &writer{loader: l, driver: s.Workload.Driver, files: map[string][]byte{}}
+	w := &writer{loader: l, driver: s.Workload.Driver, choices: choices, files: map[string][]byte{}}
 	body, err := w.document(s)
 	header := "# Every setting of the run. To repeat it: perfrun run resolved.yaml\n"
 	if len(w.required) > 0 {
@@ -89,12 +97,15 @@ func (w *writer) node(v reflect.Value, at string) *yaml.Node {
 
 func (w *writer) section(v reflect.Value, at string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
-	for _, f := range fieldsOf(v.Type()) {
-		value, inner := v.FieldByIndex(f.index), childPath(at, f.key)
-		if f.driver && f.key != w.driver || value.IsZero() && f.def == "" && !w.Given(inner) && !f.driver {
-			continue
+	for _, f := range w.fieldsOf(v.Type()) {
+		inner := childPath(at, f.key)
+		if f.driver {
+			if f.key == w.driver {
+				n.Content = append(n.Content, textNode(f.key), w.node(reflect.ValueOf(w.settings), inner))
+			}
+		} else if value := v.FieldByIndex(f.index); !value.IsZero() || f.def != "" || w.Given(inner) {
+			n.Content = append(n.Content, textNode(f.key), w.node(value, inner))
 		}
-		n.Content = append(n.Content, textNode(f.key), w.node(value, inner))
 	}
 	return w.notedIfEmpty(n, at)
 }
@@ -120,9 +131,7 @@ func (w *writer) list(v reflect.Value, at string) *yaml.Node {
 
 func (w *writer) text(value, at string) string {
 	given := w.written[at]
-	if given == nil || given.value.String() != value || slices.ContainsFunc(fixedWords, func(f field) bool {
-		return strings.HasSuffix(at, "."+f.key) && slices.Contains(f.enum, value)
-	}) {
+	if given == nil || given.value.String() != value || w.isChoice(value, at) {
 		return escape(value)
 	}
 	return w.conceal(given, func(literal string) string {
@@ -136,19 +145,14 @@ func (w *writer) text(value, at string) string {
 	})
 }
 
-// fixedWords are the settings with a choice of words, which are no secret even when a password equals one.
-var fixedWords = func() (fields []field) {
-	eachSetting(scenarioType, "", func(_ string, f field) {
-		if len(f.enum) > 0 {
-			fields = append(fields, f)
-		}
-	})
-	return fields
-}()
+// isChoice reports whether value is one of a setting's fixed words, which are no secret even when a password equals one.
+func (w *writer) isChoice(value, at string) bool {
+	return slices.ContainsFunc(w.choices, func(f field) bool { return strings.HasSuffix(at, "."+f.key) && slices.Contains(f.enum, value) })
+}
 
 func (w *writer) require(at, suffix, what string) string {
 	name := w.secrets.newVariable(at, suffix)
-	w.required = append(w.required, fmt.Sprintf("%s: %s %s", name, what, commentText(at)))
+	w.required = append(w.required, fmt.Sprintf("%s: %s %s", name, what, termtext.Line(at)))
 	return name
 }
 
@@ -214,7 +218,7 @@ func (w *writer) noted(n *yaml.Node, at string) *yaml.Node {
 	if given != nil && len(given.value.variables()) > 0 {
 		note += ", from $" + strings.Join(given.value.variables(), ", $")
 	}
-	n.LineComment = commentText(w.secrets.masker.Mask(note))
+	n.LineComment = termtext.Line(w.secrets.masker.Mask(note))
 	return n
 }
 
@@ -224,15 +228,6 @@ func (w *writer) notedIfEmpty(n *yaml.Node, at string) *yaml.Node {
 	}
 	n.Style = yaml.FlowStyle
 	return w.noted(n, at)
-}
-
-func commentText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, text)
 }
 
 func rateNode(rate scenario.Rate) *yaml.Node {

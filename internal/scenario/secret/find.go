@@ -95,11 +95,17 @@ func Join(spans []Span) []Span {
 	return joined
 }
 
+// ReplaceLogins replaces the user and password of each URL in text, with the @ after them.
+func ReplaceLogins(text, with string) string {
+	for _, at := range slices.Backward(userInfo.FindAllStringSubmatchIndex(text, -1)) {
+		text = text[:at[2]] + with + text[at[3]+1:]
+	}
+	return text
+}
+
 // Strip returns text without the credentials that Find sees, and without the user of any URL.
 func Strip(text string) string {
-	for _, at := range slices.Backward(userInfo.FindAllStringSubmatchIndex(text, -1)) {
-		text = text[:at[2]] + text[at[3]+1:]
-	}
+	text = ReplaceLogins(text, "")
 	for _, span := range slices.Backward(Join(Find(text))) {
 		text = text[:span.Start] + Hidden + text[span.End:]
 	}

@@ -24,6 +24,7 @@ func (k Kind) String() string {
 // Origin is where a value was written.
 type Origin struct {
 	File    string // as shown to people: a path, a flag or a variable
+	Flag    string // the path that a --set flag names; empty elsewhere
 	Line    int    // 0 outside files
 	Dir     string // what relative paths start from
 	Shipped bool   // Dir is inside the binary

@@ -24,8 +24,6 @@ type Mistake struct {
 	Text string
 }
 
-func (m Mistake) Error() string { return m.At.String() + ": " + m.Text }
-
 // Parse reads one YAML document, and expands its aliases and merge keys. The
 // node is nil when the mistakes leave nothing to go on with. With a Line of 0
 // in at, as for a flag's value, no node gets a line.

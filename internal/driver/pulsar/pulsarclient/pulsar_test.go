@@ -1,4 +1,4 @@
-package pulsar
+package pulsarclient
 
 import (
 	"crypto/hmac"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivertest"
+	"github.com/perfrun/perfrun/internal/driver/pulsar"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -59,16 +60,13 @@ func TestPulsar(t *testing.T) {
 	broker.Start(t)
 	workload := scenario.Workload{
 		Driver: "pulsar", URL: "pulsar://" + proxy.Address, Auth: &scenario.Auth{Token: token(signingKey)},
-		Pulsar: scenario.Pulsar{AdminURL: "http://" + web, Batching: true, BatchDelay: scenario.Duration(time.Millisecond), Deduplication: true},
+		Settings: scenario.SettingsOf(pulsar.Settings{AdminURL: "http://" + web, Batching: true, BatchDelay: scenario.Duration(time.Millisecond), Deduplication: true}),
 	}
 
 	drivertest.Conform(t, drivertest.Broker{
 		Open: Open, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"),
 		Holds: func(t *testing.T, config driver.Config) bool {
-			api, err := newAdmin(config, plain, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
+			api := newAdmin(config, "http://"+web, plain, nil)
 			partitions, err := api.call(t.Context(), http.MethodGet, "persistent/public/default", "")
 			topics, topicsErr := api.call(t.Context(), http.MethodGet, "persistent/public/default/partitioned", "")
 			if err != nil || topicsErr != nil {
@@ -92,7 +90,8 @@ func TestPulsar(t *testing.T) {
 	})
 	t.Run("access", func(t *testing.T) {
 		workload := workload
-		workload.Pulsar.AdminURL, workload.Topics = "https://"+secureWeb, 1
+		drivertest.Change(t, &workload, func(s *pulsar.Settings) { s.AdminURL = "https://" + secureWeb })
+		workload.Topics = 1
 		trusting := certificates.Trusting()
 		drivertest.CheckAccess(t, Open, workload, map[string]drivertest.Access{
 			"mutual TLS":        {URL: secure, TLS: certificates.Mutual()},
@@ -107,21 +106,21 @@ func TestPulsar(t *testing.T) {
 }
 
 func testSettings(t *testing.T, base scenario.Workload) {
-	for name, change := range map[string]func(*scenario.Workload){
-		"Shared with lz4":    func(w *scenario.Workload) { w.Pulsar.Subscription, w.Pulsar.Compression = "Shared", "lz4" },
-		"Failover with zlib": func(w *scenario.Workload) { w.Pulsar.Subscription, w.Pulsar.Compression = "Failover", "zlib" },
-		"Exclusive with zstd": func(w *scenario.Workload) {
-			w.Pulsar.Subscription, w.Pulsar.Compression, w.Consumers = "Exclusive", "zstd", 1
+	for name, change := range map[string]func(*scenario.Workload, *pulsar.Settings){
+		"Shared with lz4":    func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Shared", "lz4" },
+		"Failover with zlib": func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Failover", "zlib" },
+		"Exclusive with zstd": func(w *scenario.Workload, s *pulsar.Settings) {
+			s.Subscription, s.Compression, w.Consumers = "Exclusive", "zstd", 1
 		},
-		"unbatched partitions": func(w *scenario.Workload) {
-			w.Pulsar.Batching, w.Pulsar.Deduplication, w.Partitions, w.Replication = false, false, 3, 1
+		"unbatched partitions": func(w *scenario.Workload, s *pulsar.Settings) {
+			s.Batching, s.Deduplication, w.Partitions, w.Replication = false, false, 3, 1
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			workload := base
 			workload.Topics = 1
-			change(&workload)
+			drivertest.Change(t, &workload, func(s *pulsar.Settings) { change(&workload, s) })
 			drivertest.Works(t, Open, workload)
 		})
 	}

@@ -1,4 +1,4 @@
-package pulsar
+package pulsarclient
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -37,14 +38,14 @@ func (d *pulsarDriver) Setup(ctx context.Context) (driver.Limits, error) {
 // reachBroker dials by itself, because the library says only "connection error".
 func (d *pulsarDriver) reachBroker(ctx context.Context) error {
 	tries := 0
-	return driver.Retry(ctx, driver.ReachPatience, func(ctx context.Context) error {
+	return driver.Retry(ctx, driver.ReachTimeout, func(ctx context.Context) error {
 		conn, err := driver.DialTLS(ctx, d.addresses[tries%len(d.addresses)], d.tls)
 		tries++
 		switch {
 		case err == nil:
 			return conn.Close()
 		case driver.IsTLSRefusal(err):
-			return driver.Permanent(d.config.Unreachable(err))
+			return wait.Permanent(d.config.Unreachable(err))
 		}
 		return d.config.Unreachable(err)
 	})
@@ -53,27 +54,27 @@ func (d *pulsarDriver) reachBroker(ctx context.Context) error {
 // reachAdmin waits for the namespace, which a broker that has just started makes after it opens its ports.
 func (d *pulsarDriver) reachAdmin(ctx context.Context) error {
 	start := time.Now()
-	return driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+	return driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		_, err := d.admin.call(ctx, http.MethodGet, "persistent/"+d.settings.Namespace+"/partitioned", "")
 		var answer *statusError
-		patience := driver.ReachPatience
+		timeout := driver.ReachTimeout
 		switch {
 		case err == nil:
 			return nil
 		case hasStatus(err, http.StatusUnauthorized, http.StatusForbidden):
-			return driver.Permanent(d.config.Refused(err))
+			return wait.Permanent(d.config.Refused(err))
 		case driver.IsTLSRefusal(err):
-			return driver.Permanent(d.config.Unreachable(err))
+			return wait.Permanent(d.config.Unreachable(err))
 		case hasStatus(err, http.StatusNotFound):
-			patience *= 2
+			timeout *= 2
 			err = fmt.Errorf("namespace %s is not at %s (%w): check workload.pulsar.namespace and adminUrl", d.settings.Namespace, d.admin.base, err)
 		case errors.As(err, &answer):
 			return fmt.Errorf("the broker's admin API at %s is not ready: %w", d.admin.base, err)
 		default:
 			err = fmt.Errorf("cannot connect to the broker's admin API (%w): check workload.pulsar.adminUrl", err)
 		}
-		if time.Since(start) > patience {
-			return driver.Permanent(err)
+		if time.Since(start) > timeout {
+			return wait.Permanent(err)
 		}
 		return err
 	})
@@ -138,7 +139,7 @@ func (d *pulsarDriver) create(ctx context.Context, topic int) error {
 // awaitDeduplication waits for the policy to reach every partition, which it does in the background.
 func (d *pulsarDriver) awaitDeduplication(ctx context.Context, path string) error {
 	for partition := range d.partitions {
-		err := driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+		err := driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 			answer, err := d.admin.call(ctx, http.MethodGet, fmt.Sprintf("%s-partition-%d/stats", path, partition), "")
 			if err != nil {
 				return err

@@ -1,12 +1,11 @@
-// Package pulsar drives Apache Pulsar.
-package pulsar
+// Package pulsarclient drives Apache Pulsar.
+package pulsarclient
 
 import (
 	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -16,17 +15,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/perfrun/perfrun/internal/driver"
-	"github.com/perfrun/perfrun/internal/scenario"
-)
-
-var (
-	schemes       = driver.Schemes{Plain: []string{"pulsar"}, Secure: []string{"pulsar+ssl"}, PlainPort: "6650", SecurePort: "6651"}
-	namespaceForm = regexp.MustCompile(`^\w[-=:.\w]*/\w[-=:.\w]*$`)
+	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 type pulsarDriver struct {
 	config     driver.Config
-	settings   scenario.Pulsar
+	settings   definition.Settings
 	addresses  []string
 	tls        *tls.Config
 	log        *driver.Log
@@ -40,29 +35,26 @@ type pulsarDriver struct {
 
 // Open returns the driver.
 func Open(config driver.Config) (driver.Driver, error) {
-	addresses, secure, err := config.Endpoints(schemes)
+	addresses, secure, err := config.Endpoints(definition.Definition.Schemes)
 	if err != nil {
 		return nil, err
 	}
 	d := &pulsarDriver{
-		config: config, settings: config.Workload.Pulsar, addresses: addresses, tls: secure,
+		config: config, addresses: addresses, tls: secure,
 		log: driver.NewLog(config), metrics: prometheus.NewRegistry(), partitions: int(config.Workload.Partitions),
+	}
+	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
+		return nil, err
 	}
 	d.settings.Subscription = cmp.Or(d.settings.Subscription, "Key_Shared")
 	d.settings.Namespace = cmp.Or(d.settings.Namespace, "public/default")
-	if !namespaceForm.MatchString(d.settings.Namespace) {
-		return nil, fmt.Errorf("workload.pulsar.namespace is %q: write TENANT/NAMESPACE", d.settings.Namespace)
-	}
 	if d.partitions == 0 {
 		d.partitions = 1
 		if d.settings.Subscription == "Failover" { // which makes one consumer active on each partition
 			d.partitions = max(int(config.Workload.Consumers), 1)
 		}
 	}
-	d.admin, err = newAdmin(config, addresses[0], secure)
-	if err != nil {
-		return nil, err
-	}
+	d.admin = newAdmin(config, d.settings.AdminURL, addresses[0], secure)
 	return d, nil
 }
 
@@ -113,10 +105,10 @@ func (d *pulsarDriver) client(log logger, timeout time.Duration) (pulsar.Client,
 // connect makes a client and calls open, again and again while the broker is not ready.
 func (d *pulsarDriver) connect(ctx context.Context, name string, open func(pulsar.Client) error) (pulsar.Client, error) {
 	var client pulsar.Client
-	err := driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+	err := driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		attempt, err := d.client(logger{warn: func(text string) { d.log.Warnf("%s: %s", name, text) }}, 30*time.Second)
 		if err != nil {
-			return driver.Permanent(err)
+			return wait.Permanent(err)
 		}
 		opened := make(chan error, 1)
 		go func() { opened <- open(attempt) }()
@@ -127,7 +119,7 @@ func (d *pulsarDriver) connect(ctx context.Context, name string, open func(pulsa
 				<-opened
 				attempt.Close()
 			}()
-			return driver.Permanent(ctx.Err())
+			return wait.Permanent(ctx.Err())
 		}
 		if err == nil {
 			client = attempt
@@ -135,7 +127,7 @@ func (d *pulsarDriver) connect(ctx context.Context, name string, open func(pulsa
 		}
 		closeClient(attempt)
 		if text := err.Error(); strings.Contains(text, "AuthorizationError") || strings.Contains(text, "AuthenticationError") {
-			return driver.Permanent(d.config.Refused(err))
+			return wait.Permanent(d.config.Refused(err))
 		}
 		return err
 	})
@@ -154,7 +146,7 @@ func closeClient(client pulsar.Client) {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(driver.ClosePatience):
+	case <-time.After(driver.CloseTimeout):
 	}
 }
 

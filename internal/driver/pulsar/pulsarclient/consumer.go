@@ -1,4 +1,4 @@
-package pulsar
+package pulsarclient
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -112,7 +113,7 @@ func (c *consumer) Close() error {
 	close(c.stop)
 	select {
 	case <-c.stopped:
-	case <-time.After(driver.ClosePatience): // an acknowledgement waits for a broker that is down
+	case <-time.After(driver.CloseTimeout): // an acknowledgement waits for a broker that is down
 	}
 	closeClient(c.client)
 	return nil
@@ -121,7 +122,7 @@ func (c *consumer) Close() error {
 // Settle waits for a Failover subscription to choose its active consumers.
 func (d *pulsarDriver) Settle(ctx context.Context, _ int) error {
 	if d.settings.Subscription == "Failover" {
-		driver.Sleep(ctx, failoverDelay)
+		_ = wait.Sleep(ctx, failoverDelay)
 	}
 	return ctx.Err()
 }

@@ -1,4 +1,4 @@
-package pulsar
+package pulsarclient
 
 import (
 	"context"
@@ -9,12 +9,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const maxAnswer = 4 << 20
@@ -40,17 +40,14 @@ func hasStatus(err error, statuses ...int) bool {
 	return errors.As(err, &answer) && slices.Contains(statuses, answer.status)
 }
 
-func newAdmin(config driver.Config, broker string, secure *tls.Config) (*admin, error) {
-	a := &admin{config: config, base: strings.TrimSuffix(config.Workload.Pulsar.AdminURL, "/")}
+func newAdmin(config driver.Config, address, broker string, secure *tls.Config) *admin {
+	a := &admin{config: config, base: strings.TrimSuffix(address, "/")}
 	if a.base == "" {
 		host, _, _ := net.SplitHostPort(broker) // Endpoints has joined it
 		a.base = "http://" + net.JoinHostPort(host, "8080")
 		if secure != nil {
 			a.base = "https://" + net.JoinHostPort(host, "8443")
 		}
-	}
-	if parsed, err := url.Parse(a.base); err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, fmt.Errorf("workload.pulsar.adminUrl is %q: write http://HOST:PORT or https://HOST:PORT, with credentials in workload.auth", config.Redact(a.base))
 	}
 	a.client = &http.Client{
 		Timeout:   30 * time.Second,
@@ -64,7 +61,7 @@ func newAdmin(config driver.Config, broker string, secure *tls.Config) (*admin, 
 			return nil
 		},
 	}
-	return a, nil
+	return a
 }
 
 func (a *admin) authorize(request *http.Request) {
@@ -96,20 +93,20 @@ func (a *admin) call(ctx context.Context, method, path, body string) ([]byte, er
 	if json.Unmarshal(answer, &failure) != nil || failure.Reason == "" {
 		failure.Reason = http.StatusText(response.StatusCode)
 	}
-	return nil, &statusError{response.StatusCode, strings.Join(strings.Fields(a.config.Redact(failure.Reason)), " ")}
+	return nil, &statusError{response.StatusCode, strings.Join(strings.Fields(a.config.Mask(failure.Reason)), " ")}
 }
 
 // change repeats a call while the broker is not ready. The status settled
 // means that there is nothing left to do.
 func (a *admin) change(ctx context.Context, method, path, body string, settled int) error {
-	return driver.Retry(ctx, driver.ReadyPatience, func(ctx context.Context) error {
+	return driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		_, err := a.call(ctx, method, path, body)
 		switch {
 		case hasStatus(err, settled):
 			return nil
 		case hasStatus(err, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound,
 			http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusPreconditionFailed):
-			return driver.Permanent(err)
+			return wait.Permanent(err)
 		}
 		return err
 	})

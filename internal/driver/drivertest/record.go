@@ -10,7 +10,7 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
-// Counts is a Ledger at one instant. Deliveries are summed over applications.
+// Counts is a Record at one instant. Deliveries are summed over applications.
 type Counts struct {
 	Open, Acknowledged, Failed, Unknown       int
 	Received, Duplicates, OutOfOrder, Missing int
@@ -26,8 +26,8 @@ type entry struct {
 	received uint64 // a bit for each application
 }
 
-// Ledger checks a driver's callbacks in the plainest way, apart from the real checker.
-type Ledger struct {
+// Record checks a driver's callbacks in the plainest way, apart from the real checker.
+type Record struct {
 	workload scenario.Workload
 	driver   driver.Driver
 
@@ -40,15 +40,15 @@ type Ledger struct {
 	busy     map[[2]int]bool
 }
 
-func newLedger(workload scenario.Workload, d driver.Driver) *Ledger {
-	return &Ledger{
+func newRecord(workload scenario.Workload, d driver.Driver) *Record {
+	return &Record{
 		workload: workload, driver: d, messages: map[uint64]*entry{}, latest: map[uint32]uint64{},
 		highest: map[[2]int]uint64{}, closed: map[[2]int]*atomic.Bool{}, busy: map[[2]int]bool{},
 	}
 }
 
 // Counts returns the counts so far.
-func (l *Ledger) Counts() Counts {
+func (l *Record) Counts() Counts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	counts := l.counts
@@ -56,13 +56,13 @@ func (l *Ledger) Counts() Counts {
 	return counts
 }
 
-func (l *Ledger) breach(format string, args ...any) {
+func (l *Record) breach(format string, args ...any) {
 	if len(l.counts.Breaches) < 5 {
 		l.counts.Breaches = append(l.counts.Breaches, fmt.Sprintf(format, args...))
 	}
 }
 
-func (l *Ledger) sent(token uint64, size int) {
+func (l *Record) sent(token uint64, size int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.messages[token] = &entry{size: size}
@@ -71,7 +71,7 @@ func (l *Ledger) sent(token uint64, size int) {
 }
 
 // nextTokens returns the token of the next send of each device that has sent.
-func (l *Ledger) nextTokens() (tokens []uint64) {
+func (l *Record) nextTokens() (tokens []uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, token := range l.latest {
@@ -80,7 +80,7 @@ func (l *Ledger) nextTokens() (tokens []uint64) {
 	return tokens
 }
 
-func (l *Ledger) allAcknowledged(tokens []uint64) bool {
+func (l *Record) allAcknowledged(tokens []uint64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, token := range tokens {
@@ -91,7 +91,7 @@ func (l *Ledger) allAcknowledged(tokens []uint64) bool {
 	return len(tokens) > 0
 }
 
-func (l *Ledger) complete(token uint64, outcome driver.Outcome, err error) {
+func (l *Record) complete(token uint64, outcome driver.Outcome, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	message := l.messages[token]
@@ -122,13 +122,13 @@ func (l *Ledger) complete(token uint64, outcome driver.Outcome, err error) {
 	l.counts.LastError = err
 }
 
-func (l *Ledger) forbid(id [2]int) {
+func (l *Record) forbid(id [2]int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed[id].Store(true)
 }
 
-func (l *Ledger) handler(application, index int) driver.Handler {
+func (l *Record) handler(application, index int) driver.Handler {
 	id := [2]int{application, index}
 	var closed, inside atomic.Bool
 	l.mu.Lock()
@@ -149,7 +149,7 @@ func (l *Ledger) handler(application, index int) driver.Handler {
 	}
 }
 
-func (l *Ledger) deliver(application int, delivery driver.Delivery) {
+func (l *Record) deliver(application int, delivery driver.Delivery) {
 	var token uint64
 	if len(delivery.Body) >= 8 {
 		token = binary.BigEndian.Uint64(delivery.Body)

@@ -1,0 +1,40 @@
+package nats
+
+import (
+	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// Definition is the nats driver's row in the table of drivers.
+var Definition = driver.Definition{
+	Name:        "nats",
+	Schemes:     driver.Schemes{Plain: []string{"nats"}, Secure: []string{"tls"}, Verbatim: true},
+	NewSettings: func() driver.Settings { return new(Settings) },
+	Open:        Open,
+}
+
+// Settings are those of the nats driver.
+type Settings struct {
+	Storage  string         `json:"storage" enum:"file,memory" default:"file" doc:"Where JetStream keeps messages"`
+	Prefetch scenario.Count `json:"prefetch,omitempty" max:"1M" doc:"Messages that a consumer asks for ahead of time; by default up to 4096"`
+}
+
+// Validate refuses more copies than JetStream keeps.
+func (*Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
+	if s.Workload.Replication > 5 {
+		c.Refuse("workload.replication", "JetStream keeps at most 5 copies")
+	}
+}
+
+// Estimate follows the streams' kind of storage.
+func (n *Settings) Estimate(*scenario.Scenario) scenario.Storage {
+	return scenario.Storage{InMemory: n.Storage == "memory"}
+}
+
+// Acknowledgement is JetStream's answer to a publish.
+func (n *Settings) Acknowledgement() driver.Acknowledgement {
+	if n.Storage == "memory" {
+		return driver.Acknowledgement{When: "JetStream has it in memory, on a majority of the stream's replicas"}
+	}
+	return driver.Acknowledgement{When: "JetStream has it on a majority of the stream's replicas; by default the server syncs it to disk only later"}
+}

@@ -1,0 +1,56 @@
+package scenario
+
+import (
+	"errors"
+	"maps"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// errAddress leaves the address out, because a password that breaks it cannot be found in it and masked.
+var errAddress = errors.New("is not SCHEME://HOST:PORT, or several with commas; in a password, write / , @ # ? % as %2F %2C %40 %23 %3F %25")
+
+// URLs parses the workload's URL, which may list several, each with or without a
+// scheme. The error completes a sentence that starts with the setting's name.
+func (w *Workload) URLs() ([]*url.URL, error) {
+	var urls []*url.URL
+	for address := range strings.SplitSeq(Placeholder.ReplaceAllString(w.URL, "1"), ",") {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "//" + address
+		}
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+			return nil, errAddress
+		}
+		if port, err := strconv.Atoi(parsed.Port()); parsed.Port() != "" && (err != nil || port < 1 || port > 65535) {
+			return nil, errAddress
+		}
+		urls = append(urls, parsed)
+	}
+	return urls, nil
+}
+
+// Hosts lists the hosts of the workload's URL, or none if it cannot be parsed.
+func (w *Workload) Hosts() (hosts []string) {
+	urls, _ := w.URLs()
+	for _, u := range urls {
+		hosts = append(hosts, u.Hostname())
+	}
+	return hosts
+}
+
+// IsAddress reports whether a driver's setting holds an address. The mark is in
+// the key, as in adminUrl, so that it can be seen in a result without the driver.
+func IsAddress(key string) bool { return strings.HasSuffix(key, "Url") }
+
+// MapAddresses returns w with change applied to its URL, and to each address among its driver's settings.
+func (w Workload) MapAddresses(change func(string) string) Workload {
+	w.URL, w.Settings = change(w.URL), maps.Clone(w.Settings)
+	for key, value := range w.Settings {
+		if address, ok := value.(string); ok && IsAddress(key) {
+			w.Settings[key] = change(address)
+		}
+	}
+	return w
+}

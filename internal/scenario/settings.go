@@ -1,0 +1,77 @@
+package scenario
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Settings are one driver's settings as a JSON object. Only the driver knows
+// their type, so a result opens even if this build does not have its driver.
+// Copies of a Workload share the map, which is therefore never changed in place.
+type Settings map[string]any
+
+// SettingsOf converts a value of a driver's settings type.
+func SettingsOf(typed any) Settings {
+	var s Settings
+	data, _ := json.Marshal(typed) // every type that the loader can fill has a JSON form
+	_ = json.Unmarshal(data, &s)
+	return s
+}
+
+// Decode fills the value of a driver's settings type that typed points to.
+func (s Settings) Decode(typed any) error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, typed)
+}
+
+// UnmarshalJSON keeps numbers as they are written, since a float64 cannot hold every size.
+func (s *Settings) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode((*map[string]any)(s))
+}
+
+// workloadFields is a Workload without its JSON methods.
+type workloadFields Workload
+
+// MarshalJSON puts the settings under the driver's name.
+func (w Workload) MarshalJSON() ([]byte, error) {
+	fields, err := json.Marshal(workloadFields(w))
+	if err != nil || len(w.Settings) == 0 {
+		return fields, err
+	}
+	settings, err := json.Marshal(map[string]Settings{w.Driver: w.Settings})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(fields[:len(fields)-1], []byte(","), settings[1:]), nil
+}
+
+// UnmarshalJSON takes the settings from under the driver's name.
+func (w *Workload) UnmarshalJSON(data []byte) error {
+	var keys map[string]json.RawMessage
+	if err := cmp.Or(json.Unmarshal(data, (*workloadFields)(w)), json.Unmarshal(data, &keys)); err != nil {
+		return err
+	}
+	if w.Settings = nil; keys[w.Driver] == nil {
+		return nil
+	}
+	return json.Unmarshal(keys[w.Driver], &w.Settings)
+}
+
+// IsWorkloadKey reports whether key is one of the workload's own. Any other is a driver's name.
+func IsWorkloadKey(key string) bool {
+	for field := range reflect.TypeFor[Workload]().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == key {
+			return true
+		}
+	}
+	return false
+}
