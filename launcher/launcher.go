@@ -2,11 +2,10 @@
 package launcher
 
 import (
-	"cmp"
 	"context"
 	"io"
 
-	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
 // Options are the flags of perfrun run. The zero value of each is its default.
@@ -43,36 +42,16 @@ type Outcome struct {
 // Run carries out the run and writes its directory. A run that fails is an
 // Outcome; the error is for bad input, or a directory that cannot be written.
 func Run(ctx context.Context, options Options) (Outcome, error) {
-	r, err := prepare(ctx, options)
-	if err != nil {
+	dir, r, err := launch.Launcher{}.Run(ctx, launch.Options(options))
+	if r == nil {
 		return Outcome{}, err
 	}
-	defer r.display.Close()
+	return Outcome{Dir: dir, Status: r.Status}, err
+}
 
-	live, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	r.abort, r.lingering = abort, outlast(live, lastWordsTimeout)
-	release := reserve(r.dir)
-	defer context.AfterFunc(ctx, func() {
-		r.say("interrupted: saving the evidence and cleaning up; a second Ctrl-C skips that")
-	})()
-	var refusal error
-	for _, step := range []func(context.Context) error{r.start, r.connect, r.warmUp, r.measure, r.drain} {
-		if err := step(live); err != nil {
-			// Some input can be judged only in a component's image.
-			if exit.Code(err) == exit.BadInput {
-				refusal = exit.Inputf("%s", r.loaded.Mask(err.Error()))
-			}
-			r.explain(ctx, live, err)
-			break
-		}
-	}
-
-	// Evidence is kept and components are removed however the run ended.
-	after := context.WithoutCancel(ctx)
-	r.collect(after)
-	r.cleanUp(after)
-	release()
-	r.judge(after, ctx.Err() != nil)
-	return Outcome{Dir: r.dir, Status: r.result.Status}, cmp.Or(r.write(), refusal)
+// Check returns the error for bad input that Run would, apart from Output, and
+// starts and writes nothing. It names the engine that Run would use, or none if
+// that cannot be reached.
+func Check(ctx context.Context, options Options) (engine string, err error) {
+	return launch.Launcher{}.Check(ctx, launch.Options(options))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -74,13 +75,13 @@ func firstCase(d result.Delivery, kind result.Kind) string {
 }
 
 // Sends describes the sends that were not acknowledged, or is empty.
-func Sends(d result.Delivery) string {
+func Sends(d measure.Sends) string {
 	if d.Failed+d.Unknown == 0 {
 		return ""
 	}
 	message := fmt.Sprintf("of %s sends, %s failed and %s had no answer", metric.Integer(d.Sent), metric.Integer(d.Failed), metric.Integer(d.Unknown))
-	if len(d.SendErrors) > 0 {
-		message += ": " + strings.Join(d.SendErrors, "; ")
+	if len(d.Errors) > 0 {
+		message += ": " + strings.Join(d.Errors, "; ")
 	}
 	return message
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
@@ -38,7 +39,7 @@ var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
 // conditions are all that must stay the same for earlier runs to count.
 func (e *experiment) conditions() map[string]string {
-	host := provenance.Host()
+	host := provenance.Host(engine.Info{})
 	all := map[string]string{
 		"scenario": e.sides[0].loaded.Name, "engine": e.engine.Info().Name, "imageVariant": strings.ToLower(e.Launch.ImageVariant),
 		"host": fmt.Sprintf("%s (%s, %s)", host.Name, termtext.Count(host.CPUs, "CPU"), host.CPUModel), "perfrunVersion": provenance.Version(),

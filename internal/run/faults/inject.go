@@ -11,9 +11,11 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/fleet"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -29,28 +31,26 @@ type Injector struct {
 	Say     func(string)
 	Warn    func(result.Warning)
 
+	all     sync.WaitGroup
+	stop    func()
 	mu      sync.Mutex
-	applied []Applied
-}
-
-// Applied is one occurrence of a fault.
-type Applied struct {
-	result.Fault
-	Joiners []int
+	applied []measure.Fault
 }
 
 // Run applies the scenario's faults from start until sending is closed, or the
 // planned length is over. It returns when each one that began has ended.
-func (in *Injector) Run(ctx context.Context, start time.Time, length time.Duration, sending <-chan struct{}) {
-	var all sync.WaitGroup
+func (in *Injector) Start(ctx context.Context, start time.Time, length time.Duration) {
+	sendingCtx, stop := context.WithCancel(context.Background())
+	in.stop = stop
+	sending := sendingCtx.Done()
 	joiners := Joiners(in.Cluster.Scenario)
 	for i, f := range in.Cluster.Scenario.Faults {
-		all.Go(func() {
+		in.all.Go(func() {
 			action, target := describe(f)
 			for at, count := f.At.Std(), 0; ; count++ {
 				if length > 0 && at >= length || !in.await(ctx, start.Add(at), sending) {
 					if count == 0 && ctx.Err() == nil {
-						in.record(Applied{Fault: result.Fault{Action: action, Target: target, At: start.Add(at),
+						in.record(measure.Fault{Fault: result.Fault{Action: action, Target: target, At: start.Add(at),
 							Error: fmt.Sprintf("sending was over before %s; send for longer, or move the fault earlier", f.At)}})
 					} else if count < int(f.Times) && ctx.Err() == nil {
 						in.Warn(result.Warningf(result.KindFault, target, "the fault %s %s came %d of its %d times before sending was over", action, target, count, f.Times))
@@ -68,7 +68,6 @@ func (in *Injector) Run(ctx context.Context, start time.Time, length time.Durati
 			}
 		})
 	}
-	all.Wait()
 }
 
 func (in *Injector) await(ctx context.Context, when time.Time, sending <-chan struct{}) bool {
@@ -81,15 +80,27 @@ func (in *Injector) await(ctx context.Context, when time.Time, sending <-chan st
 	return false
 }
 
-// Join lets held applications in now, as a fault would.
-func (in *Injector) Join(ctx context.Context, applications []int) {
-	in.apply(ctx, scenario.Fault{Join: scenario.Count(len(applications))}, applications)
+// JoinAll lets every held application in now, as a fault would.
+func (in *Injector) JoinAll(ctx context.Context) {
+	everyone := make([]int, in.Cluster.Scenario.Workload.Applications)
+	for i := range everyone {
+		everyone[i] = i
+	}
+	in.all.Go(func() { in.apply(ctx, scenario.Fault{Join: scenario.Count(len(everyone))}, everyone) })
+}
+
+// Finish lets no further fault begin, and returns when those under way have ended.
+func (in *Injector) Finish() {
+	if in.stop != nil {
+		in.stop()
+	}
+	in.all.Wait()
 }
 
 func (in *Injector) apply(ctx context.Context, f scenario.Fault, joiners []int) (ok bool) {
 	action, target := describe(f)
 	in.Say(fmt.Sprintf("fault: %s %s", action, target))
-	applied := Applied{Fault: result.Fault{Action: action, Target: target, At: in.Now()}, Joiners: joiners}
+	applied := measure.Fault{Fault: result.Fault{Action: action, Target: target, At: in.Now()}, Joiners: joiners}
 	var err error
 	switch action {
 	case join:
@@ -142,7 +153,7 @@ func disturb(ctx context.Context, m *cluster.Member, f scenario.Fault) error {
 	if err := m.End(grace, signal); err != nil || f.RestartAfter == nil {
 		return err
 	}
-	if err := sleep(ctx, f.RestartAfter.Std()); err != nil {
+	if err := wait.Sleep(ctx, f.RestartAfter.Std()); err != nil {
 		return err
 	}
 	return m.Start(ctx)
@@ -158,27 +169,19 @@ func during(ctx context.Context, d time.Duration, do, undo func(context.Context)
 	if err := bounded(do); err != nil {
 		return err
 	}
-	return errors.Join(sleep(ctx, d), bounded(undo))
+	return errors.Join(wait.Sleep(ctx, d), bounded(undo))
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (in *Injector) record(applied Applied) {
+func (in *Injector) record(applied measure.Fault) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	applied.Replica = in.Cluster.Find(applied.Target)[0].Name
 	in.applied = append(in.applied, applied)
 }
 
 // Applied lists every occurrence so far, the earliest first.
-func (in *Injector) Applied() []Applied {
+func (in *Injector) Applied() []measure.Fault {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return slices.SortedFunc(slices.Values(in.applied), func(a, b Applied) int { return a.At.Compare(b.At) })
+	return slices.SortedFunc(slices.Values(in.applied), func(a, b measure.Fault) int { return a.At.Compare(b.At) })
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
+	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
@@ -69,12 +70,13 @@ func broadcast[Request, Answer any](ctx context.Context, agents []Agent, method 
 }
 
 // Open connects every consumer and gateway.
-func (f *Fleet) Open(ctx context.Context) error {
+func (f *Fleet) Open(ctx context.Context, limits driver.Limits) error {
 	_, err := each(ctx, f.All(), func(ctx context.Context, a Agent) (agent.None, error) {
 		method := agent.OpenApplications
 		if slices.ContainsFunc(f.Gateways, func(g Agent) bool { return g.Client == a.Client }) {
 			method = agent.OpenGateways
 		}
+		a.Config.Limits = limits
 		return method.Call(ctx, a.Client, connectTimeout, a.Config)
 	})
 	return err

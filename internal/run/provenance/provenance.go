@@ -2,6 +2,7 @@
 package provenance
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -29,16 +31,20 @@ func Version() string {
 	return "devel"
 }
 
-// Host describes this machine. PERFRUN_HOST names it, for CI runners whose own names change with every job.
-func Host() result.Host {
-	host := result.Host{Name: os.Getenv("PERFRUN_HOST"), OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), CPUModel: cpuModel()}
-	if host.Name == "" {
+// Host describes the machine behind an engine. PERFRUN_HOST names it, for CI runners whose own names change with every job.
+func Host(info engine.Info) result.Host {
+	host := result.Host{Name: info.Cluster}
+	if info.Cluster == "" { // else this machine's hardware says nothing of the run
+		host = result.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), CPUModel: cpuModel()}
 		host.Name, _ = os.Hostname()
+		var system unix.Utsname
+		if unix.Uname(&system) == nil {
+			host.Kernel = unix.ByteSliceToString(system.Release[:])
+		}
 	}
-	var system unix.Utsname
-	if unix.Uname(&system) == nil {
-		host.Kernel = unix.ByteSliceToString(system.Release[:])
-	}
+	host.Name = cmp.Or(os.Getenv("PERFRUN_HOST"), host.Name)
+	host.OS, host.Arch, host.CPUs = cmp.Or(info.OS, host.OS), cmp.Or(info.Arch, host.Arch), cmp.Or(info.CPUs, host.CPUs)
+	host.MemoryBytes, host.EngineVersion = info.MemoryBytes, info.Version
 	return host
 }
 

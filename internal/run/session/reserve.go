@@ -1,4 +1,4 @@
-package launcher
+package session
 
 import (
 	"crypto/rand"

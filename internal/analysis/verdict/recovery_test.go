@@ -1,4 +1,4 @@
-package faults
+package verdict
 
 import (
 	"testing"
@@ -16,14 +16,14 @@ type row struct {
 func at(seconds float64) time.Time { return time.Unix(0, int64(seconds*1e9)) }
 
 // assess polls once a second from 0, with a fault from 2.5 s to 4.5 s.
-func assess(rows []row, lost int64, joiners []int) Outcome {
+func assess(rows []row, lost int64, joiners []int) faultOutcome {
 	var h History
 	for i, r := range rows {
 		h.Add(measure.Poll{At: at(float64(i)), P99: r.p99,
 			Sends: measure.Sends{Sent: r.acknowledged + r.failed, Acknowledged: r.acknowledged, Failed: r.failed}, Apps: []measure.AppProgress{{Received: r.received}}})
 	}
 	h.gaps = []measure.Gap{{From: at(0).UnixNano(), To: at(2.4).UnixNano()}, {From: at(2.5).UnixNano(), To: at(4.75).UnixNano()}}
-	return h.Assess([]Applied{{Fault: result.Fault{At: at(2.5), Ended: at(4.5)}, Joiners: joiners}}, []int64{lost})[0]
+	return h.assessAll([]measure.Fault{{Fault: result.Fault{At: at(2.5), Ended: at(4.5)}, Joiners: joiners}}, []int64{lost})[0]
 }
 
 func TestRecovery(t *testing.T) {
@@ -39,16 +39,16 @@ func TestRecovery(t *testing.T) {
 		"without what was lost":        {[]row{{500, 0, 300, 2}, {600, 0, 400, .01}, {700, 0, 500, .01}}, 200, 3.5},
 	} {
 		o := assess(append(outage[:5:5], c.after...), c.lost, nil)
-		if o.Recovery == nil || *o.Recovery != c.want || o.LongestGap != 2.25 || o.Stuck {
+		if o.Recovery == nil || *o.Recovery != c.want || o.LongestGap != 2.25 || o.stuck {
 			t.Errorf("%s: %+v, want recovery in %v", name, o, c.want)
 		}
 	}
 
-	stuck := assess(append(outage, row{250, 100, 250, 0}, row{250, 200, 250, 0}, row{250, 300, 250, 0}), 0, nil)
+	never := assess(append(outage, row{250, 100, 250, 0}, row{250, 200, 250, 0}, row{250, 300, 250, 0}), 0, nil)
 	metrics := map[string]float64{}
-	AddMetrics(metrics, []Outcome{stuck})
-	if !stuck.Stuck || stuck.Recovery != nil || stuck.LongestGap != 4 || len(metrics) != 0 {
-		t.Errorf("%+v with %v", stuck, metrics)
+	addFaultMetrics(metrics, []faultOutcome{never})
+	if !never.stuck || never.Recovery != nil || never.LongestGap != 4 || len(metrics) != 0 {
+		t.Errorf("%+v with %v", never, metrics)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestTimeoutsFromDuringAFaultAreNoSignOfBeingStuck(t *testing.T) {
 	for i, unknown := range []int64{0, 0, 0, 0, 50} {
 		h.Add(measure.Poll{At: at(float64(i)), Sends: measure.Sends{Sent: 150, Acknowledged: 100, Unknown: unknown}})
 	}
-	if h.Assess([]Applied{{Fault: result.Fault{At: at(0.5), Ended: at(1.5)}}}, nil)[0].Stuck {
+	if h.assessAll([]measure.Fault{{Fault: result.Fault{At: at(0.5), Ended: at(1.5)}}}, nil)[0].stuck {
 		t.Error("stuck, though nothing was sent after the fault")
 	}
 }

@@ -1,11 +1,10 @@
-package faults
+package verdict
 
 import (
 	"slices"
 	"sort"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
@@ -37,18 +36,18 @@ func (h *History) Add(counts measure.Poll) {
 	h.polls = append(h.polls, p)
 }
 
-// Outcome is a fault with its effects filled in.
-type Outcome struct {
-	result.Fault
-	// Stuck is set when sends went on failing after the fault ended, and none was ever acknowledged again.
-	Stuck bool
+// faultOutcome is a fault with its effects filled in.
+type faultOutcome struct {
+	measure.Fault
+	// stuck is set when sends went on failing after the fault ended, and none was ever acknowledged again.
+	stuck bool
 }
 
-// Assess works out each fault's effects. lost is by application.
-func (h *History) Assess(applied []Applied, lost []int64) []Outcome {
-	var outcomes []Outcome
+// assessAll works out each fault's effects. lost is by application.
+func (h *History) assessAll(applied []measure.Fault, lost []int64) []faultOutcome {
+	var outcomes []faultOutcome
 	for _, fault := range applied {
-		outcome := Outcome{Fault: fault.Fault}
+		outcome := faultOutcome{Fault: fault}
 		if fault.Error == "" && len(h.polls) > 0 {
 			h.assess(&outcome, fault.Joiners, absentAt(applied, fault.Ended), lost)
 		}
@@ -58,7 +57,7 @@ func (h *History) Assess(applied []Applied, lost []int64) []Outcome {
 }
 
 // absentAt lists the applications that had not joined by then.
-func absentAt(applied []Applied, then time.Time) []int {
+func absentAt(applied []measure.Fault, then time.Time) []int {
 	var absent []int
 	for _, fault := range applied {
 		if fault.At.After(then) {
@@ -73,7 +72,7 @@ func (h *History) before(t time.Time) int {
 	return max(sort.Search(len(h.polls), func(i int) bool { return !h.polls[i].at.Before(t) })-1, 0)
 }
 
-func (h *History) assess(o *Outcome, joiners, absent []int, lost []int64) {
+func (h *History) assess(o *faultOutcome, joiners, absent []int, lost []int64) {
 	calm, last := h.before(o.At), h.polls[len(h.polls)-1]
 	for _, app := range joiners {
 		o.Backlog = max(o.Backlog, h.polls[calm].acknowledged-h.polls[calm].received[app])
@@ -84,8 +83,8 @@ func (h *History) assess(o *Outcome, joiners, absent []int, lost []int64) {
 		// The poll after the end may still count acknowledgements from before the fault.
 		after := h.polls[min(ended+1, len(h.polls)-1)]
 		// Sends from during the fault may time out after it, so only newer ones show that it lasts.
-		o.Stuck = last.acknowledged == after.acknowledged && last.refused > after.refused && last.sent > after.sent
-		for i := ended + 1; i < len(h.polls) && !o.Stuck; i++ {
+		o.stuck = last.acknowledged == after.acknowledged && last.refused > after.refused && last.sent > after.sent
+		for i := ended + 1; i < len(h.polls) && !o.stuck; i++ {
 			if h.caughtUp(i, calm, joiners, absent, lost) {
 				until = h.polls[i].at
 				seconds := until.Sub(o.At).Seconds()
@@ -152,12 +151,12 @@ func (h *History) finished(i int) bool {
 	return h.polls[i].acknowledged == last.acknowledged && h.polls[i].refused == last.refused
 }
 
-// AddMetrics adds the figures of the faults. One that never recovered leaves its figure without data.
-func AddMetrics(metrics map[string]float64, outcomes []Outcome) {
+// addFaultMetrics adds the figures of the faults. One that never recovered leaves its figure without data.
+func addFaultMetrics(metrics map[string]float64, outcomes []faultOutcome) {
 	unrecovered := map[string]bool{}
 	for _, o := range outcomes {
 		name := "recovery.time"
-		if o.Action == join {
+		if o.Joiners != nil {
 			name = "catchUp.time"
 			if o.Error == "" {
 				metrics["catchUp.backlog"] = max(metrics["catchUp.backlog"], float64(o.Backlog))

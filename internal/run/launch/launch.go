@@ -1,0 +1,167 @@
+// Package launch takes a run from its options to its finished directory: it loads
+// the scenario, connects to an engine, and steps one session.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/choose"
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/memory"
+	"github.com/perfrun/perfrun/internal/observe/profile"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/plan"
+	"github.com/perfrun/perfrun/internal/run/progress"
+	"github.com/perfrun/perfrun/internal/run/provenance"
+	"github.com/perfrun/perfrun/internal/run/session"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
+)
+
+// Options are those of the public package launcher, which documents them.
+type Options struct {
+	Scenario     string
+	Extends, Set []string
+
+	Engine                     string
+	KubeContext, KubeNamespace string
+	Pull                       string
+	ImageVariant               string
+	Agent                      string
+	AsyncProfiler              string
+
+	Output   string
+	KeepLogs bool
+	Labels   map[string]string
+	Checkout string
+	Progress io.Writer
+}
+
+// Launcher carries out runs. Its zero value uses the engine that the options name.
+type Launcher struct {
+	// Engine, if set, is used in place of that one.
+	Engine engine.Engine
+}
+
+// Run carries out one run and writes its directory. A run that fails has a result; the error is for
+// bad input, or a directory that cannot be written.
+func (l Launcher) Run(ctx context.Context, options Options) (dir string, r *result.Result, err error) {
+	config, announcement, err := l.prepare(ctx, &options)
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = config.Engine.Close() }() // only its connection is left
+	if err := result.CheckVacant(options.Output); err != nil {
+		return "", nil, exit.Input(err)
+	}
+	config.Display, config.Revision = progress.New(options.Progress), provenance.Revision(ctx, options.Checkout)
+	defer config.Display.Close()
+	if announcement != "" {
+		config.Display.Say(announcement)
+	}
+	s, err := session.Open(ctx, config)
+	if err != nil {
+		return "", nil, err
+	}
+	defer context.AfterFunc(ctx, func() {
+		s.Say("interrupted: saving the evidence and cleaning up; a second Ctrl-C skips that")
+	})()
+	var refusal error
+	// Some input can be judged only in a component's image.
+	if err := plan.Run(s); exit.Code(err) == exit.BadInput {
+		refusal = exit.Inputf("%s", config.Loaded.Mask(err.Error()))
+	}
+	r, err = s.Close()
+	return s.Dir(), r, cmp.Or(err, refusal)
+}
+
+// Check returns the error for bad input that Run would, apart from Output, and starts and
+// writes nothing. It names the engine that Run would use, or none if that cannot be reached.
+func (l Launcher) Check(ctx context.Context, options Options) (engine string, err error) {
+	config, _, err := l.prepare(ctx, &options)
+	if _, unreachable := config.Engine.(unreachable); err != nil || unreachable {
+		return "", err
+	}
+	_ = config.Engine.Close() // nothing was opened on it
+	return config.Engine.Info().Name, nil
+}
+
+// prepare checks the input and connects to the engine. Its errors are all bad input.
+func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Config, announcement string, err error) {
+	if err := o.normalise(); err != nil {
+		return config, "", exit.Input(err)
+	}
+	loaded, err := loader.Load(o.Scenario, loader.Options{Extends: o.Extends, Set: o.Set, Environ: os.Environ()})
+	if err != nil {
+		return config, "", exit.Input(err)
+	}
+	id := make([]byte, 6)
+	_, _ = rand.Read(id) // never fails
+	config = session.Config{
+		Loaded: loaded, Engine: l.Engine, Output: o.Output, KeepLogs: o.KeepLogs, Labels: o.Labels,
+		Scope:     engine.ScopeSpec{ID: hex.EncodeToString(id), Pull: o.Pull, Variant: o.ImageVariant, Agent: o.Agent},
+		Observers: []observe.Observer{profile.New(profile.Options{AsyncProfiler: o.AsyncProfiler}), memory.New()},
+	}
+	for _, warning := range loaded.Warnings {
+		config.Warnings = append(config.Warnings, result.Warning{Kind: result.KindScenario, Message: warning})
+	}
+
+	var why string
+	if config.Engine == nil {
+		config.Engine, why, err = choose.Engine(ctx, choose.Request{
+			Name: o.Engine, KubeContext: o.KubeContext, KubeNamespace: o.KubeNamespace, LoopbackBroker: loopbackBroker(loaded.Scenario),
+		})
+	}
+	switch {
+	case exit.Code(err) == exit.BadInput:
+		return config, "", err
+	case err != nil:
+		config.Engine = unreachable{name: o.Engine, err: err}
+		return config, "", nil
+	case why != "":
+		why = " (" + why + ")"
+	}
+	info := config.Engine.Info()
+	warnings, err := checkEngine(loaded.Scenario, info)
+	if err != nil {
+		_ = config.Engine.Close() // nothing was opened on it
+		return config, "", exit.Input(err)
+	}
+	config.Warnings = append(warnings, config.Warnings...)
+	return config, fmt.Sprintf("run %s: %s on the %s engine%s", config.Scope.ID, loaded.Name, info.Name, why), nil
+}
+
+func (o *Options) normalise() error {
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	o.Engine = strings.ToLower(cmp.Or(o.Engine, "auto"))
+	o.Pull = strings.ToLower(cmp.Or(o.Pull, engine.PullMissing))
+	o.ImageVariant = strings.ToLower(o.ImageVariant)
+	if !slices.Contains([]string{engine.PullNever, engine.PullMissing, engine.PullAlways}, o.Pull) {
+		return fmt.Errorf("--pull %s: choose never, missing or always", o.Pull)
+	}
+	if !slices.Contains([]string{"", "alpine", "wolfi"}, o.ImageVariant) {
+		return fmt.Errorf("--image-variant %s: choose alpine or wolfi", o.ImageVariant)
+	}
+	for flag, path := range map[string]*string{"--agent": &o.Agent, "--async-profiler": &o.AsyncProfiler} {
+		if *path == "" {
+			continue
+		}
+		if _, err := os.Stat(*path); err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
+		}
+		*path, _ = filepath.Abs(*path) // fails only where Stat did
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+// Package plan steps a session through its scenario's load: the warm-up, and then
+// one rate, a list of rates, a backlog, or a search for the capacity.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/run/faults"
+	"github.com/perfrun/perfrun/internal/run/session"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// Run does every step of an open session but Close. The session has recorded the error that it returns.
+func Run(s *session.Session) error {
+	_, _ = s.Start(), s.Connect() // a failed step is also the error of each later one
+	if err := warmUp(s); err != nil {
+		return err
+	}
+	var err error
+	switch w := s.Scenario().Workload; {
+	case w.Rate.Mode == scenario.RateFind:
+		err = findCapacity(s)
+	case len(w.Rate.PerSecond) > 1:
+		err = measureSteps(s, w.Rate.PerSecond)
+	case w.Backlog > 0:
+		err = measureBacklog(s, firstRate(w))
+	default:
+		_, err = measureAt(s, firstRate(w))
+	}
+	if err != nil {
+		return err
+	}
+	return s.Collect()
+}
+
+// firstRate is the rate to begin with; 0 is flat out.
+func firstRate(w scenario.Workload) float64 {
+	if len(w.Rate.PerSecond) == 0 {
+		return 0
+	}
+	return w.Rate.PerSecond[0]
+}
+
+// stageAt is a stage of the scenario's length.
+func stageAt(s *session.Session, rate float64) load.Stage {
+	w := s.Scenario().Workload
+	return load.Stage{Rate: rate, Duration: w.Duration.Std(), Messages: int64(w.Messages)}
+}
+
+func warmUp(s *session.Session) error {
+	w := s.Scenario().Workload
+	if w.Warmup == 0 {
+		return nil
+	}
+	m, _ := s.Begin(firstRate(w))
+	_ = s.WarmUp(load.Stage{Rate: firstRate(w), Duration: w.Warmup.Std()}, m)
+	if err := s.Drain(m); err != nil {
+		return err
+	}
+	if m.Sends.Sent > 0 && m.Sends.Acknowledged == 0 {
+		return s.Fail(session.BrokerError{Err: errors.New("the broker took no message of the warm-up: " + verdict.Sends(m.Poll.Sends))})
+	}
+	late := slices.Concat(faults.Joiners(s.Scenario())...)
+	for app, drain := range m.Drains {
+		if drain.Missing > 0 && !slices.Contains(late, app) {
+			s.Warn(result.Warning{Kind: result.KindWarmUpBacklog, Doubt: true, Message: fmt.Sprintf(
+				"the warm-up had not drained within %s, so the measurement began with a backlog: raise workload.drainTimeout", w.DrainTimeout)})
+		}
+	}
+	return nil
+}
+
+// trial sends and drains one stage, and gives its own figures.
+func trial(s *session.Session, phase string, stage load.Stage, within ...*session.Measurement) (*session.Measurement, error) {
+	m, _ := s.Begin(stage.Rate)
+	_ = s.Send(phase, stage, append(within, m)...)
+	return m, s.Drain(m)
+}
+
+func measureAt(s *session.Session, rate float64) (*session.Measurement, error) {
+	window, _ := s.BeginWindow(rate)
+	_ = s.Send(session.PhaseMeasure, stageAt(s, rate), window)
+	return window, s.Drain(window)
+}
+
+func measureSteps(s *session.Session, rates []float64) error {
+	window, _ := s.BeginWindow(0)
+	for _, rate := range rates {
+		m, err := trial(s, "step at "+metric.PerSecond.Format(rate), stageAt(s, rate), window)
+		if err != nil {
+			return err
+		}
+		held(s, m)
+	}
+	return s.Drain(window)
+}
+
+func measureBacklog(s *session.Session, rate float64) error {
+	w := s.Scenario().Workload
+	_ = s.Hold()
+	window, _ := s.BeginWindow(rate)
+	_ = s.Send("build the backlog", load.Stage{Rate: rate, Messages: int64(math.Ceil(float64(w.Backlog) / w.Payload.Mean()))}, window)
+	_ = s.Join()
+	_ = s.Send(session.PhaseMeasure, stageAt(s, rate), window)
+	return s.Drain(window)
+}
+
+// held records and says whether a measurement held its rate.
+func held(s *session.Session, m *session.Measurement) bool {
+	step := s.Step(m)
+	if step.Held {
+		s.Say(fmt.Sprintf("%s held, with p99 %s", metric.PerSecond.Format(step.Rate), metric.Seconds.Format(step.Metrics["latency.p99"])))
+	} else {
+		s.Say(fmt.Sprintf("%s did not hold: %s", metric.PerSecond.Format(step.Rate), step.Reason))
+	}
+	return step.Held
+}

@@ -1,0 +1,67 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/faults"
+	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+const setupTimeout = 10 * time.Minute
+
+// Connect makes the topics, connects every client, and starts to watch them.
+func (s *Session) Connect() error { return s.step(s.connect) }
+
+func (s *Session) connect(ctx context.Context) error {
+	workload := s.Scenario().Workload
+	workload.URL = s.cluster.Resolve(workload.URL)
+	workload.Pulsar.AdminURL = s.cluster.Resolve(workload.Pulsar.AdminURL)
+	agents := &fleet.Fleet{Gateways: s.agents(scenario.Gateways, workload), Applications: s.agents(scenario.Applications, workload)}
+	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents}
+	s.traffic = t
+	if err := t.setClocks(ctx); err != nil {
+		return err
+	}
+
+	t.setUp = true
+	broker, err := agent.Setup.Call(ctx, s.cluster.Helper.Client, setupTimeout, driver.Config{Run: s.config.Scope.ID, Workload: workload})
+	if err != nil {
+		return BrokerError{err}
+	}
+	s.journal.result.Delivery.OrderPromised = broker.Ordered
+	if broker.Caveat != "" {
+		s.Warn(result.Warning{Kind: result.KindDriver, Message: broker.Caveat})
+	}
+	if err := load.CheckPayload(workload, broker.Limits); err != nil {
+		return err
+	}
+	if err := agents.Open(ctx, broker.Limits); err != nil {
+		return BrokerError{err}
+	}
+	t.injector = &faults.Injector{Cluster: s.cluster, Fleet: agents, Now: s.journal.now, Say: s.Say, Warn: s.Warn}
+	return t.watch(ctx, s.prepared, s.abort)
+}
+
+func (s *Session) agents(role string, workload scenario.Workload) (agents []fleet.Agent) {
+	members := s.cluster.Find(role)
+	for shard, m := range members {
+		config := load.Config{
+			Run: s.config.Scope.ID, Workload: workload, Shard: shard, Shards: len(members),
+			Held:   slices.Concat(faults.Joiners(s.Scenario())...),
+			Budget: int64(cmp.Or(m.Component.Memory.Budget, m.Component.Resources.Memory/2)), SpillDir: s.scope.Root(m.Name) + "/tmp",
+		}
+		for _, word := range m.Component.Client {
+			config.Client = append(config.Client, m.Fill(word))
+		}
+		agents = append(agents, fleet.Agent{Name: m.Name, Client: m.Client, Config: config})
+	}
+	return agents
+}

@@ -1,0 +1,192 @@
+// Package session is one run, which its caller steps:
+//
+//	Open, Start, Connect, then Begin, Send and Drain for each measurement, Collect, Close
+//
+// Once a step has failed, or a component has died, every further step returns
+// that error and does nothing. Close must be called whatever happened: it keeps
+// the evidence, removes the components and writes the run directory.
+//
+// One goroutine steps a session. Sessions share nothing, so a process can hold several.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/wire"
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster"
+	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/run/progress"
+	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
+	"github.com/perfrun/perfrun/internal/wait"
+)
+
+const (
+	// crashGrace is how long an error waits for the exit that may be its cause.
+	crashGrace = 1500 * time.Millisecond
+	// lastPollTimeout is how long a poll may take once the run has been cut short.
+	lastPollTimeout = 5 * time.Second
+)
+
+// Config is what a session runs, and where.
+type Config struct {
+	Loaded *loader.Loaded
+	// Engine stays open after Close, so sessions can share one.
+	Engine engine.Engine
+	// Scope needs no Deadline or Notify. Its ID is the run's.
+	Scope     engine.ScopeSpec
+	Observers []observe.Observer
+	Display   *progress.Display
+
+	// Output is the run directory. If it is empty, a new one is made under result.DefaultRoot.
+	Output   string
+	KeepLogs bool
+	Labels   map[string]string
+	Revision *result.Revision
+	// Warnings are what the caller found before the start.
+	Warnings []result.Warning
+}
+
+// Session is a run from Open to Close.
+type Session struct {
+	config  Config
+	dir     string
+	journal *journal
+	release func() // frees the disk space that was set aside
+
+	caller context.Context // ends on an interrupt
+	live   context.Context // also ends on the first failure
+	abort  context.CancelCauseFunc
+	err    error // of the step that failed
+
+	scope    engine.Scope // these three are nil until their step has got that far
+	cluster  *cluster.Cluster
+	traffic  *traffic
+	prepared []observe.Observer
+}
+
+// Open makes the run directory, and starts nothing. When ctx ends, the run is interrupted.
+func Open(ctx context.Context, config Config) (*Session, error) {
+	dir, err := makeDirectory(config.Output, config.Loaded)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the run directory: %w; choose another with --output", err)
+	}
+	s := &Session{config: config, dir: dir, journal: newJournal(config), release: reserve(dir), caller: ctx}
+	s.live, s.abort = context.WithCancelCause(ctx)
+	s.journal.warn(config.Warnings...)
+	return s, nil
+}
+
+// Dir is the run directory.
+func (s *Session) Dir() string { return s.dir }
+
+// Scenario is what the session runs.
+func (s *Session) Scenario() *scenario.Scenario { return s.config.Loaded.Scenario }
+
+// Say prints a line of progress.
+func (s *Session) Say(message string) { s.journal.say(message) }
+
+// Warn adds a warning to the result.
+func (s *Session) Warn(warning result.Warning) { s.journal.warn(warning) }
+
+// Fail ends the run for a reason of the caller's own, and returns it.
+func (s *Session) Fail(err error) error {
+	return s.step(func(context.Context) error { return err })
+}
+
+// BrokerError is an error that the broker is to blame for, if the run started one.
+type BrokerError struct{ Err error }
+
+func (e BrokerError) Error() string { return e.Err.Error() }
+func (e BrokerError) Unwrap() error { return e.Err }
+
+// step does one step unless the run is over, and records why if it fails.
+func (s *Session) step(do func(context.Context) error) error {
+	if s.err != nil {
+		return s.err
+	}
+	if s.err = context.Cause(s.live); s.err == nil {
+		s.err = do(s.live)
+	}
+	if s.err != nil {
+		s.recordFailure(s.err)
+	}
+	return s.err
+}
+
+func (s *Session) recordFailure(err error) {
+	var failure *cluster.Failure
+	if s.traffic != nil && !errors.As(err, &failure) {
+		_ = wait.Sleep(s.live, crashGrace)
+	}
+	err = cmp.Or(context.Cause(s.live), err)
+	switch {
+	case errors.As(err, &failure):
+		s.journal.crashed(failure)
+	case s.caller.Err() != nil:
+		s.journal.fail(result.Problem{Kind: result.KindInterrupted, Message: "interrupted before the run was over"})
+	case errors.As(err, &BrokerError{}) && !errors.As(err, &wire.OwnError{}) && s.broker() != "":
+		s.journal.fail(result.Problem{Kind: result.KindBroker, Message: err.Error(), Component: s.broker()})
+	default:
+		failed, _ := errors.AsType[fleet.Error](err)
+		message := err.Error()
+		if errors.Is(err, syscall.ENOSPC) {
+			message += "; free some space, or choose another disk with --output"
+		}
+		s.journal.fail(result.Problem{Kind: result.KindError, Message: message, Component: failed.Agent})
+	}
+	s.abort(err)
+}
+
+// broker names the replica that the workload's URL points at. It is empty for a broker outside the run.
+func (s *Session) broker() string {
+	for _, host := range BrokerHosts(s.Scenario().Workload.URL) {
+		if s.cluster == nil {
+			break
+		}
+		if found := s.cluster.Find(strings.ToLower(host)); len(found) > 0 {
+			return found[0].Name
+		}
+	}
+	return ""
+}
+
+// Close ends the run and writes its directory. A run that failed has a result and no error;
+// the error is for a directory that cannot be written.
+func (s *Session) Close() (*result.Result, error) {
+	if s.traffic == nil || !s.traffic.complete {
+		_ = s.Fail(errors.New("the session was closed before its counts were collected"))
+	}
+	ctx := context.WithoutCancel(s.caller)
+	s.keepEvidence(ctx)
+	s.removeComponents(ctx)
+	s.abort(nil)
+	s.release()
+	s.judge(ctx)
+	return s.journal.result, s.write()
+}
+
+// BrokerHosts lists the hosts of a URL that may name several, with or without a scheme and credentials each.
+func BrokerHosts(url string) (hosts []string) {
+	for address := range strings.SplitSeq(url, ",") {
+		if _, rest, found := strings.Cut(address, "://"); found {
+			address = rest
+		}
+		address, _, _ = strings.Cut(strings.TrimSpace(address[strings.LastIndex(address, "@")+1:]), "/")
+		if host, _, err := net.SplitHostPort(address); err == nil {
+			address = host
+		}
+		hosts = append(hosts, strings.Trim(address, "[]"))
+	}
+	return hosts
+}

@@ -1,0 +1,125 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/load"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
+	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/wait"
+)
+
+const (
+	// startLead lets every gateway agent get the order before the first message is due.
+	startLead = 50 * time.Millisecond
+	// firstMark is how long a drain lasts before the machine's state is noted during it.
+	firstMark = 250 * time.Millisecond
+)
+
+// begin notes the state of the machine before a measurement.
+func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error) {
+	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}}}
+	for _, member := range t.cluster.Members {
+		if !member.Component.Job {
+			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
+		}
+	}
+	m.before, _ = t.monitor.Latest()
+	t.monitor.TakeBacklog()
+	var err error
+	m.Before, err = t.edge(ctx)
+	m.began = t.journal.now()
+	return m, err
+}
+
+func (t *traffic) edge(ctx context.Context) (verdict.Edge, error) {
+	edge := verdict.Edge{At: t.journal.now(), Readings: t.meters.Read(ctx), Machines: map[string]measure.Machine{}}
+	machines, err := t.fleet.Machines(ctx)
+	for i, a := range t.fleet.All() {
+		edge.Machines[a.Name] = machines[i]
+	}
+	return edge, err
+}
+
+func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Stage, into ...*Measurement) error {
+	stage.ID = id
+	if stage.Start == 0 {
+		stage.Start = t.journal.now().Add(startLead + time.Duration(len(t.fleet.Gateways))*time.Millisecond).UnixNano()
+	}
+	if slices.Contains(into, t.window) && len(t.window.stages) == 0 {
+		// The window's length is known only if this stage is its only one.
+		length := stage.Length()
+		if w := t.cluster.Scenario.Workload; len(w.Rate.PerSecond) > 1 || w.Backlog > 0 {
+			length = 0
+		}
+		t.injector.Start(ctx, time.Unix(0, stage.Start).UTC(), length)
+	}
+	before, _ := t.monitor.Latest()
+	t.journal.phase(phase, func(poll measure.Poll) float64 {
+		if stage.Messages > 0 {
+			return float64(poll.Sends.Sent-before.Sends.Sent) / float64(stage.Messages)
+		}
+		return float64(poll.At.UnixNano()-stage.Start) / float64(stage.Duration)
+	})
+	report, err := t.fleet.Send(ctx, stage)
+	for _, m := range into {
+		m.stages = append(m.stages, stage.ID)
+		m.Sends = m.Sends.Merge(report)
+	}
+	return err
+}
+
+func (t *traffic) drain(ctx context.Context, m *Measurement) error {
+	stopMarking := t.markEdges(ctx)
+	err := t.awaitDeliveries(ctx, m)
+	marks := stopMarking()
+	if err != nil {
+		return err
+	}
+	if m.After, err = t.edge(ctx); err != nil {
+		return err
+	}
+	m.EndAtLastReceipt(marks)
+	m.Poll, err = t.monitor.Poll(t.polling)
+	m.Timings, m.MaxBacklog, m.drained = t.monitor.Timings(m.stages), t.monitor.TakeBacklog(), err == nil
+	return err
+}
+
+// markEdges notes the state of the machine at ever longer intervals, until it is stopped.
+func (t *traffic) markEdges(ctx context.Context) (stop func() []verdict.Edge) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan []verdict.Edge)
+	go func() {
+		var marks []verdict.Edge
+		for pause := firstMark; wait.Sleep(ctx, pause) == nil; pause += pause / 4 {
+			if edge, err := t.edge(ctx); err == nil && ctx.Err() == nil {
+				marks = append(marks, edge)
+			}
+		}
+		done <- marks
+	}()
+	return func() []verdict.Edge {
+		cancel()
+		return <-done
+	}
+}
+
+func (t *traffic) awaitDeliveries(ctx context.Context, m *Measurement) error {
+	if err := t.fleet.HandOver(ctx); err != nil {
+		return err
+	}
+	timeout := t.cluster.Scenario.Workload.DrainTimeout.Std()
+	for _, stage := range m.stages {
+		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage, Timeout: timeout})
+		if err != nil {
+			return BrokerError{err}
+		}
+		for _, report := range reports {
+			m.Drains[report.Application] = m.Drains[report.Application].Merge(report)
+		}
+		timeout = 0 // the first drain waited for every stage
+	}
+	return nil
+}
