@@ -53,6 +53,9 @@ func Judge(e Evidence) Findings {
 	f.addDelivery(e)
 	f.addRecovery(e)
 	if e.Window == nil {
+		if e.Delivery.Complete && len(f.Problems) == 0 {
+			f.Problems = append(f.Problems, result.Problem{Kind: result.KindNoData, Message: "no window was measured, so there is nothing to judge"})
+		}
 		return f
 	}
 	f.addMetrics(e)

@@ -67,9 +67,9 @@ func absentAt(applied []measure.Fault, then time.Time) []int {
 	return absent
 }
 
-// before is the index of the last poll before t, or of the first poll.
+// before is the index of the last poll up to t, or of the first poll.
 func (h *History) before(t time.Time) int {
-	return max(sort.Search(len(h.polls), func(i int) bool { return !h.polls[i].at.Before(t) })-1, 0)
+	return max(sort.Search(len(h.polls), func(i int) bool { return h.polls[i].at.After(t) })-1, 0)
 }
 
 func (h *History) assess(o *faultOutcome, joiners, absent []int, lost []int64) {

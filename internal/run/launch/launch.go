@@ -15,11 +15,11 @@ import (
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/agentbinary"
 	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/observe"
-	"github.com/perfrun/perfrun/internal/observe/memory"
-	"github.com/perfrun/perfrun/internal/observe/profile"
+	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/plan"
 	"github.com/perfrun/perfrun/internal/run/progress"
@@ -63,6 +63,11 @@ func (l Launcher) Run(ctx context.Context, options Options) (dir string, r *resu
 	defer func() { _ = config.Engine.Close() }() // only its connection is left
 	if err := result.CheckVacant(options.Output); err != nil {
 		return "", nil, exit.Input(err)
+	}
+	if l.Engine == nil {
+		if _, err := agentbinary.Executable(options.Agent); err != nil {
+			return "", nil, err
+		}
 	}
 	config.Display, config.Revision = progress.New(options.Progress), provenance.Revision(ctx, options.Checkout)
 	defer config.Display.Close()
@@ -110,7 +115,7 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 	config = session.Config{
 		Loaded: loaded, Engine: l.Engine, Output: o.Output, KeepLogs: o.KeepLogs, Labels: o.Labels,
 		Scope:     engine.ScopeSpec{ID: hex.EncodeToString(id), Pull: o.Pull, Variant: o.ImageVariant, Agent: o.Agent},
-		Observers: []observe.Observer{profile.New(profile.Options{AsyncProfiler: o.AsyncProfiler}), memory.New()},
+		Observers: observers.All, ObserverOptions: observe.Options{AsyncProfiler: o.AsyncProfiler},
 	}
 	for _, warning := range loaded.Warnings {
 		config.Warnings = append(config.Warnings, result.Warning{Kind: result.KindScenario, Message: warning})

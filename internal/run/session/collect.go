@@ -53,7 +53,7 @@ func (s *Session) keepEvidence(ctx context.Context) {
 	t := s.traffic
 	if t != nil && t.window != nil && !t.window.drained {
 		t.injector.Finish()
-		s.endWindow(ctx)
+		s.observers.End(ctx)
 	}
 	s.journal.phase("collect", nil)
 	if t != nil && t.monitor != nil {
@@ -65,9 +65,7 @@ func (s *Session) keepEvidence(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, collectTimeout)
 	defer cancel()
-	for _, observer := range s.prepared {
-		observer.Collect(ctx)
-	}
+	s.observers.Collect(ctx)
 }
 
 func (t *traffic) stopWatching(ctx context.Context) {

@@ -47,7 +47,7 @@ func (s *Session) connect(ctx context.Context) error {
 		return BrokerError{err}
 	}
 	t.injector = &faults.Injector{Cluster: s.cluster, Fleet: agents, Now: s.journal.now, Say: s.Say, Warn: s.Warn}
-	return t.watch(ctx, s.prepared, s.abort)
+	return t.watch(ctx, s.observers.Samplers(), s.abort)
 }
 
 func (s *Session) agents(role string, workload scenario.Workload) (agents []fleet.Agent) {

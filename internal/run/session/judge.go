@@ -28,14 +28,12 @@ func (s *Session) judge(ctx context.Context) {
 	r.Metrics, r.Faults = found.Metrics, found.Faults
 	s.journal.fail(found.Problems...)
 	s.journal.warn(found.Warnings...)
-	for _, observer := range s.prepared {
-		observer.Report(ctx, r)
-	}
+	s.observers.Report(ctx, r)
 
 	if evidence.Window == nil {
 		clear(r.Metrics) // figures of half a run would be compared as if they were whole
 	}
-	thresholds, broken := verdict.Thresholds(s.Scenario().Thresholds, r.Metrics)
+	thresholds, broken := verdict.Thresholds(s.Scenario().Thresholds, r.Metrics, r.MetricDefinitions)
 	if r.Thresholds = thresholds; evidence.Window != nil {
 		s.journal.fail(broken...)
 	}

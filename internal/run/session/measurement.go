@@ -47,9 +47,7 @@ func (s *Session) BeginWindow(rate float64) (m *Measurement, err error) {
 		if err := t.monitor.Measure(t.stages + 1); err != nil {
 			return err
 		}
-		for _, observer := range s.prepared {
-			observer.Begin(ctx)
-		}
+		s.observers.Begin(ctx)
 		m, err = t.begin(ctx, rate)
 		t.window = m
 		return err
@@ -85,16 +83,10 @@ func (s *Session) Drain(m *Measurement) error {
 		t.injector.Finish()
 		err := t.drain(ctx, m)
 		if err == nil {
-			s.endWindow(context.WithoutCancel(ctx))
+			s.observers.End(context.WithoutCancel(ctx))
 		}
 		return err
 	})
-}
-
-func (s *Session) endWindow(ctx context.Context) {
-	for _, observer := range s.prepared {
-		observer.End(ctx)
-	}
 }
 
 // Hold disconnects every consumer, so that a backlog builds up.

@@ -44,9 +44,10 @@ type Config struct {
 	// Engine stays open after Close, so sessions can share one.
 	Engine engine.Engine
 	// Scope needs no Deadline or Notify. Its ID is the run's.
-	Scope     engine.ScopeSpec
-	Observers []observe.Observer
-	Display   *progress.Display
+	Scope           engine.ScopeSpec
+	Observers       observe.Table
+	ObserverOptions observe.Options
+	Display         *progress.Display
 
 	// Output is the run directory. If it is empty, a new one is made under result.DefaultRoot.
 	Output   string
@@ -59,20 +60,20 @@ type Config struct {
 
 // Session is a run from Open to Close.
 type Session struct {
-	config  Config
-	dir     string
-	journal *journal
-	release func() // frees the disk space that was set aside
+	config    Config
+	dir       string
+	journal   *journal
+	observers observe.Set
+	release   func() // frees the disk space that was set aside
 
 	caller context.Context // ends on an interrupt
 	live   context.Context // also ends on the first failure
 	abort  context.CancelCauseFunc
 	err    error // of the step that failed
 
-	scope    engine.Scope // these three are nil until their step has got that far
-	cluster  *cluster.Cluster
-	traffic  *traffic
-	prepared []observe.Observer
+	scope   engine.Scope // these three are nil until their step has got that far
+	cluster *cluster.Cluster
+	traffic *traffic
 }
 
 // Open makes the run directory, and starts nothing. When ctx ends, the run is interrupted.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/observe"
-	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -41,18 +40,15 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	s.cluster, s.journal.result.Variant = planned, planned.Helper.Image.Variant
 
-	view := &observe.Run{
+	view := &observe.Context{
 		ID: s.journal.result.ID, Name: s.config.Loaded.Name, Dir: s.dir, Revision: s.journal.result.Revision, Scenario: s.Scenario(),
 		Engine: s.config.Engine, Scope: s.scope, Get: planned.Get, Now: s.journal.now, Warn: s.Warn, Notify: s.Say,
 	}
 	for _, m := range planned.Members {
 		view.Targets = append(view.Targets, &m.Target)
 	}
-	for _, observer := range s.config.Observers {
-		s.prepared = append(s.prepared, observer)
-		if err := observer.Prepare(ctx, view); err != nil {
-			return err
-		}
+	if err := s.observers.Prepare(ctx, s.config.Observers, s.config.ObserverOptions, view); err != nil {
+		return err
 	}
 	return s.showWaiting(func() error { return planned.Start(ctx) })
 }

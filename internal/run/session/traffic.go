@@ -72,13 +72,7 @@ func (t *traffic) checkClocks(ctx context.Context) error {
 }
 
 // watch polls the agents and meters the components until unwatch is called.
-func (t *traffic) watch(ctx context.Context, observers []observe.Observer, abort func(error)) (err error) {
-	var samplers []observe.Sampler
-	for _, observer := range observers {
-		if sampler, ok := observer.(observe.Sampler); ok {
-			samplers = append(samplers, sampler)
-		}
-	}
+func (t *traffic) watch(ctx context.Context, samplers []observe.Sampler, abort func(error)) (err error) {
 	t.meters = monitor.NewMeters(t.cluster.Members, t.journal.now, samplers)
 	config := monitor.Config{Dir: t.cluster.Dir, Fleet: t.fleet, Meters: t.meters, Now: t.journal.now, OnSample: t.journal.showSample}
 	if s := t.cluster.Scenario; len(s.Faults) > 0 || s.Workload.Backlog > 0 {
