@@ -106,7 +106,7 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 	if err := o.normalise(); err != nil {
 		return config, "", exit.Input(err)
 	}
-	loaded, err := loader.Load(o.Scenario, loader.Options{Extends: o.Extends, Set: o.Set, Environ: os.Environ()})
+	loaded, err := loader.Load(o.Scenario, loader.Options{Extends: o.Extends, Set: o.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
 	if err != nil {
 		return config, "", exit.Input(err)
 	}

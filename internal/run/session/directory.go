@@ -10,6 +10,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/format/trace"
+	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/report"
@@ -32,7 +33,7 @@ func makeDirectory(output string, loaded *loader.Loaded) (dir string, err error)
 			return "", err
 		}
 	}
-	return dir, result.WriteFile(filepath.Join(dir, result.ResolvedFile), loaded.ResolvedYAML())
+	return dir, newfile.Replace(filepath.Join(dir, result.ResolvedFile), loaded.ResolvedYAML())
 }
 
 // write saves the result and its report. Logs go last, so that a failure here loses none.
