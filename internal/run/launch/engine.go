@@ -10,13 +10,13 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/faults"
-	"github.com/perfrun/perfrun/internal/run/session"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // checkEngine refuses a scenario that the engine cannot carry out, and warns of what may go wrong.
-func checkEngine(s *scenario.Scenario, info engine.Info) (warnings []result.Warning, err error) {
-	needs := s.Estimate()
+func checkEngine(loaded *loader.Loaded, info engine.Info) (warnings []result.Warning, err error) {
+	s, needs := loaded.Scenario, loaded.Estimate()
 	if warning := needs.Warning(info.FreeDiskBytes); warning != "" {
 		warnings = append(warnings, result.Warning{Kind: result.KindEngine, Message: warning})
 	}
@@ -28,7 +28,7 @@ func checkEngine(s *scenario.Scenario, info engine.Info) (warnings []result.Warn
 }
 
 func loopbackBroker(s *scenario.Scenario) bool {
-	return slices.ContainsFunc(session.BrokerHosts(s.Workload.URL), func(host string) bool {
+	return slices.ContainsFunc(s.Workload.Hosts(), func(host string) bool {
 		return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 	})
 }

@@ -118,7 +118,7 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 		Observers: observers.All, ObserverOptions: observe.Options{AsyncProfiler: o.AsyncProfiler},
 	}
 	for _, warning := range loaded.Warnings {
-		config.Warnings = append(config.Warnings, result.Warning{Kind: result.KindScenario, Message: warning})
+		config.Warnings = append(config.Warnings, result.Warning{Kind: result.KindScenario, Message: warning.String()})
 	}
 
 	var why string
@@ -137,7 +137,7 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 		why = " (" + why + ")"
 	}
 	info := config.Engine.Info()
-	warnings, err := checkEngine(loaded.Scenario, info)
+	warnings, err := checkEngine(loaded, info)
 	if err != nil {
 		_ = config.Engine.Close() // nothing was opened on it
 		return config, "", exit.Input(err)

@@ -21,9 +21,7 @@ const setupTimeout = 10 * time.Minute
 func (s *Session) Connect() error { return s.step(s.connect) }
 
 func (s *Session) connect(ctx context.Context) error {
-	workload := s.Scenario().Workload
-	workload.URL = s.cluster.Resolve(workload.URL)
-	workload.Pulsar.AdminURL = s.cluster.Resolve(workload.Pulsar.AdminURL)
+	workload := s.Scenario().Workload.MapAddresses(s.cluster.Resolve)
 	agents := &fleet.Fleet{Gateways: s.agents(scenario.Gateways, workload), Applications: s.agents(scenario.Applications, workload)}
 	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents}
 	s.traffic = t
@@ -37,8 +35,8 @@ func (s *Session) connect(ctx context.Context) error {
 		return BrokerError{err}
 	}
 	s.journal.result.Delivery.OrderPromised = broker.Ordered
-	if broker.Caveat != "" {
-		s.Warn(result.Warning{Kind: result.KindDriver, Message: broker.Caveat})
+	if promise := s.config.Loaded.Acknowledgement(); promise.DisabledBy != "" {
+		s.Warn(result.Warning{Kind: result.KindDriver, Message: promise.String()})
 	}
 	if err := load.CheckPayload(workload, broker.Limits); err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"syscall"
 	"time"
@@ -151,10 +150,10 @@ func (s *Session) recordFailure(err error) {
 
 // broker names the replica that the workload's URL points at. It is empty for a broker outside the run.
 func (s *Session) broker() string {
-	for _, host := range BrokerHosts(s.Scenario().Workload.URL) {
-		if s.cluster == nil {
-			break
-		}
+	if s.cluster == nil {
+		return ""
+	}
+	for _, host := range s.Scenario().Workload.Hosts() {
 		if found := s.cluster.Find(strings.ToLower(host)); len(found) > 0 {
 			return found[0].Name
 		}
@@ -175,19 +174,4 @@ func (s *Session) Close() (*result.Result, error) {
 	s.release()
 	s.judge(ctx)
 	return s.journal.result, s.write()
-}
-
-// BrokerHosts lists the hosts of a URL that may name several, with or without a scheme and credentials each.
-func BrokerHosts(url string) (hosts []string) {
-	for address := range strings.SplitSeq(url, ",") {
-		if _, rest, found := strings.Cut(address, "://"); found {
-			address = rest
-		}
-		address, _, _ = strings.Cut(strings.TrimSpace(address[strings.LastIndex(address, "@")+1:]), "/")
-		if host, _, err := net.SplitHostPort(address); err == nil {
-			address = host
-		}
-		hosts = append(hosts, strings.Trim(address, "[]"))
-	}
-	return hosts
 }
