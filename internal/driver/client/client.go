@@ -93,7 +93,7 @@ func (d *Driver) spawn(o Options) (output *os.File, err error) {
 	go func() {
 		_ = d.child.Wait()
 		close(d.exited)
-		// What it left behind may hold the pipe open; its last frames still get their time.
+		// A process that the client started may keep the pipe open, so reading the last frames needs a deadline.
 		_ = output.SetReadDeadline(time.Now().Add(time.Second))
 	}()
 	return output, nil
@@ -151,7 +151,7 @@ func (d *Driver) dispatch(kind byte, id uint32, payload []byte) error {
 	switch {
 	case !opened:
 		return fmt.Errorf("it wrote a frame for connection %d, which was never opened", id)
-	case c == nil: // given up on
+	case c == nil: // the request for it has timed out
 		return nil
 	}
 	return c.receive(kind, payload)

@@ -101,7 +101,7 @@ func (c *connection) request(ctx context.Context, kind byte, body any) error {
 		if len(c.replies) == 0 {
 			return c.Err()
 		}
-		refusal = <-c.replies // its last words tell more than its exit
+		refusal = <-c.replies // its last reply explains more than its exit status
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(replyTimeout):
@@ -184,7 +184,7 @@ func (c *connection) Err() error { return context.Cause(c.client.life) }
 func (c *connection) Close() error {
 	defer c.forget()
 	if c.Err() != nil {
-		return nil // told by Err, and there is nothing left to close
+		return nil // Err reports it, and there is nothing left to close
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()

@@ -48,132 +48,132 @@ func newRecord(workload scenario.Workload, d driver.Driver) *Record {
 }
 
 // Counts returns the counts so far.
-func (l *Record) Counts() Counts {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	counts := l.counts
-	counts.Busy = len(l.busy)
+func (r *Record) Counts() Counts {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	counts := r.counts
+	counts.Busy = len(r.busy)
 	return counts
 }
 
-func (l *Record) breach(format string, args ...any) {
-	if len(l.counts.Breaches) < 5 {
-		l.counts.Breaches = append(l.counts.Breaches, fmt.Sprintf(format, args...))
+func (r *Record) breach(format string, args ...any) {
+	if len(r.counts.Breaches) < 5 {
+		r.counts.Breaches = append(r.counts.Breaches, fmt.Sprintf(format, args...))
 	}
 }
 
-func (l *Record) sent(token uint64, size int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.messages[token] = &entry{size: size}
-	l.latest[uint32(token>>32)] = token
-	l.counts.Open++
+func (r *Record) sent(token uint64, size int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.messages[token] = &entry{size: size}
+	r.latest[uint32(token>>32)] = token
+	r.counts.Open++
 }
 
 // nextTokens returns the token of the next send of each device that has sent.
-func (l *Record) nextTokens() (tokens []uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, token := range l.latest {
+func (r *Record) nextTokens() (tokens []uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, token := range r.latest {
 		tokens = append(tokens, token+1)
 	}
 	return tokens
 }
 
-func (l *Record) allAcknowledged(tokens []uint64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (r *Record) allAcknowledged(tokens []uint64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, token := range tokens {
-		if message := l.messages[token]; message == nil || !message.ended || message.outcome != driver.Acknowledged {
+		if message := r.messages[token]; message == nil || !message.ended || message.outcome != driver.Acknowledged {
 			return false
 		}
 	}
 	return len(tokens) > 0
 }
 
-func (l *Record) complete(token uint64, outcome driver.Outcome, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	message := l.messages[token]
+func (r *Record) complete(token uint64, outcome driver.Outcome, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	message := r.messages[token]
 	if message == nil || message.ended {
-		l.breach("a second or stray outcome for %x", token)
+		r.breach("a second or stray outcome for %x", token)
 		return
 	}
 	if (err == nil) != (outcome == driver.Acknowledged) {
-		l.breach("outcome %d with error %v", outcome, err)
+		r.breach("outcome %d with error %v", outcome, err)
 	}
 	message.ended, message.outcome = true, outcome
-	l.counts.Open--
+	r.counts.Open--
 	switch outcome {
 	case driver.Acknowledged:
-		l.counts.Acknowledged++
-		for application := range l.workload.Applications {
-			l.counts.Missing += int(^message.received >> application & 1)
+		r.counts.Acknowledged++
+		for application := range r.workload.Applications {
+			r.counts.Missing += int(^message.received >> application & 1)
 		}
 		return
 	case driver.Failed:
-		l.counts.Failed++
+		r.counts.Failed++
 		if message.received != 0 {
-			l.breach("%x was delivered, and then failed: %v", token, err)
+			r.breach("%x was delivered, and then failed: %v", token, err)
 		}
 	case driver.Unknown:
-		l.counts.Unknown++
+		r.counts.Unknown++
 	}
-	l.counts.LastError = err
+	r.counts.LastError = err
 }
 
-func (l *Record) forbid(id [2]int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed[id].Store(true)
+func (r *Record) forbid(id [2]int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed[id].Store(true)
 }
 
-func (l *Record) handler(application, index int) driver.Handler {
+func (r *Record) handler(application, index int) driver.Handler {
 	id := [2]int{application, index}
 	var closed, inside atomic.Bool
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed[id] = &closed
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed[id] = &closed
 	return func(batch []driver.Delivery) {
 		overlaps := inside.Swap(true)
 		defer inside.Store(false)
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if overlaps || closed.Load() || len(batch) == 0 {
-			l.breach("consumer %v: a batch of %d, overlapping %t, after Close %t", id, len(batch), overlaps, closed.Load())
+			r.breach("consumer %v: a batch of %d, overlapping %t, after Close %t", id, len(batch), overlaps, closed.Load())
 		}
-		l.busy[id] = true
+		r.busy[id] = true
 		for _, delivery := range batch {
-			l.deliver(application, delivery)
+			r.deliver(application, delivery)
 		}
 	}
 }
 
-func (l *Record) deliver(application int, delivery driver.Delivery) {
+func (r *Record) deliver(application int, delivery driver.Delivery) {
 	var token uint64
 	if len(delivery.Body) >= 8 {
 		token = binary.BigEndian.Uint64(delivery.Body)
 	}
-	message, device := l.messages[token], uint32(token>>32)
+	message, device := r.messages[token], uint32(token>>32)
 	if message == nil || message.size != len(delivery.Body) ||
-		delivery.Key != l.driver.Key(device) || delivery.Topic != int(device)%int(l.workload.Topics) {
-		l.breach("%x came with %d B under key %d on topic %d", token, len(delivery.Body), delivery.Key, delivery.Topic)
+		delivery.Key != r.driver.Key(device) || delivery.Topic != int(device)%int(r.workload.Topics) {
+		r.breach("%x came with %d B under key %d on topic %d", token, len(delivery.Body), delivery.Key, delivery.Topic)
 		return
 	}
 	if message.received>>application&1 == 1 {
-		l.counts.Duplicates++
+		r.counts.Duplicates++
 		return
 	}
 	message.received |= 1 << application
-	l.counts.Received++
+	r.counts.Received++
 	if message.ended && message.outcome == driver.Acknowledged {
-		l.counts.Missing--
+		r.counts.Missing--
 	} else if message.ended && message.outcome == driver.Failed {
-		l.breach("%x failed, and was then delivered", token)
+		r.breach("%x failed, and was then delivered", token)
 	}
-	if id := [2]int{application, int(device)}; token < l.highest[id] {
-		l.counts.OutOfOrder++
+	if id := [2]int{application, int(device)}; token < r.highest[id] {
+		r.counts.OutOfOrder++
 	} else {
-		l.highest[id] = token
+		r.highest[id] = token
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,17 +26,40 @@ type Broker struct {
 	Limit int64
 }
 
-// Conform runs the suite. The cases take turns, because their faults hit the whole broker.
+// cases are those of the suite that use the broker.
+var cases = []struct {
+	name string
+	run  func(Broker, *testing.T)
+}{
+	{"delivers once and in order", Broker.delivers},
+	{"keeps messages for a late application", Broker.lateJoiner},
+	{"restarts consumers", Broker.restartsConsumers},
+	{"admits the largest frame and refuses more", Broker.frameLimit},
+	{"removes only its own run", Broker.teardown},
+	{"survives cut connections", Broker.cut},
+	{"ends unanswered sends as unknown", Broker.unanswered},
+	{"survives a broker restart", Broker.restart},
+}
+
+// Conform runs the suite on one broker. The cases take turns, because their faults hit all of it.
 func Conform(t *testing.T, b Broker) {
-	t.Run("delivers once and in order", b.delivers)
-	t.Run("keeps messages for a late application", b.lateJoiner)
-	t.Run("restarts consumers", b.restartsConsumers)
-	t.Run("admits the largest frame and refuses more", b.frameLimit)
-	t.Run("removes only its own run", b.teardown)
-	t.Run("survives cut connections", b.cut)
-	t.Run("ends unanswered sends as unknown", b.unanswered)
-	t.Run("survives a broker restart", b.restart)
-	t.Run("names an unreachable broker", b.unreachable)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	waiting.Go(func() { t.Run("names an unreachable broker", b.unreachable) })
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) { c.run(b, t) })
+	}
+}
+
+// ConformApart is Conform for a broker that starts quickly: each case gets its own.
+// The cases mostly wait, so they all run at once, which t.Parallel would limit to the number of cores.
+func ConformApart(t *testing.T, start func(*testing.T) Broker) {
+	var all sync.WaitGroup
+	defer all.Wait()
+	all.Go(func() { t.Run("names an unreachable broker", func(t *testing.T) { start(t).unreachable(t) }) })
+	for _, c := range cases {
+		all.Go(func() { t.Run(c.name, func(t *testing.T) { c.run(start(t), t) }) })
+	}
 }
 
 func (b Broker) delivers(t *testing.T) {

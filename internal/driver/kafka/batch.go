@@ -35,7 +35,7 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// stamp is how a broker knows a batch that it has already.
+// stamp is the producer id, epoch and sequence by which a broker recognises a repeated batch.
 type stamp struct {
 	producer int64
 	epoch    int16
@@ -52,12 +52,12 @@ type batch struct {
 	opened  time.Time
 	stamp   stamp
 
-	closed   bool // takes no more messages
-	tried    bool // has its stamp, and has been in a request
-	doubtful bool // a try may have stored it
-	ended    bool // its sends have their outcome
-	packed   bool // has been through the compressor
-	codec    kgo.CompressionCodecType
+	closed      bool // takes no more messages
+	tried       bool // has its stamp, and has been in a request
+	maybeStored bool // a try may have stored it
+	ended       bool // its sends have their outcome
+	packed      bool // has been through the compressor
+	codec       kgo.CompressionCodecType
 }
 
 var spareBatches, spareBuffers sync.Pool
@@ -72,7 +72,7 @@ func newBatch(now time.Time, room int) *batch {
 	return b
 }
 
-// recycle keeps no large buffer for small batches, of which there may be thousands.
+// recycle returns the batch to the pool. It drops a buffer far larger than the batch, since there may be thousands.
 func (b *batch) recycle() {
 	if cap(b.wire) <= 8*len(b.tokens)*(b.largest+recordFraming)+4096 {
 		spareBatches.Put(b)

@@ -8,15 +8,15 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 )
 
-// listedQueue is a queue with what dispatch keeps of it.
+// listedQueue is a queue with its scheduling state.
 type listedQueue struct {
 	queue
-	listed bool      // in waiting
-	rest   time.Time // after a failure, nothing is sent until then
+	listed  bool      // in waiting
+	retryAt time.Time // after a failure, nothing is sent until then
 }
 
-// link is a producer's traffic with one broker.
-type link struct {
+// brokerState tracks a producer's requests to one broker.
+type brokerState struct {
 	broker   int32
 	flying   int
 	due      bool     // a batch for it is full or has lingered; the others then go along
@@ -25,13 +25,13 @@ type link struct {
 	answered <-chan struct{}
 }
 
-func (p *producer) link(broker int32) *link {
-	l := p.links[broker]
+func (p *producer) brokerState(broker int32) *brokerState {
+	l := p.brokers[broker]
 	if l == nil {
 		idle := make(chan struct{})
 		close(idle)
-		l = &link{broker: broker, written: idle, answered: idle}
-		p.links[broker] = l
+		l = &brokerState{broker: broker, written: idle, answered: idle}
+		p.brokers[broker] = l
 	}
 	return l
 }
@@ -44,7 +44,7 @@ func (p *producer) dispatch() {
 	})
 	for now := time.Now(); !p.closed && p.findDue(now); {
 		p.gather(now)
-		for _, l := range p.links {
+		for _, l := range p.brokers {
 			if l.due {
 				p.start(l)
 			}
@@ -52,7 +52,7 @@ func (p *producer) dispatch() {
 	}
 }
 
-// findDue marks the links that should send now, and sets the timer for batches that must wait.
+// findDue marks the brokers that should send now, and sets the timer for batches that must wait.
 func (p *producer) findDue(now time.Time) (found bool) {
 	for _, q := range p.waiting {
 		if q.leader == noLeader {
@@ -62,11 +62,11 @@ func (p *producer) findDue(now time.Time) (found bool) {
 		if b == nil {
 			continue
 		}
-		l := p.link(q.leader)
+		l := p.brokerState(q.leader)
 		switch lingered := b.opened.Add(p.linger); {
-		case l.flying == p.depth: // an answer comes first
-		case q.rest.After(now):
-			p.wakeAt(q.rest)
+		case l.flying == p.depth: // no room until an answer comes
+		case q.retryAt.After(now):
+			p.wakeAt(q.retryAt)
 		case !b.closed && lingered.After(now):
 			p.wakeAt(lingered)
 		default:
@@ -76,23 +76,23 @@ func (p *producer) findDue(now time.Time) (found bool) {
 	return found
 }
 
-// gather fills the due links' requests. What does not fit goes first next time.
+// gather fills the due brokers' requests. What does not fit goes first next time.
 func (p *producer) gather(now time.Time) {
 	firstLeftOut := 0
 	for i, q := range p.waiting {
 		b := q.ready()
-		if b == nil || q.rest.After(now) || !p.link(q.leader).due {
+		if b == nil || q.retryAt.After(now) || !p.brokerState(q.leader).due {
 			continue
 		}
-		l := p.link(q.leader)
+		l := p.brokerState(q.leader)
 		if l.next == nil {
-			l.next = &request{link: l, written: make(chan struct{}), answered: make(chan struct{})}
+			l.next = &request{brokerState: l, written: make(chan struct{}), answered: make(chan struct{})}
 		} else if l.next.bytes+len(b.wire) > fullRequest {
 			firstLeftOut = cmp.Or(firstLeftOut, i)
 			continue
 		}
 		q.launch(b)
-		l.next.cargo = append(l.next.cargo, cargo{queue: q, batch: b})
+		l.next.batches = append(l.next.batches, requestBatch{queue: q, batch: b})
 		l.next.bytes += len(b.wire)
 	}
 	if firstLeftOut > 0 {
@@ -100,7 +100,7 @@ func (p *producer) gather(now time.Time) {
 	}
 }
 
-func (p *producer) start(l *link) {
+func (p *producer) start(l *brokerState) {
 	r, written, answered := l.next, l.written, l.answered
 	l.due, l.next, l.written, l.answered = false, nil, r.written, r.answered
 	l.flying++
@@ -110,13 +110,13 @@ func (p *producer) start(l *link) {
 		p.mu.Lock()
 		close(r.answered)
 		l.flying--
-		for _, c := range r.cargo {
+		for _, c := range r.batches {
 			if p.closed {
 				break
 			}
 			c.queue.answer(c.batch, c.err)
 			if c.err != nil {
-				c.queue.rest = time.Now().Add(driver.ReconnectDelay)
+				c.queue.retryAt = time.Now().Add(driver.ReconnectDelay)
 				p.seekLeaders()
 			}
 		}

@@ -80,7 +80,7 @@ func (p *producer) seekLeaders() {
 			route, answered := routes[q.topic]
 			if leader := route.leader(q.partition); answered && leader != q.leader {
 				q.follow(leader)
-				q.rest = time.Time{}
+				q.retryAt = time.Time{}
 			} else if q.leader == noLeader && err != nil {
 				q.cause = err
 			}

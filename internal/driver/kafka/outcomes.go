@@ -25,7 +25,7 @@ func (p *producer) sweep() {
 	p.swept.Reset(interval)
 	unanswered, unsent := driver.TimedOut(timeout), fmt.Errorf("it could not be sent within workload.sendTimeout (%s)", timeout)
 	for _, q := range p.waiting {
-		// A batch times out as one, so it takes messages for only so long.
+		// All sends of a batch time out together, so an old batch must take no new ones.
 		if b := q.open(); b != nil && now.Sub(b.opened) >= p.linger {
 			b.closed = true
 		}

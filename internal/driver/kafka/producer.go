@@ -40,7 +40,7 @@ type producer struct {
 	queues          map[int]*listedQueue
 	waiting         []*listedQueue // those that have batches
 	routes          map[int]route
-	links           map[int32]*link
+	brokers         map[int32]*brokerState
 	endings         []ending
 	alarm, swept    *time.Timer
 	wake, sought    time.Time
@@ -51,7 +51,7 @@ func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, d
 	p := &producer{
 		kafkaDriver: d, name: d.config.Gateway(gateway), own: topics, done: done, first: noStamp, depth: 1,
 		linger: min(d.settings.Linger.Std(), d.config.SendTimeout()/2), // which leaves time for the answer
-		queues: map[int]*listedQueue{}, links: map[int32]*link{},
+		queues: map[int]*listedQueue{}, brokers: map[int32]*brokerState{},
 	}
 	options := []kgo.Opt{kgo.MaxVersions(versions())}
 	if d.acks() == 0 {
@@ -108,7 +108,7 @@ func (p *producer) identify(ctx context.Context) error {
 	case id < 0:
 		p.log.Warnf("%s: the broker gives no producer id, so there is no idempotence", p.name)
 	default:
-		p.first, p.depth = stamp{producer: id, epoch: epoch}, remembered
+		p.first, p.depth = stamp{producer: id, epoch: epoch}, dedupWindow
 	}
 	return err
 }
@@ -168,7 +168,7 @@ func (p *producer) startBatch(q *listedQueue, message driver.Message) {
 	if !q.listed {
 		q.listed, p.waiting = true, append(p.waiting, q)
 	}
-	if next := q.ready(); next != nil && next.closed && p.link(q.leader).flying < p.depth {
+	if next := q.ready(); next != nil && next.closed && p.brokerState(q.leader).flying < p.depth {
 		p.dispatch()
 	} else {
 		p.wakeAt(b.opened.Add(p.linger))

@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// remembered is how many of a producer's batches a broker knows again, in each partition.
-	remembered = 5
-	noLeader   = -1
+	// dedupWindow is how many of a producer's batches a broker remembers for deduplication, in each partition.
+	dedupWindow = 5
+	noLeader    = -1
 )
 
 var errRenumbered = errors.New("the broker refused or lost an earlier batch, and cannot say whether it has this one")
 
-// unwritten is the failure of a request that never left.
-type unwritten struct{ error }
+// unwrittenError is the failure of a request that never left.
+type unwrittenError struct{ error }
 
 // ending is the outcome of a batch's sends.
 type ending struct {
@@ -61,7 +61,7 @@ func (q *queue) open() *batch {
 
 // ready returns the batch that may be sent next, or nil.
 func (q *queue) ready() *batch {
-	waits := q.flying > 0 && !q.steady || q.flying == remembered
+	waits := q.flying > 0 && !q.steady || q.flying == dedupWindow
 	if waits || q.leader == noLeader || q.flying >= len(q.batches) || q.next.epoch == math.MaxInt16 {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (q *queue) fail(b *batch, first bool, err error) {
 	if first {
 		q.cause = err
 	}
-	if _, ok := errors.AsType[unwritten](err); ok {
+	if _, ok := errors.AsType[unwrittenError](err); ok {
 		if !q.idempotent() { // else later sequences follow from its stamp
 			b.tried = false
 			if b.ended {
@@ -114,7 +114,7 @@ func (q *queue) fail(b *batch, first bool, err error) {
 		return
 	}
 	if !refused(err) {
-		b.doubtful = true // a leader that steps down says so even of a batch that it has written
+		b.maybeStored = true // a leader that steps down says so even of a batch that it has written
 	}
 	switch {
 	case !q.idempotent(): // the broker would store a second try again
@@ -129,12 +129,12 @@ func (q *queue) fail(b *batch, first bool, err error) {
 }
 
 // renumber starts the sequences again in a new epoch, which makes the broker refuse
-// stragglers of the old one. It would not know a second copy, so none is risked.
+// late batches of the old one. It cannot deduplicate across epochs, so a batch that may be stored is not sent again.
 func (q *queue) renumber() {
 	q.gap, q.steady, q.next.epoch, q.next.sequence = false, false, q.next.epoch+1, 0
 	for _, b := range slices.Clone(q.batches) {
 		b.tried = false
-		if b.doubtful || b.ended {
+		if b.maybeStored || b.ended {
 			q.drop(b, errRenumbered)
 		}
 	}
@@ -164,7 +164,7 @@ func (q *queue) withCause(reason error) error {
 }
 
 func (q *queue) drop(b *batch, err error) {
-	if b.doubtful {
+	if b.maybeStored {
 		q.remove(b, driver.Unknown, err)
 	} else {
 		q.remove(b, driver.Failed, err)

@@ -92,7 +92,7 @@ func (r *queueRig) settle(fate string) {
 		_ = r.append(sent)
 		r.answer(b, kerr.NotLeaderForPartition)
 	case "never leaves":
-		r.answer(b, unwritten{io.EOF})
+		r.answer(b, unwrittenError{io.EOF})
 	case "is refused":
 		r.answer(b, kerr.MessageTooLarge)
 	case "straggles":
@@ -157,7 +157,7 @@ func TestQueueStoresNothingTwiceOrOutOfOrder(t *testing.T) {
 }
 
 func TestQueueFillsThePipeOnceTheLeaderKnowsIt(t *testing.T) {
-	for first, want := range map[stamp]int{{producer: 1}: remembered, noStamp: 1} {
+	for first, want := range map[stamp]int{{producer: 1}: dedupWindow, noStamp: 1} {
 		r := newQueueRig(first)
 		for range 10 {
 			r.make(1)

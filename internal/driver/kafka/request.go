@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// fullRequest takes no further batch. Brokers hang up on 100 MiB.
+	// fullRequest is the size at which a request takes no further batch. Brokers close the connection at 100 MiB.
 	fullRequest = 16 << 20
 	// replicaTimeout is how long a leader waits for its followers.
 	replicaTimeout = 10 * time.Second
@@ -30,8 +30,8 @@ var versions = sync.OnceValue(func() *kversion.Versions {
 
 var errNotInAnswer = errors.New("the broker's answer left out a partition")
 
-// cargo is one batch of a request.
-type cargo struct {
+// requestBatch is one batch of a request.
+type requestBatch struct {
 	queue *listedQueue
 	batch *batch
 	err   error
@@ -39,9 +39,9 @@ type cargo struct {
 
 // request is at most one batch of each partition, on its way to their leader.
 type request struct {
-	link  *link
-	cargo []cargo
-	bytes int
+	brokerState *brokerState
+	batches     []requestBatch
+	bytes       int
 
 	// These keep a broker's requests, and then their answers, in order.
 	written, answered chan struct{}
@@ -68,11 +68,11 @@ func (p *producer) produce(ctx context.Context, r *request, previous <-chan stru
 	body := p.pack(r)
 	var message kmsg.Request = inOrder{body, func() { left.Store(true); letNext() }}
 	if body.Acks == 0 {
-		message = body // only of a bare request does the library know that no answer comes
+		message = body // if it is wrapped, the library waits for an answer that never comes
 		left.Store(true)
 	}
 	<-previous
-	response, err := p.client.Broker(int(r.link.broker)).Request(ctx, message)
+	response, err := p.client.Broker(int(r.brokerState.broker)).Request(ctx, message)
 	if err == nil {
 		if body.Acks != 0 {
 			p.unpack(r, response.(*kmsg.ProduceResponse))
@@ -80,10 +80,10 @@ func (p *producer) produce(ctx context.Context, r *request, previous <-chan stru
 		return
 	}
 	if !left.Load() {
-		err = unwritten{err}
+		err = unwrittenError{err}
 	}
-	for i := range r.cargo {
-		r.cargo[i].err = err
+	for i := range r.batches {
+		r.batches[i].err = err
 	}
 }
 
@@ -91,7 +91,7 @@ func (p *producer) pack(r *request) *kmsg.ProduceRequest {
 	body := kmsg.NewPtrProduceRequest()
 	body.Acks, body.TimeoutMillis = p.acks(), int32(replicaTimeout.Milliseconds())
 	places := map[int]int{}
-	for _, c := range r.cargo {
+	for _, c := range r.batches {
 		place, known := places[c.queue.topic]
 		if !known {
 			place = len(body.Topics)
@@ -120,8 +120,8 @@ func (p *producer) unpack(r *request, response *kmsg.ProduceResponse) {
 			answers[place{topic.Topic, partition.Partition}] = err
 		}
 	}
-	for i := range r.cargo {
-		c := &r.cargo[i]
+	for i := range r.batches {
+		c := &r.batches[i]
 		var found bool
 		if c.err, found = answers[place{p.topics[c.queue.topic], c.queue.partition}]; !found {
 			c.err = errNotInAnswer

@@ -24,7 +24,7 @@ const (
 	framing = 96
 )
 
-// admin connects quietly: what goes wrong comes back as one error.
+// admin connects without logging, since a failure is returned as one error.
 func (d *kafkaDriver) admin(ctx context.Context) (*kadm.Client, error) {
 	client, err := d.client("perfrun-"+d.config.Run, kgo.WithLogger(nil))
 	if err != nil {
@@ -101,7 +101,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 }
 
 // ready checks that every partition has a leader, and every group a coordinator.
-// A group needs no making: it starts from the first message.
+// A group does not have to be created: it starts from the first message.
 func (d *kafkaDriver) ready(ctx context.Context, admin *kadm.Client) error {
 	ends, err := admin.ListEndOffsets(ctx, d.topics...)
 	if err != nil {

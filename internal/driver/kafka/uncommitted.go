@@ -12,8 +12,8 @@ type groupPartition struct {
 	partition   int32
 }
 
-// stretch is what was handled after a partition's last commit.
-type stretch struct {
+// handledRange is what was handled after a partition's last commit.
+type handledRange struct {
 	committed int64 // negative if there was none
 	handled   kgo.EpochOffset
 }
@@ -22,20 +22,20 @@ type stretch struct {
 // gives up its partitions when it cannot reach the coordinator, and would read
 // that again: duplicates of perfrun's own making.
 type uncommitted struct {
-	mu        sync.Mutex
-	stretches map[groupPartition]stretch
+	mu     sync.Mutex
+	ranges map[groupPartition]handledRange
 }
 
 func (u *uncommitted) keep(application int, committed, handled map[string]map[int32]kgo.EpochOffset) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.stretches == nil {
-		u.stretches = map[groupPartition]stretch{}
+	if u.ranges == nil {
+		u.ranges = map[groupPartition]handledRange{}
 	}
 	for topic, partitions := range handled {
 		for partition, offset := range partitions {
-			key, next := groupPartition{application, topic, partition}, stretch{-1, offset}
-			earlier, known := u.stretches[key]
+			key, next := groupPartition{application, topic, partition}, handledRange{-1, offset}
+			earlier, known := u.ranges[key]
 			if known && earlier.handled.Offset > offset.Offset {
 				continue // the partition had moved on before this member noticed
 			}
@@ -44,7 +44,7 @@ func (u *uncommitted) keep(application int, committed, handled map[string]map[in
 			} else if known {
 				next.committed = earlier.committed // the library forgets a commit that was skipped past
 			}
-			u.stretches[key] = next
+			u.ranges[key] = next
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (u *uncommitted) skip(application int, offsets map[string]map[int32]kgo.Off
 	defer u.mu.Unlock()
 	for topic, partitions := range offsets {
 		for partition, offset := range partitions {
-			s, ok := u.stretches[groupPartition{application, topic, partition}]
+			s, ok := u.ranges[groupPartition{application, topic, partition}]
 			if at := max(offset.EpochOffset().Offset, 0); ok && s.committed <= at && at < s.handled.Offset {
 				partitions[partition] = kgo.NewOffset().At(s.handled.Offset).WithEpoch(s.handled.Epoch)
 			}

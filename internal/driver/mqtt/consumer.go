@@ -11,7 +11,7 @@ import (
 
 const maxDeliveries = 256
 
-// session is the client's half of one. It outlives its consumer.
+// session is the client's state of an MQTT session. It outlives its consumer.
 type session struct {
 	unreleased   map[uint16]bool // QoS 2 messages that were handled, and that the broker may send again
 	unsubscribed bool            // the broker forgot the session, and has not confirmed a new subscription
@@ -53,7 +53,7 @@ func (c *consumer) listen(connection *conn) error {
 		clear(c.unreleased)
 		c.unsubscribed = true
 	}
-	// Only then: subscribing again while messages flow can reorder them.
+	// Subscribe only to a new session, since subscribing again while messages flow can reorder them.
 	if c.unsubscribed {
 		connection.write(c.subscription(c.application))
 	}

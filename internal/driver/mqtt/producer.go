@@ -15,9 +15,9 @@ import (
 
 const (
 	defaultWindow = 1000
-	// blindWindow is for QoS 2 in version 3.1.1, where a broker cannot tell how
+	// assumedWindow is for QoS 2 in version 3.1.1, where a broker cannot tell how
 	// many it takes at once. It is Mosquitto's default.
-	blindWindow = 20
+	assumedWindow = 20
 	// maxUnflushed bounds how long a QoS 0 send waits to be written.
 	maxUnflushed = 128
 )
@@ -95,7 +95,7 @@ func (d *mqttDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 func (p *producer) windowSize(c *conn) int {
 	size := defaultWindow
 	if p.settings.Version == "3.1.1" && p.settings.QoS == 2 {
-		size = blindWindow
+		size = assumedWindow
 	}
 	size = cmp.Or(int(p.settings.Window), size)
 	return min(size, cmp.Or(c.terms.receiveMaximum, size))
@@ -109,7 +109,7 @@ func (p *producer) listen(c *conn) error {
 	for {
 		answer, err := c.read()
 		if err != nil {
-			if !errors.Is(err, os.ErrDeadlineExceeded) { // which is Close, and leaves politely
+			if !errors.Is(err, os.ErrDeadlineExceeded) { // a deadline means Close, which disconnects cleanly
 				c.close()
 			}
 			p.link.Down()
@@ -150,7 +150,7 @@ func (p *producer) Send(message driver.Message) {
 		p.done.End(message.Token, driver.Failed, &driver.TooLargeError{Size: int64(len(message.Body)), Limit: int64(p.maxBody), Setting: limitSetting})
 		return
 	}
-	f, err := p.board()
+	f, err := p.awaitRoom()
 	if err != nil {
 		p.done.End(message.Token, driver.Failed, err)
 		return
@@ -175,8 +175,8 @@ func (p *producer) Send(message driver.Message) {
 	}
 }
 
-// board waits for a connection that has room for one more publish.
-func (p *producer) board() (*flight, error) {
+// awaitRoom waits for a connection that has room for one more publish.
+func (p *producer) awaitRoom() (*flight, error) {
 	for p.link.Wait(p.config.SendTimeout()) {
 		f := p.flight.Load()
 		if f.isGone() {

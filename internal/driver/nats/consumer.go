@@ -81,7 +81,7 @@ func (d *natsDriver) Consumer(ctx context.Context, application, index int, handl
 		l := c.lanes[i]
 		err = request(ctx, c.conn, func(ctx context.Context) error { return l.rewind(ctx, c.js) })
 		if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
-			err = nil // the broker has lost it, which the count of lost messages is there to show
+			err = nil // the broker has lost the stream; its messages are counted as lost
 		}
 	}
 	if err != nil {

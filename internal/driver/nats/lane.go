@@ -81,7 +81,7 @@ func (l *lane) acknowledge(conn *nats.Conn) {
 // It trusts the server's record: what that has forgotten comes twice, and is counted.
 func (l *lane) rewind(ctx context.Context, js jetstream.JetStream) error {
 	if l.restart == 0 {
-		info, err := l.settle(ctx, js)
+		info, err := l.confirmAck(ctx, js)
 		if err != nil {
 			return err
 		}
@@ -104,8 +104,8 @@ func (l *lane) rewind(ctx context.Context, js jetstream.JetStream) error {
 	return l.replace(ctx, js)
 }
 
-// settle makes sure that the server has the last acknowledgement, and returns its record.
-func (l *lane) settle(ctx context.Context, js jetstream.JetStream) (*jetstream.ConsumerInfo, error) {
+// confirmAck makes sure that the server has the last acknowledgement, and returns its record.
+func (l *lane) confirmAck(ctx context.Context, js jetstream.JetStream) (*jetstream.ConsumerInfo, error) {
 	subscription, err := js.Consumer(ctx, l.stream, l.durable)
 	if err != nil {
 		return nil, err

@@ -51,9 +51,13 @@ func (b *broker) workload() scenario.Workload {
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
+	drivertest.ConformApart(t, startBehindProxy)
+}
+
+func startBehindProxy(t *testing.T) drivertest.Broker {
 	b := startBroker(t, server.Options{JetStream: true})
 	proxy := drivertest.NewProxy(t, b.Addr().String())
-	drivertest.Conform(t, drivertest.Broker{
+	return drivertest.Broker{
 		Open: Open, Proxy: proxy,
 		Workload: scenario.Workload{Driver: "nats", URL: "nats://" + proxy.Address},
 		Restart: func(t *testing.T, whileDown func()) {
@@ -75,5 +79,5 @@ func TestConformance(t *testing.T) {
 			}
 			return false
 		},
-	})
+	}
 }

@@ -11,6 +11,10 @@ import (
 
 // splitWords splits a command as a POSIX shell would, with quotes and
 // backslashes. An unquoted variable is split at spaces, unless it is a secret.
+//
+// The libraries for this take one string, and so cannot tell which part of a word
+// came from a variable. They also refuse or change commands that are valid here,
+// such as those with an unquoted parenthesis or with \d inside double quotes.
 func splitWords(command template) ([]template, error) {
 	var s splitter
 	for _, p := range command {

@@ -20,10 +20,7 @@ var noBreakAfterKey = regexp.MustCompile(`^[ -]*[\w./-]+:\x{a0}`)
 // toUTF8 undoes what editors do to a file: another Unicode encoding, a byte order mark, CR line ends.
 func toUTF8(data []byte) (text []byte, line int, problem string) {
 	if wide := wideEncoding(data); wide != nil {
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return nil, 1, "not valid UTF-16 or UTF-32; save it as UTF-8"
-		}
+		data, _ = wide.NewDecoder().Bytes(data) // these decoders replace what is invalid, and never fail
 	}
 	data = bytes.TrimLeft(data, "\ufeff")
 	data = bytes.TrimSuffix(data, []byte{0x1a}) // the end mark of DOS tools
@@ -50,6 +47,7 @@ func toUTF8(data []byte) (text []byte, line int, problem string) {
 }
 
 // wideEncoding follows the YAML specification: a byte order mark, or the zeros around a first ASCII character.
+// The libraries detect only UTF-16, and only by its mark.
 func wideEncoding(data []byte) encoding.Encoding {
 	if len(data) < 2 {
 		return nil

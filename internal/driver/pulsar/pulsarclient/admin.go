@@ -96,8 +96,8 @@ func (a *admin) call(ctx context.Context, method, path, body string) ([]byte, er
 	return nil, &statusError{response.StatusCode, strings.Join(strings.Fields(a.config.Mask(failure.Reason)), " ")}
 }
 
-// change repeats a call while the broker is not ready. The status settled
-// means that there is nothing left to do.
+// change repeats a call while the broker is not ready. An answer with the
+// status settled counts as success, such as a conflict for a topic that exists.
 func (a *admin) change(ctx context.Context, method, path, body string, settled int) error {
 	return driver.Retry(ctx, driver.ReadyTimeout, func(ctx context.Context) error {
 		_, err := a.call(ctx, method, path, body)
