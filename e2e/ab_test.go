@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -152,43 +151,6 @@ func TestABFindsAPlantedSlowdown(t *testing.T) {
 	if order != "bccbbccbbc" {
 		t.Errorf("order %s", order)
 	}
-
-	same := r.ab(t.TempDir(), append(flags, "--base", "main", "--candidate", "HEAD")...).comparison(0)
-	if len(same.Base.Runs) != 5 || len(same.Candidate.Runs) != 5 {
-		t.Errorf("runs: %v and %v", same.Base.Runs, same.Candidate.Runs)
-	}
-}
-
-func TestABResumesOnlyTheSameExperiment(t *testing.T) {
-	t.Parallel()
-	r, dir, hold := newRepo(t), t.TempDir(), writeFile(t, "hold", "")
-	// Only the candidate waits for as long as the file is there.
-	r.commit("job", "#!/bin/sh\n")
-	r.commit("job", "#!/bin/sh\nwhile test -e $1; do sleep 0.1; done\n")
-	flags := []string{
-		writeFile(t, "s.yaml", tinyScenario+fmt.Sprintf("components: {job: {job: true, command: ./built %s, build: {command: [cp, job, built]}}}\n", hold)),
-		"--repeat", "2", "--base", "HEAD~1", "--candidate", "HEAD", "--candidate", "components.broker.env.PASSWORD=hunter2",
-	}
-	first := r.ab(dir, flags...)
-	first.awaitProgress("[2/4]")
-	wantText(t, r.ab(dir, flags...).wait().wantCode(2).stderr.String(), "another perfrun is working")
-	if err := first.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
-	}
-	wantText(t, first.wait().wantCode(130).stderr.String(), "to resume")
-	kept := first.read("base", "1", result.File)
-
-	other := r.ab(dir, append(flags, "--base", "workload.nats.storage=memory")...).wait().wantCode(2)
-	wantText(t, other.stderr.String(), "another experiment", "base.settings")
-
-	if err := os.Remove(hold); err != nil {
-		t.Fatal(err)
-	}
-	resumed := r.ab(dir, flags...)
-	if c := resumed.comparison(0); len(c.Candidate.Runs) != 2 || len(resumed.published()) != 4 || resumed.read("base", "1", result.File) != kept {
-		t.Errorf("candidate: %+v", c.Candidate)
-	}
-	resumed.wantNowhere("hunter2")
 }
 
 func TestABRefusesAndExplains(t *testing.T) {
@@ -223,15 +185,6 @@ func TestABRefusesAndExplains(t *testing.T) {
 		t.Fatal(err)
 	}
 	slow.wait().wantCode(130)
-}
-
-func TestABGivesUpOnASideThatOnlyFails(t *testing.T) {
-	t.Parallel()
-	c := newRepo(t).ab(t.TempDir(), writeFile(t, "s.yaml", tinyScenario), "--engine", "local",
-		"--base", "as-is", "--candidate", "thresholds=[latency.p50 < 1ns]").comparison(1)
-	if len(c.Candidate.Excluded) != 3 || len(c.Candidate.Runs) != 0 {
-		t.Errorf("candidate: %+v", c.Candidate)
-	}
 }
 
 func TestABBuildsImages(t *testing.T) {

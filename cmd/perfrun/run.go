@@ -7,7 +7,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/launcher"
+	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -40,7 +40,7 @@ func newRunCommand() *cobra.Command {
 	return cmd
 }
 
-func addLaunchFlags(flags *pflag.FlagSet, o *launcher.Options) {
+func addLaunchFlags(flags *pflag.FlagSet, o *launch.Options) {
 	flags.StringArrayVar(&o.Extends, "extends", nil, "lay a shipped config or a file over the scenario (`NAME|FILE`, repeatable)")
 	flags.StringArrayVar(&o.Set, "set", nil, "override one setting (`path=value`, repeatable)")
 	flags.StringVar(&o.Engine, "engine", "auto", "where components run: auto, "+choose.Names())

@@ -38,6 +38,12 @@ func Findingf(kind Kind, metric, format string, args ...any) Finding {
 // MarshalText gives the message.
 func (f Finding) MarshalText() ([]byte, error) { return []byte(f.Message), nil }
 
+// UnmarshalText reads a finding back from JSON, which has only its message.
+func (f *Finding) UnmarshalText(text []byte) error {
+	f.Message = string(text)
+	return nil
+}
+
 // Lines gives each message as one line that is safe on a terminal.
 func Lines(findings []Finding) []string {
 	lines := make([]string, len(findings))

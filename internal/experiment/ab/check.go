@@ -14,15 +14,14 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
 	"github.com/perfrun/perfrun/internal/run/provenance"
-	"github.com/perfrun/perfrun/launcher"
 )
 
 const maxRepeat = 1000
 
 // check refuses all that it can before anything is built or started, and connects to the engine.
 func (e *experiment) check(ctx context.Context) error {
-	base, baseErr := e.newSide(ctx, "base", e.Base)
-	candidate, candidateErr := e.newSide(ctx, "candidate", e.Candidate)
+	base, baseErr := e.newSide(ctx, roles[0], e.Base)
+	candidate, candidateErr := e.newSide(ctx, roles[1], e.Candidate)
 	var countErr error
 	if e.Repeat < 1 || e.Repeat > maxRepeat {
 		countErr = fmt.Errorf("--repeat %d: give 1 to %d", e.Repeat, maxRepeat)
@@ -32,7 +31,7 @@ func (e *experiment) check(ctx context.Context) error {
 	}
 	e.sides = [2]*side{base, candidate}
 	e.Compare.Declared = slices.Concat(base.loaded.Metrics, candidate.loaded.Metrics)
-	if _, err := compare.Compare(base.foreseen(), candidate.foreseen(), e.Compare); err != nil {
+	if _, err := compare.Compare(base.planned(), candidate.planned(), e.Compare); err != nil {
 		return err
 	}
 	if err := e.connect(ctx); err != nil {
@@ -41,8 +40,8 @@ func (e *experiment) check(ctx context.Context) error {
 	return exit.Input(joinDistinct(e.checkOnEngine(base), e.checkOnEngine(candidate)))
 }
 
-// foreseen is what the side's runs will say of how they were made.
-func (s *side) foreseen() *compare.Side {
+// planned is a made-up run with the side's settings, so that compare can refuse the sides before any real run.
+func (s *side) planned() *compare.Side {
 	plan := s.loaded.Scenario
 	r := &result.Result{Status: result.Passed, Scenario: s.loaded.Name, Workload: plan.Workload.Public(), PlannedFaults: plan.Faults}
 	for name, c := range plan.Components {
@@ -59,13 +58,16 @@ func (e *experiment) connect(ctx context.Context) (err error) {
 	}
 	for _, s := range e.sides {
 		s.launch.Engine = name
-		chosen, err := launcher.Check(ctx, s.launch)
+		chosen, err := e.Launcher.Check(ctx, s.launch)
 		if err != nil {
 			return err
 		}
 		if chosen != "" {
 			name, s.launch.Engine = chosen, chosen
 		}
+	}
+	if e.engine = e.Launcher.Engine; e.engine != nil {
+		return nil
 	}
 	e.engine, _, err = choose.Engine(ctx, choose.Request{Name: name, KubeContext: e.Launch.KubeContext, KubeNamespace: e.Launch.KubeNamespace})
 	return err

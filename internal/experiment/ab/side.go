@@ -1,83 +1,192 @@
 package ab
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"maps"
+	"os"
+	"slices"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/scenario/secret"
+	"github.com/perfrun/perfrun/internal/experiment/batch"
+	"github.com/perfrun/perfrun/internal/experiment/build"
+	"github.com/perfrun/perfrun/internal/observe/observers"
+	"github.com/perfrun/perfrun/internal/run/cluster"
+	"github.com/perfrun/perfrun/internal/run/launch"
+	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
-// The kinds of term, which are also their prefixes.
-const (
-	kindGit     = "git"
-	kindImage   = "image"
-	kindSet     = "set"
-	kindExtends = "extends"
-	kindAsIs    = "as-is"
-)
+const broker = "broker"
 
-// term is one --base or --candidate flag.
-type term struct {
-	kind  string
-	key   string // a setting's path, or an image's component if one is named
-	value string
+// side is the base or the candidate.
+type side struct {
+	role    string
+	terms   []term
+	launch  launch.Options
+	loaded  *loader.Loaded
+	commit  string   // if it is a revision
+	toBuild []string // components, if it is a revision
+	imaged  []string // components whose image it replaces
+
+	// product names temporary things, so its settings are kept out of launch and loaded.
+	product build.Product
 }
 
-var (
-	imageReference = regexp.MustCompile(`^[A-Za-z0-9][\w.:/-]*(@sha256:[0-9a-f]{64})?$`)
-	taggedImage    = regexp.MustCompile(`^([a-z0-9][a-z0-9._:/-]*):\w[\w.-]*(@sha256:[0-9a-f]{64})?$`)
-	settingPath    = regexp.MustCompile(`^(workload|components|faults|thresholds|pyroscope|description)\b[^=]*=`)
-	secondSetting  = regexp.MustCompile(`[,; ]\s*(workload|components)\.[\w.-]+=`)
-)
-
-// parseTerm reads KIND:VALUE, or a bare value that can be only one kind.
-func parseTerm(text string, isRevision func(string) bool) (term, error) {
-	if text == kindAsIs {
-		return term{kind: kindAsIs}, nil
+// newSide turns one side's flags into a valid scenario.
+func (e *experiment) newSide(ctx context.Context, role string, flags []string) (*side, error) {
+	s := &side{role: role, launch: e.Launch}
+	if len(flags) == 0 {
+		return nil, fmt.Errorf("--%s is missing; give git:REVISION, image:IMAGE, set:PATH=VALUE, extends:CONFIG or as-is", role)
 	}
-	kind, value, _ := strings.Cut(text, ":")
-	switch kind {
-	case kindGit, kindImage, kindSet, kindExtends:
-		if value != "" {
-			return explicitTerm(kind, value)
+	var mistakes []error
+	for _, flag := range flags {
+		t, err := parseTerm(flag, func(name string) bool { _, err := e.repo.Commit(ctx, name); return err == nil })
+		if err == nil {
+			err = s.add(ctx, t, e.repo)
+		}
+		mistakes = append(mistakes, s.blame(err))
+	}
+	loadErr := s.load()
+	if len(s.launch.Set)+len(s.launch.Extends) > len(e.Launch.Set)+len(e.Launch.Extends) {
+		loadErr = s.blame(loadErr)
+	}
+	if err := errors.Join(append(mistakes, loadErr)...); err != nil {
+		return nil, err
+	}
+	for _, t := range s.terms {
+		if t.kind == kindImage {
+			if err := s.useImage(t); err != nil {
+				return nil, s.blame(err)
+			}
 		}
 	}
-
-	shown, revision := secret.Strip(text), text != "" && isRevision(text)
-	tagged := taggedImage.FindStringSubmatch(text)
-	switch setting := strings.Contains(text, "=") && settingPath.MatchString(text); {
-	case text == "" || text == kind+":":
-		return term{}, errors.New("is empty; write git:REVISION, image:IMAGE, set:PATH=VALUE, extends:CONFIG or as-is")
-	case setting && revision:
-		return term{}, fmt.Errorf("%s is both a revision and a setting; write git:%[1]s or set:%[1]s", shown)
-	case setting && secondSetting.MatchString(text):
-		return term{}, errors.New("seems to hold several settings; repeat the flag for each, or write set:PATH=VALUE if it is one")
-	case setting:
-		return explicitTerm(kindSet, text)
-	case revision:
-		return term{kind: kindGit, value: text}, nil
-	case tagged != nil && !isRevision(kind):
-		return term{kind: kindImage, value: text}, nil
-	case strings.Contains(text, "="):
-		key, _, _ := strings.Cut(text, "=")
-		return term{}, fmt.Errorf("%s is no setting; write its whole path, as in set:workload.rate=5k, or image:%[1]s=IMAGE for a component's image", key)
+	if err := s.load(); err != nil {
+		return nil, err
 	}
-	return term{}, fmt.Errorf("%s is no revision of a repository here, and not plainly an image; write git:%[1]s, image:%[1]s or extends:%[1]s", shown)
+	return s, s.blame(s.findBuilds())
 }
 
-func explicitTerm(kind, text string) (term, error) {
-	t := term{kind: kind, value: text}
-	key, value, named := strings.Cut(text, "=")
-	if named && (kind == kindSet || kind == kindImage) {
-		t.key, t.value = strings.TrimSpace(key), value
+func (s *side) revision() build.Revision {
+	return build.Revision{Name: s.role, Commit: s.commit, Loaded: s.loaded, Components: s.toBuild}
+}
+
+// blame puts the side's flag before an error.
+func (s *side) blame(err error) error {
+	if err == nil {
+		return nil
 	}
-	switch {
-	case kind == kindSet && t.key == "":
-		return term{}, errors.New("write set:PATH=VALUE, such as set:workload.nats.storage=memory")
-	case kind == kindImage && !imageReference.MatchString(t.value):
-		return term{}, errors.New("write image:IMAGE or image:COMPONENT=IMAGE, such as image:apachepulsar/pulsar:4.2.4")
+	return fmt.Errorf("--%s: %w", s.role, err)
+}
+
+func (s *side) add(ctx context.Context, t term, repo build.Repository) (err error) {
+	s.terms = append(s.terms, t)
+	switch t.kind {
+	case kindSet:
+		s.set(t.key, t.value)
+	case kindExtends:
+		s.launch.Extends = append(slices.Clip(s.launch.Extends), t.value)
+	case kindGit:
+		if s.commit != "" {
+			return errors.New("a side is one revision; give only one")
+		}
+		s.commit, err = repo.Commit(ctx, t.value)
 	}
-	return t, nil
+	return err
+}
+
+func (s *side) set(path, value string) {
+	s.launch.Set = append(slices.Clip(s.launch.Set), path+"="+value)
+}
+
+func (s *side) load() (err error) {
+	s.loaded, err = loader.Load(s.launch.Scenario, loader.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
+	return err
+}
+
+func (s *side) component(name string) *scenario.Component { return s.loaded.Scenario.Components[name] }
+
+func (s *side) componentNames() []string {
+	return slices.Sorted(maps.Keys(s.loaded.Scenario.Components))
+}
+
+func (s *side) useImage(t term) error {
+	targets := []string{t.key}
+	if t.key == "" {
+		if targets = s.imageTargets(); targets == nil {
+			return fmt.Errorf("no component plainly takes the image; write image:COMPONENT=%s with one of %s", t.value, strings.Join(s.componentNames(), ", "))
+		}
+	} else if s.component(t.key) == nil {
+		return fmt.Errorf("the scenario has no component %s; it has %s", t.key, strings.Join(s.componentNames(), ", "))
+	}
+	for _, name := range targets {
+		if t.key == "" && s.component(name).Builtin != "" {
+			return fmt.Errorf("%s is built into perfrun, and would run the same in any image; write image:%[1]s=%s to change only its base", name, t.value)
+		}
+		s.set("components."+name+".image", t.value)
+	}
+	s.imaged = append(s.imaged, targets...)
+	return nil
+}
+
+// imageTargets is the broker or the only component, with all that share its image, as the parts of a cluster do.
+func (s *side) imageTargets() []string {
+	names := slices.DeleteFunc(s.componentNames(), cluster.IsAgent)
+	main := broker
+	if len(names) == 1 {
+		main = names[0]
+	}
+	if s.component(main) == nil {
+		return nil
+	}
+	image := s.component(main).Image
+	return slices.DeleteFunc(names, func(name string) bool { return name != main && (image == "" || s.component(name).Image != image) })
+}
+
+func (s *side) findBuilds() error {
+	for _, name := range s.componentNames() {
+		switch c := s.component(name); {
+		case c.Build == nil || slices.Contains(s.imaged, name):
+		case s.commit != "" && c.Builtin != "":
+			return fmt.Errorf("%s has a build, but would run perfrun's own program; set builtin: null", name)
+		case s.commit != "":
+			s.toBuild = append(s.toBuild, name)
+		case c.Image == "" && c.Builtin == "" && len(c.Command)+len(c.Entrypoint)+len(c.Client) == 0:
+			return fmt.Errorf("%s has nothing to run until it is built; add --%s git:HEAD", name, s.role)
+		}
+	}
+	if s.commit != "" && len(s.toBuild) == 0 {
+		return errors.New("no component would be built from the revision; give one build: {dockerfile: FILE} or build: {command: [...]}")
+	}
+	return nil
+}
+
+// name is the side as it was written, without secrets.
+func (s *side) name() string {
+	var words []string
+	for _, t := range s.terms {
+		switch {
+		case t.kind == kindSet:
+			words = append(words, t.key+"="+batch.Shown(t.key, t.value, s.loaded))
+		case t.key != "":
+			words = append(words, t.key+"="+t.value)
+		default:
+			words = append(words, cmp.Or(t.value, t.kind))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// joinDistinct names a mistake of the scenario once, though both sides find it.
+func joinDistinct(mistakes ...error) error {
+	seen := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(mistakes, func(err error) bool {
+		if err == nil || seen[err.Error()] {
+			return true
+		}
+		seen[err.Error()] = true
+		return false
+	})...)
 }

@@ -85,7 +85,7 @@ func (e *experiment) open() (lock *os.File, err error) {
 	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		err = exit.Inputf("another perfrun is working in %s; let it finish, or choose another --output", e.dir)
 	} else {
-		err = e.recall()
+		err = e.loadOrSaveState()
 	}
 	if err != nil {
 		_ = lock.Close()
@@ -94,7 +94,7 @@ func (e *experiment) open() (lock *os.File, err error) {
 	return lock, nil
 }
 
-func (e *experiment) recall() error {
+func (e *experiment) loadOrSaveState() error {
 	path, now := filepath.Join(e.dir, stateFile), e.conditions()
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

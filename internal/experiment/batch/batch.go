@@ -15,12 +15,13 @@ import (
 	"github.com/perfrun/perfrun/internal/render/summary"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/launcher"
+	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
 // Options are the arguments and flags of perfrun run.
 type Options struct {
-	Launch    launcher.Options // what all runs share; Output is the batch's directory
+	Launcher  launch.Launcher
+	Launch    launch.Options // what all runs share; Output is the batch's directory
 	Scenarios []string
 	Matrix    []string // path=a,b
 	Repeat    int
@@ -46,7 +47,7 @@ type entry struct {
 	*cell
 	round int    // from 1; 0 without --repeat
 	path  string // below the batch's directory, with slashes
-	run   *Carried
+	run   *Outcome
 }
 
 func (e *entry) status() string {
@@ -79,7 +80,7 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 	if !o.DryRun {
 		mistakes = append(mistakes, result.CheckVacant(o.Launch.Output), checkFile("--junit", o.JUnit))
 		if ownDirectory {
-			checkOnEngine(ctx, cells)
+			o.checkOnEngine(ctx, cells)
 		}
 	}
 	if err := refuse(cells, mistakes); err != nil {
@@ -132,21 +133,21 @@ func (b *batch) run(ctx context.Context) error {
 			if ctx.Err() != nil {
 				break
 			}
-			// Even a batch that is killed leaves an index. The last write reports what keeps failing.
+			// Even a batch that is killed leaves an index. An error here is reported by the last write.
 			_ = b.writeIndex()
 			_, _ = fmt.Fprintf(b.stderr, "[%d/%d] %s\n", i+1, len(b.entries), e.title())
 		}
 		options := e.launch
 		options.Output = filepath.Join(b.dir, filepath.FromSlash(e.path))
-		carried := Carry(ctx, options, b.Retries)
-		e.run = &carried
+		outcome := RunWithRetries(ctx, b.Launcher, options, b.Retries)
+		e.run = &outcome
 		switch {
-		case carried.Err == nil:
-			summary.Print(b.stdout, carried.Result, carried.Dir, termtext.WantsColor(b.stdout))
-		case b.single() && exit.Code(carried.Err) == exit.BadInput:
-			return carried.Err
+		case outcome.Err == nil:
+			summary.Print(b.stdout, outcome.Result, outcome.Dir, termtext.WantsColor(b.stdout))
+		case b.single() && exit.Code(outcome.Err) == exit.BadInput:
+			return outcome.Err
 		default:
-			_, _ = fmt.Fprintln(b.stderr, "perfrun:", carried.Err)
+			_, _ = fmt.Fprintln(b.stderr, "perfrun:", outcome.Err)
 		}
 	}
 	return b.finish(ctx)

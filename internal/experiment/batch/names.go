@@ -57,8 +57,8 @@ func newFolders() folders {
 	return taken
 }
 
-func (taken folders) claim(wish string) string {
-	base := unsafeInFolder.ReplaceAllString(wish, "-")
+func (taken folders) claim(wanted string) string {
+	base := unsafeInFolder.ReplaceAllString(wanted, "-")
 	if base = strings.Trim(base[:min(len(base), longestFolderName)], ".-"); base == "" {
 		base = "run"
 	}

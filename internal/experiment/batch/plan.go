@@ -14,11 +14,11 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/run/launch"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
-	"github.com/perfrun/perfrun/launcher"
 )
 
-// Limits that catch a slip of the hand before it fills a disk.
+// Limits that catch a typing mistake before it fills a disk.
 const (
 	maxCells   = 1000
 	maxRuns    = 10_000
@@ -27,7 +27,7 @@ const (
 
 // cell is one scenario with one value of each axis.
 type cell struct {
-	launch   launcher.Options
+	launch   launch.Options
 	loaded   *loader.Loaded
 	mistake  error
 	scenario string   // its name or, where that is not enough, its file
@@ -72,12 +72,12 @@ func (o Options) plan() ([]*cell, []error) {
 		var parent string
 		cellFolders := newFolders()
 		for _, choice := range combinations(axes) {
-			c, wish := o.newCell(name, axes, choice)
+			c, folder := o.newCell(name, axes, choice)
 			if parent == "" && c.loaded != nil {
 				parent = scenarioFolders.claim(c.loaded.Name)
 			}
 			if c.folder = parent; len(axes) > 0 {
-				c.folder = path.Join(parent, cellFolders.claim(wish))
+				c.folder = path.Join(parent, cellFolders.claim(folder))
 			}
 			cells = append(cells, c)
 		}
@@ -140,10 +140,10 @@ func separateNamesakes(cells []*cell) {
 }
 
 // checkOnEngine finds what only the engine can refuse, such as a fault that it cannot inject.
-func checkOnEngine(ctx context.Context, cells []*cell) {
+func (o Options) checkOnEngine(ctx context.Context, cells []*cell) {
 	for _, c := range cells {
 		if c.mistake == nil && ctx.Err() == nil {
-			_, c.mistake = launcher.Check(ctx, c.launch)
+			_, c.mistake = o.Launcher.Check(ctx, c.launch)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package ab
+package build
 
 import (
 	"bytes"
@@ -15,14 +15,14 @@ import (
 	"time"
 )
 
-const gitDeadline = 30 * time.Minute
+const gitTimeout = 30 * time.Minute
 
-// repository is the user's, which is only ever read.
-type repository string
+// Repository is a folder in the user's git repository, which is only ever read.
+type Repository string
 
 // git runs in dir whatever repository the environment names, as it does inside a hook.
 func git(ctx context.Context, dir, input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, gitDeadline)
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	var stderr bytes.Buffer
@@ -41,12 +41,12 @@ func environWithoutGit() []string {
 	})
 }
 
-func (r repository) ask(ctx context.Context, args ...string) (string, error) {
+func (r Repository) ask(ctx context.Context, args ...string) (string, error) {
 	return git(ctx, string(r), "", args...)
 }
 
-// commit is the full name of a revision.
-func (r repository) commit(ctx context.Context, revision string) (string, error) {
+// Commit is the full name of a revision.
+func (r Repository) Commit(ctx context.Context, revision string) (string, error) {
 	if _, err := r.ask(ctx, "rev-parse", "--git-dir"); err != nil {
 		return "", fmt.Errorf("%w; run perfrun in the repository, or name it with --repo", err)
 	}
@@ -64,7 +64,7 @@ func (r repository) commit(ctx context.Context, revision string) (string, error)
 // checkOut makes a worktree of a commit in dir, as a repository of its own that
 // borrows r's objects. With git worktree, a process that is killed would leave
 // an entry in r, and a build could move r's branches or stash.
-func (r repository) checkOut(ctx context.Context, commit, dir string) error {
+func (r Repository) checkOut(ctx context.Context, commit, dir string) error {
 	answer, err := r.ask(ctx, "rev-parse", "--show-object-format", "--git-common-dir")
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (r repository) checkOut(ctx context.Context, commit, dir string) error {
 }
 
 // shareTagsAndRemotes serves builds that ask git describe or fetch submodules, and partial clones.
-func (r repository) shareTagsAndRemotes(ctx context.Context, dir string) error {
+func (r Repository) shareTagsAndRemotes(ctx context.Context, dir string) error {
 	remotes, _ := r.ask(ctx, "config", "--local", "--get-regexp", `^remote\..*\.(url|promisor|partialclonefilter)$`) // fails if there are none
 	for line := range strings.Lines(remotes) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
