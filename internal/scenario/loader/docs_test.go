@@ -124,6 +124,17 @@ func TestTagsAreReadable(t *testing.T) {
 	})
 }
 
+func TestNoDriverKeepsASecretInItsSettings(t *testing.T) {
+	l := newLayout(nil)
+	for _, section := range l.workload {
+		l.eachSetting(section.typ, section.key, func(path string, f field) {
+			if typ := indirect(f.typ); section.driver && (typ == secretType || typ == fileType) {
+				t.Errorf("workload.%s would be written to result.json; use workload.auth or workload.tls", path)
+			}
+		})
+	}
+}
+
 func examples(t *testing.T, page string) (blocks []string) {
 	for _, match := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readRepository(t, page), -1) {
 		blocks = append(blocks, match[1])
