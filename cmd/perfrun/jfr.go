@@ -11,7 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/format/recording"
-	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
 func init() { commands = append(commands, newJFRCommand) }
@@ -83,7 +83,7 @@ func jfrPrint(cmd *cobra.Command, format string, result interface{ Text() string
 
 func jfrWarn(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", flame.Printable(warning))
+		cmd.PrintErrln("warning:", termtext.Line(warning))
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // A spiller is busy only while it handles one batch, so this is never reached in health.
@@ -180,12 +182,4 @@ func writeTree(text *strings.Builder, uses []Use, indent string) {
 	}
 }
 
-func size(bytes int64) string {
-	switch {
-	case bytes >= 1<<20:
-		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-	case bytes >= 1<<10:
-		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%d B", bytes)
-}
+func size(bytes int64) string { return metric.Bytes.Format(float64(bytes)) }

@@ -27,5 +27,6 @@ func (Process) Debug(ctx context.Context, path string) ([]byte, error) {
 	}
 	recorder := httptest.NewRecorder()
 	debugHandler.ServeHTTP(recorder, request)
-	return readBody(path, recorder.Result())
+	// An error names only the path, since the query may hold a password.
+	return readBody(request.URL.Path, recorder.Result())
 }

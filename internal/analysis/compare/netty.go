@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/analysis/stats"
-	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // NettyFigure is one kind of Netty allocator event in one component.
@@ -69,7 +69,7 @@ func (c *Comparison) nettyTable() page.Table {
 		if rate == nil {
 			return page.NoData, page.NoData
 		}
-		return page.Number(flame.Number(rate.PerMessage)), page.Number(flame.Bytes(rate.BytesPerMessage))
+		return page.Number(metric.Count.Format(rate.PerMessage)), page.Number(metric.Bytes.Format(rate.BytesPerMessage))
 	}
 	for _, figure := range c.Netty {
 		var change page.Cell

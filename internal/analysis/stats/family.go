@@ -26,12 +26,12 @@ func BenjaminiHochberg(ps []float64) []float64 {
 	return adjusted
 }
 
-func ascending(ps []float64) []int {
-	order := make([]int, len(ps))
+func ascending(values []float64) []int {
+	order := make([]int, len(values))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ps[a], ps[b]) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
 	return order
 }
 

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	moremath "github.com/aclements/go-moremath/stats"
 )
 
 // byCounting is the U test's p-value from every way to deal the values to two sides.
@@ -64,6 +66,15 @@ func TestKnownValues(t *testing.T) {
 	} {
 		if !slices.EqualFunc(c[0], c[1], func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
 			t.Errorf("%s: got %v, want %v", name, c[0], c[1])
+		}
+	}
+}
+
+func TestExactPAgreesWithAnotherMethod(t *testing.T) {
+	for _, c := range [][3]int{{3, 5, 0}, {3, 40, 17}, {7, 7, 11}, {12, 60, 150}, {24, 100, 700}} {
+		got, want := ExactP(c[0], c[1], c[2]), 2*moremath.UDist{N1: c[0], N2: c[1]}.CDF(float64(c[2]))
+		if math.Abs(got/want-1) > 1e-6 {
+			t.Errorf("%v: got %g, want %g", c, got, want)
 		}
 	}
 }

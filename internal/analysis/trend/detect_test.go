@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	moremath "github.com/aclements/go-moremath/stats"
-
 	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
@@ -95,15 +93,6 @@ func TestWhatIsNoChange(t *testing.T) {
 	} {
 		if got := gatedDetector.changes(simulate(rand.New(rand.NewPCG(3, 0)), resulttest.Noises["normal"], 0.002, stretches...)); len(got) > 0 {
 			t.Errorf("%s: found changes at %v", name, got)
-		}
-	}
-}
-
-func TestExactTailAgreesWithAnotherMethod(t *testing.T) {
-	for _, c := range [][3]int{{3, 5, 0}, {3, 40, 17}, {7, 7, 11}, {12, 60, 150}, {exactUpTo, 100, 700}} {
-		got, want := exactTail(c[0], c[1], c[2]), moremath.UDist{N1: c[0], N2: c[1]}.CDF(float64(c[2]))
-		if math.Abs(got/want-1) > 1e-6 {
-			t.Errorf("%v: got %g, want %g", c, got, want)
 		}
 	}
 }

@@ -1,9 +1,10 @@
 package trend
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"github.com/perfrun/perfrun/internal/analysis/stats"
 )
 
 const (
@@ -25,7 +26,7 @@ func bestSplit(values []float64) (at int, p float64) {
 	// z favours the middle, where more runs allow a larger one, so parts of each size compete among themselves first.
 	var best [4]candidate
 	rankSum := 0.0
-	for i, rank := range ranks(values) {
+	for i, rank := range stats.Ranks(values) {
 		rankSum += rank
 		before, after := float64(i+1), float64(n-i-1)
 		smaller := int(min(before, after))
@@ -44,7 +45,7 @@ func bestSplit(values []float64) (at int, p float64) {
 	for _, c := range best {
 		single := math.Erfc(c.z / math.Sqrt2)
 		if smaller := min(c.at, n-c.at); smaller <= exactUpTo && c.z > 2.5 {
-			single = 2 * exactTail(smaller, n-smaller, int(math.Ceil(c.u)))
+			single = stats.ExactP(smaller, n-smaller, int(math.Ceil(c.u)))
 		}
 		if adjusted := single * float64(places(n)); c.at > 0 && adjusted < p {
 			at, p = c.at, adjusted
@@ -54,49 +55,6 @@ func bestSplit(values []float64) (at int, p float64) {
 }
 
 func places(n int) int { return n - 2*shortestLevel + 1 }
-
-// ranks count from 1; equal values share theirs.
-func ranks(values []float64) []float64 {
-	order := make([]int, len(values))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
-	ranked := make([]float64, len(values))
-	for first := 0; first < len(order); {
-		end := first + 1
-		for end < len(order) && values[order[end]] == values[order[first]] {
-			end++
-		}
-		for _, i := range order[first:end] {
-			ranked[i] = float64(first+end+1) / 2
-		}
-		first = end
-	}
-	return ranked
-}
-
-// exactTail is the chance that Mann-Whitney's U is at most u. It expands the
-// Gaussian binomial coefficient, which takes k*u steps however long the history is.
-func exactTail(k, m, u int) float64 {
-	chance := make([]float64, u+1)
-	chance[0] = 1
-	scale := 1.0
-	for i := 1; i <= k; i++ {
-		for j := u; j >= m+i; j-- {
-			chance[j] -= chance[j-m-i]
-		}
-		for j := i; j <= u; j++ {
-			chance[j] += chance[j-i]
-		}
-		scale *= float64(i) / float64(m+i)
-	}
-	sum := 0.0
-	for _, c := range chance {
-		sum += c
-	}
-	return sum * scale
-}
 
 // jumpRuns is the shortest series in which a jump counts.
 const jumpRuns = 8

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/perfrun/perfrun/jfr"
 )
 
@@ -77,7 +79,7 @@ func escape(text string) string {
 	return out.String()
 }
 
-// Error is a fault in a .jfc file.
+// Error is a mistake in a .jfc file.
 type Error struct {
 	Line    int
 	Message string
@@ -127,10 +129,5 @@ func latin1(charset string, input io.Reader) (io.Reader, error) {
 	if !strings.EqualFold(charset, "ISO-8859-1") && !strings.EqualFold(charset, "US-ASCII") {
 		return nil, errors.New("save the file as UTF-8")
 	}
-	raw, err := io.ReadAll(input)
-	var text bytes.Buffer
-	for _, b := range raw {
-		text.WriteRune(rune(b))
-	}
-	return &text, err
+	return charmap.ISO8859_1.NewDecoder().Reader(input), nil
 }

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const (
@@ -134,7 +134,7 @@ func (f *findings) judgeOneOffs(n *Netty) {
 		which = "that the pool could not serve"
 	}
 	f.add("one-off-chunks", "Buffers %s took a one-off chunk each: %s of them, %s on average and %s in all. Each is allocated and freed outside the pool.",
-		which, count(chunks.samples), flame.Bytes(average), size(chunks.value))
+		which, count(chunks.samples), metric.Bytes.Format(average), size(chunks.value))
 }
 
 func (f *findings) judgeBuffers(n *Netty, freesRecorded bool) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const shownPools = 15
@@ -54,12 +54,12 @@ func (n *Netty) Text() string {
 	return p.String()
 }
 
-func size(n int64) string { return flame.Bytes(float64(n)) }
+func size(n int64) string { return metric.Bytes.Format(float64(n)) }
 
 func flowRow(label string, f Flow) []string {
-	row := []string{label, count(f.Count), size(f.Bytes), flame.Number(f.PerSecond), flame.Bytes(f.BytesPerSecond)}
+	row := []string{label, count(f.Count), size(f.Bytes), metric.Count.Format(f.PerSecond), metric.Bytes.Format(f.BytesPerSecond)}
 	if f.PerMessage != nil {
-		row = append(row, flame.Number(*f.PerMessage), flame.Bytes(*f.BytesPerMessage))
+		row = append(row, metric.Count.Format(*f.PerMessage), metric.Bytes.Format(*f.BytesPerMessage))
 	}
 	return row
 }

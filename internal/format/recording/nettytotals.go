@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // maxAllocators bounds the series of live bytes. Netty has three allocators.
@@ -179,7 +179,7 @@ func (t *nettyTotals) summary(window Extent, messages int64) *Netty {
 		class := SizeClass{"over 1 MiB", 0, n.flow(a)}
 		if i < sizeClasses-1 {
 			class.UpTo = 64 << (2 * i)
-			class.Label = "up to " + flame.Bytes(float64(class.UpTo))
+			class.Label = "up to " + metric.Bytes.Format(float64(class.UpTo))
 		}
 		n.BufferSizes = append(n.BufferSizes, class)
 	}

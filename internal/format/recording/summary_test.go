@@ -77,7 +77,7 @@ func TestSummaryOfMixedWriters(t *testing.T) {
 			t.Errorf("got %s, want %s", c[0], c[1])
 		}
 	}
-	if out := s.Text(); !strings.Contains(out, "Test?[2J VM 25") || !strings.Contains(out, "30.0% of samples") {
+	if out := s.Text(); !strings.Contains(out, "Test VM 25") || !strings.Contains(out, "30.0% of samples") {
 		t.Errorf("text:\n%s", out)
 	}
 }

@@ -6,12 +6,13 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-func count(n int64) string         { return flame.Number(float64(n)) }
-func seconds(s float64) string     { return flame.Nanoseconds(s * 1e9) }
+func count(n int64) string         { return metric.Integer(n) }
+func seconds(s float64) string     { return metric.Seconds.Format(s) }
 
 // A page is text for a terminal.
 type page struct{ strings.Builder }
@@ -22,7 +23,7 @@ func (p *page) table(align string, rows [][]string) {
 	widths := make([]int, len(align))
 	for _, row := range rows {
 		for i := range widths {
-			row[i] = flame.Printable(row[i])
+			row[i] = termtext.Line(row[i])
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
 		}
 	}
@@ -45,7 +46,7 @@ func (p *page) table(align string, rows [][]string) {
 func (p *page) bullet(text string) {
 	const width = 100
 	line := "-"
-	for word := range strings.FieldsSeq(flame.Printable(text)) {
+	for word := range strings.FieldsSeq(termtext.Line(text)) {
 		if len(line)+1+len(word) > width {
 			p.WriteString(line + "\n")
 			line = " "

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/goprof"
@@ -54,9 +53,7 @@ func (g *goRecorder) begin(ctx context.Context) {
 			stream, _ := json.Marshal(goprof.Stream{Server: server(g.run), Labels: g.labels()}) // only strings
 			path += "?stream=" + url.QueryEscape(string(stream))
 		}
-		if _, err := g.get(ctx, path, 0); err != nil {
-			g.failure = errors.New(strings.ReplaceAll(err.Error(), path, goprof.Begin)) // the query holds a password
-		}
+		_, g.failure = g.get(ctx, path, 0)
 		return
 	}
 	g.recording.Before = g.snapshot(ctx)

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/perfrun/perfrun/images"
@@ -13,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -163,11 +163,9 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 	p.notes = append(p.notes, "musl's debug symbols were layered on its image as "+tag)
 }
 
-var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-
 // gist picks the line of a tool's output that starts with prefix, or else its end.
 func gist(output, prefix string) string {
-	output = colour.ReplaceAllString(output, "")
+	output = strings.Join(termtext.Lines(output), "\n")
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, prefix) {
 			return fmt.Sprintf("%.400s", line)

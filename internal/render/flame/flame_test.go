@@ -40,7 +40,7 @@ func TestCollapsedIsSortedMergedAndOneLineAStack(t *testing.T) {
 	p.Location = append(p.Location, inlined, bare)
 	p.Sample = append(p.Sample, &profile.Sample{Location: []*profile.Location{inlined}, Value: []int64{5}}, &profile.Sample{Location: []*profile.Location{bare}, Value: []int64{6}})
 	var out strings.Builder
-	if err := WriteCollapsed(&out, p, ""); err != nil || out.String() != "[libc.so] 6\na;x:y?z 3\nb 2\nb;a 1\nouter;inner 9\n" {
+	if err := WriteCollapsed(&out, p, ""); err != nil || out.String() != "[libc.so] 6\na;x:y z 3\nb 2\nb;a 1\nouter;inner 9\n" {
 		t.Errorf("%v, got\n%s", err, &out)
 	}
 	if err := WriteCollapsed(&out, p, "cpu"); err == nil || !strings.Contains(err.Error(), "it has samples") {
@@ -93,7 +93,7 @@ func TestReadsGoProfiles(t *testing.T) {
 }
 
 func TestFormat(t *testing.T) {
-	got := []string{Number(0), Number(10), Number(99.99), Number(-1234567), Number(0.001234), Format(1536, "bytes"), Format(-2.5e6, "nanoseconds")}
+	got := []string{Format(0, ""), Format(10, ""), Format(99.99, ""), Format(-1234567, ""), Format(0.001234, ""), Format(0.00001234, ""), Format(1536, "bytes"), Format(-2.5e6, "nanoseconds")}
 	if want := []string{"0", "10", "100", "-1,234,567", "0.00123", "1.5 KiB", "-2.5 ms"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

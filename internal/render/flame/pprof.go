@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // maxPprofBytes is the limit after unpacking. Go's profiles take a few megabytes.
@@ -33,7 +35,7 @@ func ReadPprof(path string) (*profile.Profile, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(data) > maxPprofBytes {
-		return nil, fmt.Errorf("%s is larger than the %s that a pprof file may have", path, Bytes(maxPprofBytes))
+		return nil, fmt.Errorf("%s is larger than the %s that a pprof file may have", path, metric.Bytes.Format(maxPprofBytes))
 	}
 	p, err := profile.ParseUncompressed(data)
 	if err == nil {

@@ -17,6 +17,8 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
 // ClassPrefix starts a leaf frame that names what was allocated or locked. It
@@ -59,7 +61,7 @@ func valueIndex(p *profile.Profile, name string) (int, error) {
 	if name == "" {
 		return len(known) - 1, nil
 	}
-	return 0, fmt.Errorf("the profile has no %q values; it has %s", name, Printable(strings.Join(known, ", ")))
+	return 0, fmt.Errorf("the profile has no %q values; it has %s", name, termtext.Line(strings.Join(known, ", ")))
 }
 
 // SampleType checks that a profile has a kind of value, and gives its default for "".
@@ -185,7 +187,7 @@ func WriteCollapsed(w io.Writer, p *profile.Profile, sampleType string) error {
 		return err
 	}
 	for i, name := range set.names {
-		set.names[i] = strings.ReplaceAll(Printable(name), ";", ":") + ";"
+		set.names[i] = strings.ReplaceAll(termtext.Line(name), ";", ":") + ";"
 	}
 	out := bufio.NewWriterSize(w, 256<<10)
 	// Neighbours share most of their frames, so the last line's start is reused.

@@ -49,6 +49,8 @@ func significant(value float64) string {
 	if math.Abs(value) >= 99.95 && math.Abs(value) < 1e18 {
 		return Integer(int64(math.Round(value)))
 	}
-	text := strconv.FormatFloat(value, 'g', 3, 64)
-	return strings.TrimSuffix(text, ".")
+	if size := math.Abs(value); size >= 1e-9 && size < 1e-4 { // where 'g' would write an exponent
+		return strings.TrimRight(strconv.FormatFloat(value, 'f', 2-int(math.Floor(math.Log10(size))), 64), "0")
+	}
+	return strconv.FormatFloat(value, 'g', 3, 64)
 }

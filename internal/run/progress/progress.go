@@ -8,12 +8,12 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
@@ -59,15 +59,7 @@ func (d *Display) Say(message string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.clear()
-	_, _ = fmt.Fprintln(d.out, strings.Map(printable, message))
-}
-
-// printable keeps text from components from steering the terminal.
-func printable(r rune) rune {
-	if unicode.IsControl(r) && r != '\n' && r != '\t' {
-		return -1
-	}
-	return r
+	_, _ = fmt.Fprintln(d.out, strings.Join(termtext.Lines(message), "\n"))
 }
 
 // Phase starts the next part of the run.
