@@ -94,7 +94,7 @@ func TestReadsGoProfiles(t *testing.T) {
 
 func TestFormat(t *testing.T) {
 	got := []string{Format(0, ""), Format(10, ""), Format(99.99, ""), Format(-1234567, ""), Format(0.001234, ""), Format(0.00001234, ""), Format(1536, "bytes"), Format(-2.5e6, "nanoseconds")}
-	if want := []string{"0", "10", "100", "-1,234,567", "0.00123", "1.5 KiB", "-2.5 ms"}; !slices.Equal(got, want) {
+	if want := []string{"0", "10", "100", "-1,234,567", "0.00123", "0.0000123", "1.5 KiB", "-2.5 ms"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
