@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	modulePath    = "github.com/perfrun/perfrun"
-	buildDeadline = 20 * time.Minute
-	keptBuilds    = 3
+	modulePath   = "github.com/perfrun/perfrun"
+	buildTimeout = 20 * time.Minute
+	keptBuilds   = 3
 )
 
 // findCheckout looks where this executable was compiled, then above the working directory.
@@ -73,7 +73,7 @@ func build(ctx context.Context, request Request, self, checkout string) (Binary,
 }
 
 func compile(ctx context.Context, compiler, checkout, arch, target string) error {
-	ctx, cancel := context.WithTimeout(ctx, buildDeadline)
+	ctx, cancel := context.WithTimeout(ctx, buildTimeout)
 	defer cancel()
 	partial := fmt.Sprintf("%s.%d", target, os.Getpid())
 	defer func() { _ = os.Remove(partial) }()

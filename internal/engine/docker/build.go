@@ -74,7 +74,7 @@ type buildRequest struct {
 
 func (b buildRequest) BuildOptions() (build.ImageBuildOptions, error) { return b.options, nil }
 
-// wasBuilt tells which images no registry has, whatever the pull policy.
+// wasBuilt reports whether Build made the image, which then must not be pulled.
 func (e *Engine) wasBuilt(tag string) bool {
 	_, built := e.built.Load(tag)
 	return built

@@ -49,7 +49,7 @@ const (
 type Options struct {
 	// ConnectTimeout is how long a daemon may take to answer at first; by default 10 s.
 	ConnectTimeout time.Duration
-	// Group keeps engines apart: each cleans and caches only within its own.
+	// Group keeps engines on one daemon apart: each cleans and caches only within its own group.
 	Group string
 }
 
@@ -136,7 +136,7 @@ func (e *Engine) Info() engine.Info { return e.info }
 // Close releases the connection.
 func (e *Engine) Close() error { return e.api.Close() }
 
-// age measures on the daemon's clock, which stamped the time.
+// age uses the daemon's clock, since the daemon recorded the time.
 func (e *Engine) age(created time.Time) time.Duration { return time.Since(created) + e.ahead }
 
 func labelled(label, value string) filters.Args {

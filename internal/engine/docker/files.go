@@ -138,7 +138,7 @@ func (i *instance) readSmall(ctx context.Context, name string) (string, error) {
 	return string(content), err
 }
 
-// Libc goes by the loader that the image has.
+// Libc tells the C library by the files that the image has.
 func (i *instance) Libc(ctx context.Context) string {
 	if i.image.ID == "" {
 		return "none"

@@ -15,8 +15,8 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
-// The default base is optional, so a registry gets little time to answer for it,
-// and one that failed is left alone for a while.
+// The default base is optional, so its pull has a short timeout, and is not
+// tried again for a while after it has failed.
 const (
 	baseTimeout    = 4 * time.Second
 	baseRetryDelay = 10 * time.Minute

@@ -12,7 +12,7 @@ import (
 )
 
 // takeLease starts the container that tells other machines that this run is live.
-// Nothing waits for it: a young run is safe without one.
+// Nothing waits for it, since a run needs none for its first leaselessGrace.
 func (s *scope) takeLease() {
 	s.pending.Go(func() {
 		labels := s.labels()
@@ -26,7 +26,7 @@ func (s *scope) takeLease() {
 // holder starts a container that does nothing, and exits when the run closes or
 // the launcher dies: the daemon closes its input when our connection ends.
 func (s *scope) holder(ctx context.Context, name string, labels map[string]string, mounts []mount.Mount) (string, error) {
-	// The run's base has the agent on it already; without one, ask no registry.
+	// The run's base has the agent on it already. If it is not known yet, scratch avoids a pull.
 	base := engine.Image{Variant: engine.VariantScratch}
 	if known := s.base.Load(); known != nil {
 		base = *known

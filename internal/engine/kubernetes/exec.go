@@ -98,12 +98,12 @@ func (i *instance) executor(container string, spec engine.ExecSpec) (remotecomma
 	})
 }
 
-// script runs a shell script in a helper container, and fails with what it complained of.
+// script runs a shell script in a helper container, and fails with its error output.
 func (i *instance) script(ctx context.Context, container, script string, stdin io.Reader, stdout io.Writer) error {
-	var complaint strings.Builder
-	code, err := i.exec(ctx, container, engine.ExecSpec{Command: []string{"sh", "-c", script}, Stdin: stdin, Stdout: stdout, Stderr: &complaint})
+	var errorOutput strings.Builder
+	code, err := i.exec(ctx, container, engine.ExecSpec{Command: []string{"sh", "-c", script}, Stdin: stdin, Stdout: stdout, Stderr: &errorOutput})
 	if err == nil && code != 0 {
-		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(complaint.String()))
+		return fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(errorOutput.String()))
 	}
 	return err
 }

@@ -54,9 +54,9 @@ func (i *instance) updateHosts(ctx context.Context) error {
 	}
 	// The file is mounted, so it cannot be replaced; and emptying it first could fail a lookup.
 	text += strings.Repeat("\n", max(0, len(i.hostsWritten)-len(text)))
-	complaint, err := i.keeper.run(ctx, fmt.Sprintf("printf %%s %s 2>&1 1<>%s", quote(text), hostsFile))
-	if err == nil && complaint != "" {
-		err = errors.New(complaint)
+	errorOutput, err := i.keeper.run(ctx, fmt.Sprintf("printf %%s %s 2>&1 1<>%s", quote(text), hostsFile))
+	if err == nil && errorOutput != "" {
+		err = errors.New(errorOutput)
 	}
 	if err != nil && i.wantsHosts() {
 		return fmt.Errorf("updating /etc/hosts of %s: %w", i.spec.Name, err)

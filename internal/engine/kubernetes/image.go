@@ -22,7 +22,7 @@ type probed struct {
 
 type user struct{ uid, gid int }
 
-// probeFile is no log, whose end some runtimes lose when a container exits at once.
+// probeFile is used in place of the log, because some runtimes lose the log's end when a container exits at once.
 const probeFile = toolsDir + "/probe"
 
 // probeScript writes a line of facts, then the environment. It needs nothing of the image.
@@ -62,7 +62,7 @@ func (s *scope) runProbe(ctx context.Context, image *probed, placement scenario.
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = i.delete(ctx) }() // Close sees to it otherwise
+	defer func() { _, _ = i.delete(ctx) }() // if this fails, Close removes it
 	i.changing.Lock()
 	err = i.start(ctx) // not Start, whose error would name the probe
 	i.changing.Unlock()
@@ -85,7 +85,7 @@ func (s *scope) runProbe(ctx context.Context, image *probed, placement scenario.
 	return nil
 }
 
-// probeName can be no component's.
+// probeName is not a valid name for a component, so it cannot clash with one.
 const probeName = "image check"
 
 func (i *instance) isProbe() bool { return i.spec.Name == probeName }

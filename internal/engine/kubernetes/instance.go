@@ -119,12 +119,12 @@ func (i *instance) start(ctx context.Context) error {
 	i.mu.Lock()
 	i.starts = append(i.starts, s)
 	i.mu.Unlock()
-	go i.attend(s)
+	go i.followStart(s)
 	return i.updateHosts(ctx)
 }
 
 func (i *instance) createPod(ctx context.Context) error {
-	// Without an answer the pod may exist after all; its owner then takes it along.
+	// If the request got no answer, the pod may exist. It is then deleted with the run's Job.
 	if err := call(ctx, i.scope.engine.pods(http.MethodPost).Body(i.manifest(i.files)), nil); err != nil {
 		return err
 	}
@@ -160,8 +160,8 @@ func (i *instance) releaseRestart(ctx context.Context, n int) error {
 	return call(ctx, e.core.Patch(types.StrategicMergePatchType).Namespace(e.namespace).Resource("pods").Name(i.pod).Body(patch), nil)
 }
 
-// attend keeps a start's log and learns its exit.
-func (i *instance) attend(s *start) {
+// followStart copies a start's log and records its exit.
+func (i *instance) followStart(s *start) {
 	defer close(s.done)
 	defer s.inside.close()
 	logs, stopLogs := context.WithCancel(i.scope.life)
@@ -224,7 +224,7 @@ func (i *instance) delete(ctx context.Context) (existed bool, err error) {
 	if pod := i.state(); pod.gone || pod.Pod != nil && pod.DeletionTimestamp != nil {
 		return true, nil
 	}
-	// The log goes with the pod, so the component ends first.
+	// Deleting the pod deletes its log, so the component is ended first.
 	brief, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if err := i.Signal(brief, syscall.SIGKILL); err == nil || errors.Is(err, engine.ErrNotRunning) {

@@ -155,13 +155,3 @@ func ignoreNotFound(err error) error {
 	}
 	return err
 }
-
-// sleep reports whether the whole time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -60,10 +61,10 @@ func (s *scope) deadlineSeconds() int64 {
 	return int64(deadline/time.Second) + 1
 }
 
-// renewOwner moves the deadline on while the launcher lives.
+// renewOwner keeps extending the deadline until the scope closes.
 func (s *scope) renewOwner() {
 	warned := false
-	for sleep(s.life, s.engine.lease/8) {
+	for wait.Sleep(s.life, s.engine.lease/8) == nil {
 		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, s.deadlineSeconds())
 		request := s.engine.batch.Patch(types.MergePatchType).Namespace(s.engine.namespace).Resource("jobs").Name(s.owner.Name).Body(patch)
 		if err := call(s.life, request, nil); err != nil && s.life.Err() == nil && !warned {
@@ -82,7 +83,7 @@ func (e *Engine) deleteOwner(ctx context.Context, name string) error {
 }
 
 // Clean removes the runs of this machine's dead launchers, and those past their
-// deadline. Whether a launcher elsewhere lives is for its deadline to tell.
+// deadline. A run from another machine is judged by its deadline alone.
 func (e *Engine) Clean(ctx context.Context) ([]string, error) {
 	var jobs batchv1.JobList
 	if err := call(ctx, e.jobs(http.MethodGet).Param("labelSelector", managedByLabel+"=perfrun,"+runLabel), &jobs); err != nil {

@@ -97,7 +97,7 @@ func (i *instance) place(pod *corev1.PodSpec, labels map[string]string) {
 		pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule,
 			LabelSelector: &metav1.LabelSelector{MatchLabels: labels},
-			// Otherwise a node that takes no pods, such as the control plane's, caps the others at one.
+			// Otherwise a node that takes no pods, such as the control plane's, would limit every other node to one pod.
 			NodeTaintsPolicy: new(corev1.NodeInclusionPolicyHonor),
 		}}
 	}

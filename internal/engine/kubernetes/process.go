@@ -57,7 +57,7 @@ func (i *instance) signal(ctx context.Context, name string, all bool) error {
 		return i.unlessExited(ctx, s, fmt.Errorf("signalling %s: %w", i.spec.Name, err))
 	}
 	processes := parseProcesses(stats)
-	// What the runtime started has its parent outside the pod, and the main process came first.
+	// The main process is the oldest of those whose parent is outside the pod.
 	if len(processes) == 0 || processes[0].parent != 0 {
 		return i.notRunning()
 	}
@@ -68,9 +68,9 @@ func (i *instance) signal(ctx context.Context, name string, all bool) error {
 			script += fmt.Sprintf("; %s %d", command, p.pid)
 		}
 	}
-	complaint, err := i.keeper.run(ctx, script)
-	if err == nil && complaint != "" {
-		err = errors.New(complaint)
+	errorOutput, err := i.keeper.run(ctx, script)
+	if err == nil && errorOutput != "" {
+		err = errors.New(errorOutput)
 	}
 	if err != nil {
 		return i.unlessExited(ctx, s, fmt.Errorf("signalling %s: %w", i.spec.Name, err))
@@ -87,7 +87,7 @@ func (i *instance) Signal(ctx context.Context, signal syscall.Signal) error {
 	return i.signal(ctx, cmp.Or(signalNames[signal], strconv.Itoa(int(signal))), signal == syscall.SIGKILL)
 }
 
-// Pause stops every process twice over, as one may have forked during the first round.
+// Pause stops every process in two rounds, as one may have forked during the first round.
 func (i *instance) Pause(ctx context.Context) error {
 	if err := i.signal(ctx, "STOP", true); err != nil {
 		return err

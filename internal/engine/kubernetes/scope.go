@@ -98,7 +98,7 @@ func (s *scope) notify(message string) {
 	}
 }
 
-// Close waits until the pods are gone, so that they take nothing from the next run.
+// Close waits until the pods are gone, so that they do not compete with the next run.
 func (s *scope) Close(ctx context.Context) error {
 	if s.life.Err() != nil {
 		return nil

@@ -26,7 +26,7 @@ type shell struct {
 
 const (
 	endOfOutput = "perfrun: end of output"
-	// shellMark is in the shell's command line, so that pausing can spare it.
+	// shellMark is in the shell's command line, so that Pause can leave it running.
 	shellMark      = "perfrun-shell"
 	maxShellOutput = 4 << 20
 )

@@ -24,7 +24,7 @@ const (
 	schedulingGrace = 5 * time.Second
 )
 
-// permanentReasons are the reasons for waiting that the kubelet would only retry.
+// permanentReasons are the reasons for waiting that the kubelet retries, but that no retry will cure.
 var permanentReasons = []string{
 	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
 	"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
@@ -45,7 +45,7 @@ func (p podState) running(container string) bool {
 	return !p.gone && p.container(container).State.Running != nil
 }
 
-// disruption is why Kubernetes, or someone through it, is ending the pod. It is empty if nobody is.
+// disruption is why the pod is being evicted or deleted, or empty if it is not.
 func (p podState) disruption() string {
 	if p.Status.Reason != "" {
 		return strings.TrimSpace(p.Status.Reason + ": " + p.Status.Message)
@@ -79,7 +79,7 @@ func (p podState) obstacle(container string) string {
 	if state.Running != nil || state.Terminated != nil {
 		return ""
 	}
-	// Just after a restart the status still speaks of the name that held it back.
+	// Just after a restart, the status still has the error about the invalid image name (see heldBack).
 	if waiting := state.Waiting; waiting != nil && slices.Contains(permanentReasons, waiting.Reason) && !strings.Contains(waiting.Message, heldBack) {
 		return waiting.Reason + ": " + waiting.Message
 	}

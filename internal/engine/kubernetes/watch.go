@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // podWatch holds the latest state of a run's pods, through one stream.
@@ -35,7 +37,7 @@ func watchPods(life context.Context, e *Engine, selector string) (*podWatch, err
 	}
 	go func() {
 		w.follow(stream)
-		for sleep(life, 500*time.Millisecond) {
+		for wait.Sleep(life, 500*time.Millisecond) == nil {
 			if stream, err := w.open(life); err == nil {
 				w.follow(stream)
 			}

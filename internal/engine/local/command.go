@@ -61,7 +61,7 @@ func (i *instance) findProgram(name string) (string, error) {
 	return "", fmt.Errorf("%s: this machine has no executable %q; %s", i.spec.Name, name, fix)
 }
 
-// Libc goes by the loader of the running program, or else of the command.
+// Libc tells the C library by the loader of the running program, or else of the command.
 func (i *instance) Libc(context.Context) string {
 	program, _ := i.findProgram(slices.Concat(i.spec.Entrypoint, i.spec.Command)[0])
 	if latest := i.current(); latest != nil && latest.main.running() {

@@ -36,7 +36,7 @@ func newFolder(temp, id string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The lock gets its name once it is held, so it is never seen free.
+	// The file is locked before it gets its name, so no clean-up can find it unlocked.
 	lock, err := os.Create(filepath.Join(path, lockName+".new"))
 	if err == nil {
 		err = errors.Join(tryLock(lock), os.Rename(lock.Name(), filepath.Join(path, lockName)))

@@ -23,7 +23,7 @@ type instance struct {
 	removed bool
 }
 
-// start is one life of an instance. Exec's processes join the main one's group.
+// start is the time from one start of an instance to its exit. Exec's processes join the main one's group.
 type start struct {
 	main *child
 	done chan struct{} // closed when the log is complete

@@ -48,7 +48,7 @@ func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope,
 	if err != nil {
 		return nil, err
 	}
-	// An orphan that resists is for "perfrun clean" to report; it does not hinder this run.
+	// An orphan that cannot be removed does not hinder this run, and "perfrun clean" reports it.
 	if removed, _ := e.Clean(ctx); len(removed) > 0 && spec.Notify != nil {
 		spec.Notify("removed what a killed run left: " + strings.Join(removed, ", "))
 	}

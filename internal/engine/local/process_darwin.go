@@ -13,11 +13,11 @@ func childAttributes(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 }
 
-func listProcesses() []kinship {
+func listProcesses() []relations {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var all []kinship
+	var all []relations
 	for _, info := range infos {
-		all = append(all, kinship{pid: int(info.Proc.P_pid), parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid)})
+		all = append(all, relations{pid: int(info.Proc.P_pid), parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid)})
 	}
 	return all
 }

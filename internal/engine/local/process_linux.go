@@ -16,16 +16,16 @@ func childAttributes(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group, Pdeathsig: syscall.SIGKILL}
 }
 
-func listProcesses() []kinship {
+func listProcesses() []relations {
 	entries, _ := os.ReadDir("/proc")
-	var all []kinship
+	var all []relations
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
 			continue
 		}
 		if stat, err := engine.ProcessStat(pid); err == nil {
-			all = append(all, kinship{pid: pid, parent: number(stat[4]), group: number(stat[5])})
+			all = append(all, relations{pid: pid, parent: number(stat[4]), group: number(stat[5])})
 		}
 	}
 	return all

@@ -8,8 +8,8 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
-// kinship is one process's place among the others.
-type kinship struct{ pid, parent, group int }
+// relations are one process's parent and group.
+type relations struct{ pid, parent, group int }
 
 // processUsage is one process's part of a sample. CPU includes the children it has reaped.
 type processUsage struct {
@@ -20,7 +20,7 @@ type processUsage struct {
 const noGroup = -1
 
 // family is the roots, the members of a process group, and all their descendants.
-func family(all []kinship, group int, roots ...int) []int {
+func family(all []relations, group int, roots ...int) []int {
 	children := map[int][]int{}
 	for _, each := range all {
 		children[each.parent] = append(children[each.parent], each.pid)
@@ -44,10 +44,10 @@ func family(all []kinship, group int, roots ...int) []int {
 type processTable struct {
 	mu     sync.Mutex
 	listed time.Time
-	all    []kinship
+	all    []relations
 }
 
-func (t *processTable) recent() []kinship {
+func (t *processTable) recent() []relations {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if time.Since(t.listed) > 100*time.Millisecond {
