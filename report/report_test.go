@@ -47,6 +47,7 @@ func TestSecretsStayOut(t *testing.T) {
 }
 
 func TestADayIsThinnedAndKeepsItsPeak(t *testing.T) {
+	t.Parallel()
 	r := resulttest.Passed()
 	r.Components = r.Components[:1]
 	samples := resulttest.Samples(r, 86400)
@@ -59,6 +60,7 @@ func TestADayIsThinnedAndKeepsItsPeak(t *testing.T) {
 }
 
 func TestPagesInABrowser(t *testing.T) {
+	t.Parallel()
 	pageOf := func(r *result.Result, samples []result.Sample) string {
 		dir, _ := written(t, r, samples)
 		return filepath.Join(dir, result.PageFile)

@@ -49,7 +49,7 @@ func (c *Comparison) checkCorrectness() {
 	}
 }
 
-// checkFailedRuns keeps a candidate from passing on its few survivors.
+// checkFailedRuns keeps a candidate from passing when only a few of its runs passed.
 func (c *Comparison) checkFailedRuns(strict bool) {
 	before, after := c.Base.count(failed), c.Candidate.count(failed)
 	baseTotal, total := before+len(c.Base.passed), after+len(c.Candidate.passed)

@@ -6,7 +6,7 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 )
 
-// mostRuns is where an estimate of the runs needed stops being advice.
+// mostRuns caps the estimate of the runs needed, since nobody would make more.
 const mostRuns = 1000
 
 // judge gives verdicts to a family of metrics that both sides have.

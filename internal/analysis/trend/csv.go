@@ -23,7 +23,7 @@ func (t *Trend) csv() ([]byte, error) {
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(known), metric.Compare)
-	rows := [][]string{inert(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}, names...))}
+	rows := [][]string{escapeFormulas(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}, names...))}
 	for _, series := range t.Series {
 		changed := map[int][]string{}
 		for _, change := range series.Changes {
@@ -48,7 +48,7 @@ func (t *Trend) csv() ([]byte, error) {
 			if r.Revision != nil {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
-			row := inert([]string{series.Name, r.Scenario, labelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
+			row := escapeFormulas([]string{series.Name, r.Scenario, labelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
 			row = append(row, cells[position]...)
 			rows = append(rows, row)
 		}
@@ -62,8 +62,8 @@ func (t *Trend) csv() ([]byte, error) {
 // or after a semicolon, which separates cells in many languages' settings.
 var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@＝＋－＠])`)
 
-// inert keeps texts from being run as formulas.
-func inert(texts []string) []string {
+// escapeFormulas keeps texts from being run as formulas.
+func escapeFormulas(texts []string) []string {
 	for i, text := range texts {
 		texts[i] = formula.ReplaceAllString(termtext.Line(text), "$1'$2")
 	}

@@ -24,11 +24,11 @@ func (d detector) changes(values []float64) []int {
 		for i := range found {
 			from, to := bounds[i], bounds[i+2]
 			// Other changes pull a split off its place, so it is placed again between its neighbours.
-			found[i] = from + settle(values[from:to], found[i]-from)
+			found[i] = from + refineSplit(values[from:to], found[i]-from)
 			bounds[i+1] = found[i]
 			size := math.Abs(stats.Relative(stats.Median(values[from:found[i]]), stats.Median(values[found[i]:to])))
 			if _, p := bestSplit(values[from:to]); p > stats.Alpha && jump(values[from:to]) == 0 {
-				size = 0 // it only reflected a neighbour
+				size = 0 // it was only the effect of a neighbouring change
 			}
 			if size < least || size == 0 {
 				weakest, least = i, size
@@ -47,7 +47,7 @@ func (d detector) divide(values []float64, offset int) []int {
 	if at == 0 {
 		return nil
 	}
-	at = settle(values, at)
+	at = refineSplit(values, at)
 	return slices.Concat(d.divide(values[:at], offset), []int{offset + at}, d.divide(values[at:], offset+at))
 }
 
@@ -85,9 +85,9 @@ func (d detector) search(values []float64) int {
 	return jump(values)
 }
 
-// settle moves a split, by a few runs at most, to where the values lie closest
+// refineSplit moves a split, by a few runs at most, to where the values lie closest
 // to the levels around it. That names the revisions better than ranks do.
-func settle(values []float64, at int) int {
+func refineSplit(values []float64, at int) int {
 	from, to := max(0, at-shortestWindow/2), min(len(values), at+shortestWindow/2)
 	before, after := stats.Median(values[from:at]), stats.Median(values[at:to])
 	best, least, cost := at, math.Inf(1), 0.0

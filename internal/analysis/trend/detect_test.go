@@ -30,6 +30,7 @@ func simulate(random *rand.Rand, draw func(*rand.Rand) float64, noise float64, s
 }
 
 func TestFalseAlarmsInASteadyHistory(t *testing.T) {
+	t.Parallel()
 	for name, draw := range resulttest.Noises {
 		for _, runs := range []int{8, 15, 40, 200} {
 			const trials = 400
@@ -51,6 +52,7 @@ func TestFalseAlarmsInASteadyHistory(t *testing.T) {
 }
 
 func TestDetection(t *testing.T) {
+	t.Parallel()
 	for name, stretches := range map[string][]stretch{
 		"5% for 10 runs after 30":        {{30, 100}, {10, 105}},
 		"5% for 10 runs after 300":       {{300, 100}, {10, 105}},

@@ -59,7 +59,7 @@ func places(n int) int { return n - 2*shortestLevel + 1 }
 // jumpRuns is the shortest series in which a jump counts.
 const jumpRuns = 8
 
-// jump finds a change too plain to wait for a rank test, which is blind to
+// jump finds a change so large that it need not wait for the rank test, which ignores
 // size: the two levels lie further apart than twice the range of the longer one.
 func jump(values []float64) (at int) {
 	n := len(values)

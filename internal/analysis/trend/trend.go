@@ -93,7 +93,7 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	return t, nil
 }
 
-// checkCoverage warns of what an exit code of 0 does not vouch for.
+// checkCoverage warns of what could not be checked, which the exit code does not show.
 func (t *Trend) checkCoverage(all []runs.Run) {
 	warn := func(kind compare.Kind, metric, format string, args ...any) {
 		t.Warnings = append(t.Warnings, compare.Findingf(kind, metric, format, args...))

@@ -100,6 +100,7 @@ func TestAChangeFoundLateIsNewOnce(t *testing.T) {
 }
 
 func TestAChangeNamesTheRevisionsAroundIt(t *testing.T) {
+	t.Parallel()
 	dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
 		if night == 20 {
 			r.Status, r.Metrics["latency.p99"] = result.Failed, 99

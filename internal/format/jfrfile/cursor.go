@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf16"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // The encodings of a string.
@@ -73,13 +75,13 @@ func wideVarint(b []byte) (v uint64, size int) {
 	x := binary.LittleEndian.Uint64(b)
 	stops := ^x & stopBits
 	if stops == 0 {
-		return squeeze(x) | uint64(b[8])<<56, maxVarint
+		return packVarint(x) | uint64(b[8])<<56, maxVarint
 	}
-	return squeeze(x & (stops ^ (stops - 1))), bits.TrailingZeros64(stops)>>3 + 1
+	return packVarint(x & (stops ^ (stops - 1))), bits.TrailingZeros64(stops)>>3 + 1
 }
 
-// squeeze drops the top bit of each byte and closes the gaps.
-func squeeze(x uint64) uint64 {
+// packVarint drops the top bit of each byte and closes the gaps.
+func packVarint(x uint64) uint64 {
 	x = x&0x007f007f007f007f | x&0x7f007f007f007f00>>1
 	x = x&0x00003fff00003fff | x&0x3fff00003fff0000>>2
 	return x&0x000000000fffffff | x&0x0fffffff00000000>>4
@@ -127,12 +129,8 @@ func (c *cursor) text(encoding byte) string {
 		}
 		return string(utf16.Decode(units))
 	case stringLatin1:
-		raw := c.bytes(c.count())
-		runes := make([]rune, len(raw))
-		for i, b := range raw {
-			runes[i] = rune(b)
-		}
-		return string(runes)
+		text, _ := charmap.ISO8859_1.NewDecoder().Bytes(c.bytes(c.count())) // every byte is a character
+		return string(text)
 	}
 	c.fail()
 	return ""

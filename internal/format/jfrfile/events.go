@@ -97,7 +97,7 @@ func (e *Events) nextSlowly() bool {
 	return false
 }
 
-// startsEvent confirms a jump that nothing else vouches for: random bytes can
+// startsEvent checks that an event starts where a long jump lands: random bytes can
 // pass for the size of a long event, and would hide the real ones behind it.
 func (e *Events) startsEvent(at int64) bool {
 	return at == e.end || e.chunk.isLandmark(at) || e.exactSize(at, maxEventBytes) > 0

@@ -29,7 +29,7 @@ func (v Value) AppendFrames(frames []Frame) []Frame {
 			afterLine &= afterLine - 1
 			typeAt := bits.TrailingZeros64(afterLine) + 1
 			if frameType := rest >> (typeAt & 63) & 0xff; stops != 0 && typeAt < 64 && frameType < 0x80 {
-				frames = append(frames, Frame{squeeze(x & (stops ^ (stops - 1))), frameType})
+				frames = append(frames, Frame{packVarint(x & (stops ^ (stops - 1))), frameType})
 				b = b[size+typeAt>>3+1:]
 				continue
 			}

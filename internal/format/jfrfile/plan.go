@@ -114,7 +114,7 @@ func (plan *Plan) pick(b []byte, size int, row *Row) bool {
 			continue
 		}
 		stops := ^x & stopBits
-		row[p.slot&7] = int64(squeeze(x&(stops^(stops-1)))) << (p.narrow & 63) >> (p.narrow & 63)
+		row[p.slot&7] = int64(packVarint(x&(stops^(stops-1)))) << (p.narrow & 63) >> (p.narrow & 63)
 	}
 	return true
 }
@@ -150,7 +150,7 @@ func (e *Events) Read(plan *Plan, row *Row) bool {
 		if s.operation == skipVarint {
 			continue
 		}
-		v := squeeze(x & (stops ^ (stops - 1)))
+		v := packVarint(x & (stops ^ (stops - 1)))
 		if stops == 0 {
 			v |= uint64(b[p-1]) << 56
 		}

@@ -22,7 +22,7 @@ func (c *Chunk) Constant(f *Field, key uint64) Value {
 	if f == nil || !f.Pooled {
 		return Value{}
 	}
-	return Value{chunk: c, typ: f.Type, field: f, data: c.constant(f.Type, key)}.settle()
+	return Value{chunk: c, typ: f.Type, field: f, data: c.constant(f.Type, key)}.unwrap()
 }
 
 // Constants visits the whole pool that a field refers to, in no order.
@@ -42,8 +42,8 @@ func (c *Chunk) PoolSize(f *Field) int {
 	return c.pools[f.Type.Index].Len()
 }
 
-// settle goes through wrappers and pooled strings to the value itself.
-func (v Value) settle() Value {
+// unwrap goes through wrappers and pooled strings to the value itself.
+func (v Value) unwrap() Value {
 	for range maxNesting {
 		switch {
 		case len(v.data) == 0:
@@ -64,7 +64,7 @@ func (v Value) settle() Value {
 	return Value{}
 }
 
-// at is the field stored at the start of data, not yet settled.
+// at is the field stored at the start of data, not yet unwrapped.
 func (c *Chunk) at(f *Field, data []byte) Value {
 	v := Value{chunk: c, typ: f.Type, field: f, data: data, array: f.Array, pooled: f.Pooled}
 	if f.Pooled && !f.Array {
@@ -104,7 +104,7 @@ func (v Value) Get(name string) Value {
 	if f == nil {
 		return Value{}
 	}
-	return v.chunk.at(f, data).settle()
+	return v.chunk.at(f, data).unwrap()
 }
 
 // Key is the pool key that a field holds, or 0.
@@ -127,7 +127,7 @@ func (v Value) Elements(yield func(Value) bool) {
 	c := cursor{b: v.data}
 	for n := c.count(); n > 0; n-- {
 		data := c.b[c.p:]
-		if c.skipField(&one, 0); c.bad || !yield(v.chunk.at(&one, data).settle()) {
+		if c.skipField(&one, 0); c.bad || !yield(v.chunk.at(&one, data).unwrap()) {
 			return
 		}
 	}

@@ -101,6 +101,7 @@ func mutate(t *testing.T, original []byte, rounds int) {
 }
 
 func TestRandomDamage(t *testing.T) {
+	t.Parallel()
 	for _, seed := range seeds() {
 		mutate(t, seed, 200)
 	}

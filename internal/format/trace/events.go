@@ -13,7 +13,7 @@ import (
 
 const maxEventBytes = 16 << 20
 
-// scanner splits a stream into events. It bears what a recorder that appends
+// scanner splits a stream into events. It accepts what a recorder that appends
 // and may be killed leaves: no closing bracket, a cut line, and a new array after it.
 type scanner struct {
 	in      *bufio.Reader

@@ -174,7 +174,7 @@ func raise(peak **int64, bytes int64) {
 	}
 }
 
-// endRun takes the run's best allocation counter. No sample waits for another run's total.
+// endRun takes the run's best allocation counter. Samples are never paired across runs.
 func (a *analysis) endRun() {
 	for _, name := range a.candidates {
 		if p := a.pairings[name]; p != nil && p.peak != nil {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const attachTimeout = 15 * time.Second
@@ -62,16 +64,16 @@ func connect(ctx context.Context, pid int) (net.Conn, error) {
 		return nil, err
 	}
 	var connection net.Conn
-	poll(ctx, attachTimeout, func() bool {
+	err = poll(ctx, attachTimeout, func() (err error) {
 		connection, err = net.Dial("unix", socket)
-		return err == nil
+		return err
 	})
 	return connection, err
 }
 
 var caughtSignals = regexp.MustCompile(`SigCgt:\s*([0-9a-f]+)`)
 
-// catchesQuit guards a JVM that is still starting, which SIGQUIT would end.
+// catchesQuit reports whether the JVM handles SIGQUIT yet. Until it does, the signal would end it.
 func catchesQuit(pid int) bool {
 	found := caughtSignals.FindSubmatch(procFile(pid, "status"))
 	if found == nil || bytes.Contains(procFile(pid, "cmdline"), []byte("-XX:+DisableAttachMechanism")) {
@@ -81,11 +83,9 @@ func catchesQuit(pid int) bool {
 	return mask&(1<<(syscall.SIGQUIT-1)) != 0
 }
 
-func poll(ctx context.Context, limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); !done(); time.Sleep(20 * time.Millisecond) {
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
+// poll retries attempt for at most timeout.
+func poll(ctx context.Context, timeout time.Duration, attempt func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return wait.Retry(ctx, 20*time.Millisecond, func(context.Context) error { return attempt() })
 }

@@ -38,7 +38,7 @@ func OneOff(ctx context.Context, scope engine.Scope, like engine.Spec, files []e
 	return log.reply(exit.Code)
 }
 
-// RunOnce runs an instance to its end, lets after see it if it succeeded, and removes it.
+// RunOnce runs an instance to its end, calls after with it if it succeeded, and removes it.
 func RunOnce(ctx context.Context, scope engine.Scope, spec engine.Spec, after func(context.Context, engine.Instance) error) (engine.Exit, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, oneOffTimeout, fmt.Errorf("%s did not end within %s", spec.Name, oneOffTimeout))
 	defer cancel()

@@ -88,8 +88,14 @@ func (f *Finish) awaitChunks(ctx context.Context, pids []int) error {
 		}
 	}
 	for path, before := range open {
-		if !poll(ctx, 3*NativeChunkTime, func() bool { return WholeBytes(path) > before || !writesTo(PID(path), f.Dir) }) {
-			return errors.New("async-profiler did not close its chunk")
+		err := poll(ctx, 3*NativeChunkTime, func() error {
+			if WholeBytes(path) <= before && writesTo(PID(path), f.Dir) {
+				return errors.New("async-profiler did not close its chunk")
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -122,7 +128,7 @@ func PID(path string) int {
 	return pid
 }
 
-// writesTo keeps signals from a process that has only inherited an old number.
+// writesTo checks that a process is the one that records, since process ids are reused.
 func writesTo(pid int, dir string) bool {
 	dir, _ = filepath.EvalSymlinks(dir)
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))

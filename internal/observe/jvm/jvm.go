@@ -61,8 +61,8 @@ var (
 	wrappers     = []string{"", "sh", "bash", "dash", "busybox", "env", "coreutils", "tini", "tini-static", "dumb-init", "gosu", "su-exec"}
 )
 
-// runsJava takes an image with Java in it for a JVM's, unless the command is some other
-// binary. On the host, where Java may be there for other reasons, the command must speak of it.
+// runsJava assumes that an image with Java in it runs a JVM, unless the command is some other
+// binary. On the host, where Java may be there for other reasons, the command must mention it.
 func (p *Program) runsJava(t *observe.Target, words []string, isolated bool) bool {
 	if p.Java == "" {
 		return false

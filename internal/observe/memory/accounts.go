@@ -18,9 +18,9 @@ const (
 // accounts holds bytes by leaf. A parent is only ever the sum of its leaves, so no byte can count twice.
 type accounts map[string]int64
 
-// carve names a part of an account, which so takes from its rest and does not
-// add to it. Only parts that outgrow the whole make it larger.
-func (a accounts) carve(whole, part string, bytes int64) {
+// subdivide moves bytes from an account's unnamed rest into a named part, so the
+// account's total grows only if its parts exceed it.
+func (a accounts) subdivide(whole, part string, bytes int64) {
 	if undivided, ok := a[whole]; ok {
 		delete(a, whole)
 		a[whole+rest] = undivided

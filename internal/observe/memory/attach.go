@@ -22,7 +22,7 @@ const (
 
 var javaHint = regexp.MustCompile(`(?i)java|jdk|jre|jvm|pulsar|kafka|artemis`)
 
-// mayBeJVM saves a look into images that show no sign of Java.
+// mayBeJVM is false for a target with no sign of Java, whose image need not be inspected.
 func (w *watched) mayBeJVM() bool {
 	c := w.Component
 	if c.Job || c.Memory.KernelOnly || jvm.IsPerfrun(w.Target) {

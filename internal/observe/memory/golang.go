@@ -61,7 +61,7 @@ func goAccounts(report gomem.Report) accounts {
 		}
 	}
 	for _, use := range report.Budget {
-		a.carve(goObjects, use.Name, use.Bytes)
+		a.subdivide(goObjects, use.Name, use.Bytes)
 	}
 	return a
 }

@@ -51,14 +51,14 @@ func (r reading) usage() (usage engine.Usage, ok bool) {
 }
 
 func (r reading) accounts() accounts {
-	// Netty allocates either behind the JDK's back, or through it and so within its count.
+	// The JDK's count of direct memory includes Netty's only when Netty allocates through the JDK.
 	buffers := max(r["direct"]+r["netty.apart"], r["netty.within"])
 	a := accounts{jvmObjects: r["heap.used"], jvmHeap + free: max(r["heap.committed"]-r["heap.used"], 0), "metaspace": r["metaspace"], "code": r["code"]}
 	for key, bytes := range r {
 		category, tracked := strings.CutPrefix(key, "nmt.")
 		_, hasOther := r["nmt.Other"]
 		switch {
-		// Tracking sees again what the pools have counted. The shared class space is a mapped file.
+		// Native memory tracking repeats what the memory pools have counted. The shared class space is a mapped file.
 		case !tracked || slices.Contains([]string{"Java Heap", "Class", "Metaspace", "Code", "Shared class space"}, category):
 		case category == "Other" || category == "Internal" && !hasOther: // direct buffers are in there
 			a["JVM native/"+category] = max(bytes-buffers, 0)
@@ -70,13 +70,13 @@ func (r reading) accounts() accounts {
 	return a
 }
 
-// jvmLife is the readings of one JVM.
-type jvmLife struct {
+// jvmProcess is the readings of one JVM.
+type jvmProcess struct {
 	path  string
 	times []time.Time
 }
 
-func (l jvmLife) each(visit func(reading)) error {
+func (l jvmProcess) each(visit func(reading)) error {
 	file, err := os.Open(l.path)
 	if err != nil {
 		return err
@@ -92,26 +92,26 @@ func (l jvmLife) each(visit func(reading)) error {
 	return lines.Err()
 }
 
-// serverLives lists the JVMs that wrote into dir, the earliest first. Of those that
+// serverProcesses lists the JVMs that wrote into dir, the earliest first. Of those that
 // ran at the same time, such as a server and its probe, it keeps the longest lived.
-func serverLives(dir string) (lives []jvmLife) {
+func serverProcesses(dir string) (processes []jvmProcess) {
 	entries, _ := os.ReadDir(dir)
-	var all []jvmLife
+	var all []jvmProcess
 	for _, entry := range entries {
-		life := jvmLife{path: filepath.Join(dir, entry.Name())}
-		if filepath.Ext(life.path) == ".samples" && life.each(func(r reading) { life.times = append(life.times, r.at()) }) == nil && len(life.times) > 0 {
-			all = append(all, life)
+		process := jvmProcess{path: filepath.Join(dir, entry.Name())}
+		if filepath.Ext(process.path) == ".samples" && process.each(func(r reading) { process.times = append(process.times, r.at()) }) == nil && len(process.times) > 0 {
+			all = append(all, process)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b jvmLife) int { return cmp.Compare(len(b.times), len(a.times)) })
-	for _, life := range all {
-		overlaps := func(other jvmLife) bool {
-			return !life.times[0].After(other.times[len(other.times)-1]) && !other.times[0].After(life.times[len(life.times)-1])
+	slices.SortStableFunc(all, func(a, b jvmProcess) int { return cmp.Compare(len(b.times), len(a.times)) })
+	for _, process := range all {
+		overlaps := func(other jvmProcess) bool {
+			return !process.times[0].After(other.times[len(other.times)-1]) && !other.times[0].After(process.times[len(process.times)-1])
 		}
-		if !slices.ContainsFunc(lives, overlaps) {
-			lives = append(lives, life)
+		if !slices.ContainsFunc(processes, overlaps) {
+			processes = append(processes, process)
 		}
 	}
-	slices.SortFunc(lives, func(a, b jvmLife) int { return a.times[0].Compare(b.times[0]) })
-	return lives
+	slices.SortFunc(processes, func(a, b jvmProcess) int { return a.times[0].Compare(b.times[0]) })
+	return processes
 }

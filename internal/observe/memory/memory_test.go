@@ -34,7 +34,7 @@ func TestEveryByteCountsOnce(t *testing.T) {
 	pools.add(at(1), shared, "worker-7", 200)
 	pools.add(at(2), shared, "cleaner", -100)
 	pools.add(at(3), shared, "io-2", 5000) // after this reading
-	pools.carve(1, runtime)
+	pools.subdivide(1, runtime)
 
 	// Chunks beside direct memory would add 300, the pool on each of its threads 300 more, and tracking 772.
 	totals := ledger.Totals(reconcile(engine.Usage{Memory: 1000, File: 100}, runtime))

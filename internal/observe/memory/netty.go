@@ -69,12 +69,12 @@ func (c *chunks) read(ctx context.Context, recording string) error {
 	return err
 }
 
-// carve puts the pools into the accounts of reading i. Call it for each reading in turn.
-func (c *chunks) carve(i int, a accounts) {
+// subdivide puts the pools into the accounts of reading i. Call it for each reading in turn.
+func (c *chunks) subdivide(i int, a accounts) {
 	for p, changes := range c.changes {
 		if i > 0 && i < len(changes) {
 			changes[i] += changes[i-1]
-			a.carve(p.whole, p.part(), max(changes[i], 0))
+			a.subdivide(p.whole, p.part(), max(changes[i], 0))
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (o *observer) Sample(ctx context.Context, target *observe.Target, at time.T
 	}
 }
 
-// copied is where the sampler's files wait for Report.
+// copied is the folder that Collect copies the sampler's files to.
 func (w *watched) copied() string { return filepath.Join(w.Dir, ".memory") }
 
 func (o *observer) Collect(ctx context.Context) {

@@ -43,8 +43,8 @@ func (w *watched) summarize(ctx context.Context, outcome observe.Outcome) *resul
 
 // takeJVMReadings makes the JVM's readings the replica's samples, and returns the last.
 func (w *watched) takeJVMReadings(ctx context.Context, profiles []result.Profile, threads map[string][]string) (last reading, err error) {
-	lives := serverLives(w.copied())
-	if len(lives) == 0 {
+	processes := serverProcesses(w.copied())
+	if len(processes) == 0 {
 		return nil, nil
 	}
 	file, err := os.Create(filepath.Join(w.Dir, result.MemoryFile))
@@ -52,17 +52,17 @@ func (w *watched) takeJVMReadings(ctx context.Context, profiles []result.Profile
 		return nil, err
 	}
 	out := bufio.NewWriter(file)
-	for _, life := range lives {
-		pools := newChunks(life.times, threads)
+	for _, process := range processes {
+		pools := newChunks(process.times, threads)
 		for _, profile := range profiles {
 			if profile.Netty != nil && profile.Recording != "" {
 				err = errors.Join(err, pools.read(ctx, filepath.Join(w.run.Dir, profile.Recording)))
 			}
 		}
 		index := 0
-		err = errors.Join(err, life.each(func(r reading) {
+		err = errors.Join(err, process.each(func(r reading) {
 			runtime := r.accounts()
-			pools.carve(index, runtime)
+			pools.subdivide(index, runtime)
 			index++
 			usage, ok := r.usage()
 			if w.source = usage.MemorySource; !ok {

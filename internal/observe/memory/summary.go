@@ -11,8 +11,8 @@ import (
 	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
-// Memory grows steadily when its floor, which collections bring it back to, rises
-// through all but one of the window's stretches, and by enough to matter.
+// The window is divided into stretches. Memory grows steadily when its lowest value in a stretch,
+// which is what garbage collection leaves, rises in all but one of them, and by enough to matter.
 const (
 	stretches      = 10
 	shortestWindow = 30 * time.Second
@@ -72,7 +72,7 @@ func (s *summary) growth() *result.Growth {
 	}
 	first, middle, last := s.floors[0], s.floors[stretches/2], s.floors[stretches-1]
 	grown := last[ledger.Anonymous] - first[ledger.Anonymous]
-	// Memory that has all but levelled off is warming up.
+	// Memory whose growth has nearly stopped was only warming up.
 	levelled := last[ledger.Anonymous]-middle[ledger.Anonymous] < grown/4
 	if rises < stretches-2 || levelled || grown < leastGrowth || float64(grown) < leastShare*float64(first[ledger.Anonymous]) {
 		return nil

@@ -31,7 +31,7 @@ func Check(t *testing.T, definition observe.Definition) {
 		r.start()
 		window := r.measure(t.Context())
 		r.observers.End(t.Context())
-		return sound(t, r.finish(t.Context(), window))
+		return checkAccepted(t, r.finish(t.Context(), window))
 	}
 
 	t.Run("declarations", func(t *testing.T) {
@@ -43,17 +43,17 @@ func Check(t *testing.T, definition observe.Definition) {
 	t.Run("components in another order", func(t *testing.T) {
 		reversed := slices.Clone(replicas)
 		slices.Reverse(reversed)
-		if first, second := findings(t, whole(t, replicas...)), findings(t, whole(t, reversed...)); first != second {
+		if first, second := canonical(t, whole(t, replicas...)), canonical(t, whole(t, reversed...)); first != second {
 			t.Errorf("the order of the targets changes the result from\n%s\nto\n%s", first, second)
 		}
 	})
 	t.Run("no window", func(t *testing.T) {
 		r := prepared(t, replicas...)
 		r.start()
-		unmeasured(t, r.finish(t.Context(), nil))
+		checkUnmeasured(t, r.finish(t.Context(), nil))
 	})
 	t.Run("nothing started", func(t *testing.T) {
-		unmeasured(t, prepared(t, replicas...).finish(t.Context(), nil))
+		checkUnmeasured(t, prepared(t, replicas...).finish(t.Context(), nil))
 	})
 	t.Run("a failed Prepare", func(t *testing.T) {
 		// The engine cannot look into this image, and the context has ended.
@@ -62,12 +62,12 @@ func Check(t *testing.T, definition observe.Definition) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		_ = r.observers.Prepare(ctx, observe.Table{definition}, observe.Options{}, &r.Context) // an observer that needs neither succeeds
-		unmeasured(t, r.finish(t.Context(), nil))
+		checkUnmeasured(t, r.finish(t.Context(), nil))
 	})
 	t.Run("a window that never ends", func(t *testing.T) {
 		r := prepared(t, replicas...)
 		r.start()
-		sound(t, r.finish(t.Context(), r.measure(t.Context())))
+		checkAccepted(t, r.finish(t.Context(), r.measure(t.Context())))
 	})
 	t.Run("several windows", func(t *testing.T) {
 		r := prepared(t, replicas...)
@@ -77,7 +77,7 @@ func Check(t *testing.T, definition observe.Definition) {
 			window = r.measure(t.Context())
 			r.observers.End(t.Context())
 		}
-		sound(t, r.finish(t.Context(), window))
+		checkAccepted(t, r.finish(t.Context(), window))
 	})
 }
 
@@ -97,8 +97,8 @@ func checkDeclarations(t *testing.T, declared metric.Catalog) {
 	}
 }
 
-// sound checks that the whole report was taken, and that it names only the run's replicas.
-func sound(t *testing.T, r *result.Result) *result.Result {
+// checkAccepted checks that the whole report was taken, and that it names only the run's replicas.
+func checkAccepted(t *testing.T, r *result.Result) *result.Result {
 	t.Helper()
 	known := func(name string) bool {
 		return name == "" || slices.ContainsFunc(r.Components, func(c result.Component) bool { return c.Name == name })
@@ -124,15 +124,15 @@ func sound(t *testing.T, r *result.Result) *result.Result {
 	return r
 }
 
-func unmeasured(t *testing.T, r *result.Result) {
+func checkUnmeasured(t *testing.T, r *result.Result) {
 	t.Helper()
-	if sound(t, r); len(r.Metrics) > 0 {
+	if checkAccepted(t, r); len(r.Metrics) > 0 {
 		t.Errorf("metrics without a measured window: %v", r.Metrics)
 	}
 }
 
-// findings is a result as text, without the order of its lists.
-func findings(t *testing.T, r *result.Result) string {
+// canonical is a result as text, without the order of its lists.
+func canonical(t *testing.T, r *result.Result) string {
 	slices.SortFunc(r.Series, func(a, b result.Series) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Component, b.Component))
 	})

@@ -77,8 +77,8 @@ func (j *jfrRecorder) addFile(name string, content []byte) (path string) {
 
 func (j *jfrRecorder) dir() string { return j.root + recordingDir }
 
-// command is async-profiler's. The process id and time give each start a file of its own.
-// Only closed chunks outlive a kill, so without jfrsync, which holds them all back, they are short.
+// command is the command for async-profiler. The process id and time give each start a file of its own.
+// Only closed chunks survive a kill, so chunks are short. With jfrsync that would not help: it writes them all at the end.
 func (j *jfrRecorder) command(jfrsync string) string {
 	options := []string{"start", "jfr", "jfropts=3"} // no system properties, and no JVM arguments
 	switch {

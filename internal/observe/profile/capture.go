@@ -59,7 +59,7 @@ func (j *jfrRecorder) asked() jfc.Settings {
 	return j.plan.configuration.asked
 }
 
-// errEmpty is for the file that a killed JVM leaves, and the repository that a finished one does.
+// errEmpty is no failure: a killed JVM leaves an empty file, and one that finished leaves an empty repository.
 var errEmpty = errors.New("empty")
 
 func (j *jfrRecorder) take(ctx context.Context, r *capture, source string) error {
@@ -71,7 +71,7 @@ func (j *jfrRecorder) take(ctx context.Context, r *capture, source string) error
 		if chunks, _ := os.ReadDir(source); len(chunks) == 0 {
 			return errEmpty
 		}
-		// A last chunk that is unfinished is what a kill leaves, and no news.
+		// A kill always leaves the last chunk unfinished, so that needs no warning.
 		r.salvaged = true
 		_, err := recording.Join(ctx, source, r.path)
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // A wait for a recording goes on while it grows by minGrowth in each stallTime.
@@ -23,7 +24,7 @@ const (
 func (j *jfrRecorder) begin(context.Context) {}
 
 // end finishes a client's recording, since clients are closed before Collect and not waited
-// for long. With rate: find another window may follow, so there the client's exit has to do it.
+// for long. With rate: find another window may follow, so the recording goes on until the client exits.
 func (j *jfrRecorder) end(ctx context.Context) {
 	if len(j.Component.Client) > 0 && j.run.Scenario.Workload.Rate.Mode != scenario.RateFind {
 		j.finish(ctx)
@@ -40,12 +41,12 @@ func (j *jfrRecorder) collect(ctx context.Context) {
 	if err := j.Instance.CopyOut(ctx, recordingDir, incoming); err != nil {
 		j.warn("copying the recordings of %s failed: %v", j.Name, err)
 	}
-	j.log = complaints(filepath.Join(incoming, profilerLog))
+	j.log = logWarnings(filepath.Join(incoming, profilerLog))
 	// What has been copied is masked whatever else happens.
 	j.takeRecordings(context.WithoutCancel(ctx), incoming)
 }
 
-// finish asks the profiler to complete its file, and failing that has the program exit, which does too.
+// finish asks the profiler to complete its file, and if that fails stops the program, which also completes it.
 func (j *jfrRecorder) finish(ctx context.Context) {
 	if j.finished || j.Instance == nil || !j.Running() {
 		return
@@ -69,19 +70,14 @@ func (j *jfrRecorder) finish(ctx context.Context) {
 	}
 }
 
-// whileGrowing runs work, and ends its context once size has all but stood still for stall.
+// whileGrowing runs work, and ends its context once size has grown by less than minGrowth for the length of stall.
 func whileGrowing(ctx context.Context, stall time.Duration, size func(context.Context) int64, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("the recording did not grow for %s", stall)) })
 	defer watchdog.Stop()
 	go func() {
-		for reached := int64(0); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(stall / 6):
-			}
+		for reached := int64(0); wait.Sleep(ctx, stall/6) == nil; {
 			if now := size(ctx); now >= reached+minGrowth {
 				reached = now
 				watchdog.Reset(stall)
@@ -95,8 +91,8 @@ func whileGrowing(ctx context.Context, stall time.Duration, size func(context.Co
 	return err
 }
 
-// complaints picks async-profiler's warnings and errors from its log.
-func complaints(path string) string {
+// logWarnings picks async-profiler's warnings and errors from its log.
+func logWarnings(path string) string {
 	log, _ := os.ReadFile(path) // there is none if it never loaded
 	var lines []string
 	for line := range strings.Lines(string(log)) {

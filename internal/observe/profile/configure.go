@@ -53,7 +53,7 @@ func (p *plan) configure(ctx context.Context, t *observe.Target) error {
 	}
 	// These go in as a last file. As arguments they would change only the first
 	// mention of an event, while a JVM obeys the last.
-	last := safeguards(c.asked)
+	last := privacySettings(c.asked)
 	maps.Copy(last, p.profiling.JFREvents)
 	add(last)
 
@@ -88,7 +88,7 @@ func (p *plan) takeMerged(c *configuration, merged *imagejob.Merged) (err error)
 	if merged.NoTool {
 		p.fallBack("recorded with the JDK's profile configuration in place of [%s] and jfrEvents, since its Java runtime has no jfr configure; use an image with JDK 17 or later and its jfr tool",
 			strings.Join(c.names, ", "))
-		c.names, c.files, c.asked = []string{"profile"}, nil, safeguards(nil)
+		c.names, c.files, c.asked = []string{"profile"}, nil, privacySettings(nil)
 		maps.Copy(c.settings, c.asked)
 		c.content = c.settings.File("profile")
 	}

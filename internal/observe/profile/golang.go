@@ -10,11 +10,13 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent/goprof"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
 	requestTimeout = 30 * time.Second
-	// longestSlice is what a kill can cost. The gap between two slices is about a tenth of a second.
+	// longestSlice is the most of a profile that is lost when the process is killed.
+	// The gap between two slices is about a tenth of a second.
 	longestSlice = 10 * time.Second
 )
 
@@ -46,7 +48,7 @@ func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) 
 
 func (g *goRecorder) begin(ctx context.Context) {
 	g.recording, g.failure, g.started = goprof.Recording{}, nil, true
-	// Slices lose little to a restart, while a process that is killed takes its whole window along.
+	// A killed process loses a profile of the whole window, so one that may be killed is recorded in slices.
 	if g.exact = g.Agent != nil || jvm.IsPerfrun(g.Target) && !g.mayBeKilled(); g.exact {
 		path := goprof.Begin
 		if g.Agent != nil && g.run.Scenario.Pyroscope != nil {
@@ -82,8 +84,8 @@ func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
 	return profiles
 }
 
-// slice takes CPU profiles back to back: long ones while the window is known to last, and then short
-// ones, so that the last overhangs it by little, and only into the quiet after the last receipt.
+// slice takes CPU profiles back to back. They are long during the planned duration and short
+// after it, so that the last one reaches only a little past the window.
 func (g *goRecorder) slice(ctx context.Context) {
 	defer close(g.done)
 	began, longest := time.Now(), longestSlice
@@ -107,7 +109,7 @@ func (g *goRecorder) slice(ctx context.Context) {
 		case <-g.stop:
 			return
 		default:
-			time.Sleep(pause)
+			_ = wait.Sleep(ctx, pause) // the context ends only after stop is closed
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (g *goRecorder) report(_ context.Context, window *result.Window) []analysis
 		a.Notes = append(a.Notes, fmt.Sprintf("a Go profile cannot be cut, so this one includes %s outside the window, when no message moved", beyond.Round(100*time.Millisecond)))
 	}
 	if err := errors.Join(os.MkdirAll(g.Dir, 0o755), g.addCPU(&a), g.addCumulative(&a)); err != nil {
-		g.flag(&a, "its profiles could not be analysed: %v", err)
+		g.warnAndNote(&a, "its profiles could not be analysed: %v", err)
 	}
 	if g.exact {
 		a.allocated, a.sawGC = new(float64(g.recording.Allocated)), true
@@ -72,10 +72,10 @@ func (g *goRecorder) addCPU(a *analysis) error {
 		a.Notes = append(a.Notes, fmt.Sprintf("its CPU profile was taken in %d slices, with short gaps between them and at most the last one reaching past the window", len(parts)))
 	}
 	if g.failure != nil {
-		g.flag(a, "its CPU profile covers %s of the window, since it did not always answer: %v", time.Duration(merged.DurationNanos).Round(time.Second), g.failure)
+		g.warnAndNote(a, "its CPU profile covers %s of the window, since it did not always answer: %v", time.Duration(merged.DurationNanos).Round(time.Second), g.failure)
 	}
 	if len(merged.Sample) == 0 {
-		g.flag(a, "its CPU profile has no samples: it was probably idle, or the window is too short for 100 samples a second; raise the rate or the duration")
+		g.warnAndNote(a, "its CPU profile has no samples: it was probably idle, or the window is too short for 100 samples a second; raise the rate or the duration")
 		return nil
 	}
 	a.Unnamed = unnamedShare(merged)
@@ -114,11 +114,11 @@ func (g *goRecorder) addCumulative(a *analysis) error {
 		before, errBefore := pprof.ParseData(g.recording.Before[view.name])
 		after, errAfter := pprof.ParseData(g.recording.After[view.name])
 		if errBefore != nil || errAfter != nil {
-			g.flag(a, "it has no %s profile, since its pprof endpoint gave none at the window's start or end", view.name)
+			g.warnAndNote(a, "it has no %s profile, since its pprof endpoint gave none at the window's start or end", view.name)
 			continue
 		}
 		if len(after.Sample) == 0 && !jvm.IsPerfrun(g.Target) {
-			g.flag(a, "its %s profile is empty, probably because the program does not use runtime.%s", view.name, view.switchedOnBy)
+			g.warnAndNote(a, "its %s profile is empty, probably because the program does not use runtime.%s", view.name, view.switchedOnBy)
 			continue
 		}
 		p, restarted, err := growth(before, after)
@@ -161,7 +161,7 @@ func growth(before, after *pprof.Profile) (p *pprof.Profile, restarted bool, err
 	if slices.ContainsFunc(p.Sample, func(s *pprof.Sample) bool { return s.Value[0] < 0 }) {
 		return after, true, nil
 	}
-	// Delays are converted from ticks anew each time, which leaves crumbs where nothing happened.
+	// Delays are converted from ticks anew each time, so rounding leaves tiny differences where nothing happened.
 	p.Sample = slices.DeleteFunc(p.Sample, func(s *pprof.Sample) bool { return s.Value[0] == 0 || s.Value[1] <= 0 })
 	return p.Compact(), false, nil
 }

@@ -35,18 +35,18 @@ func (j *jfrRecorder) report(ctx context.Context, window *result.Window) (analys
 	for i, name := range j.names() {
 		a := analysis{Profile: j.describe(j.recordings[i], name, notes)}
 		if err := j.analyse(ctx, &a, j.recordings[i], window); err != nil {
-			j.flag(&a, "its recording could not be analysed: %v", err)
+			j.warnAndNote(&a, "its recording could not be analysed: %v", err)
 		}
 		analyses = append(analyses, a)
 	}
 	if c := j.plan.configuration; c != nil {
 		if found := c.differences(j.recordings[0].jdk, j.plan.library != nil); len(found) > 0 {
-			j.flag(&analyses[0], "JFR did not record as asked: %s", some(found, "; "))
+			j.warnAndNote(&analyses[0], "JFR did not record as asked: %s", joinFirst(found, "; "))
 		}
 		for _, silence := range c.silent(j.recordings, j.plan.profiling.JFREvents) {
-			// Without load, silence says nothing about the configuration.
+			// Without load, missing events do not mean that the configuration is wrong.
 			if window != nil {
-				j.flag(&analyses[0], "%s", silence)
+				j.warnAndNote(&analyses[0], "%s", silence)
 			}
 		}
 	}
@@ -126,12 +126,12 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 	}
 	a.Recording = wholeName
 	if len(c.damage) > 0 {
-		j.flag(a, "its recording is damaged: %s", some(c.damage, "; "))
+		j.warnAndNote(a, "its recording is damaged: %s", joinFirst(c.damage, "; "))
 	}
 	if c.salvaged && len(c.profiler) == 0 && j.plan.library != nil {
-		j.flag(a, "the JVM ended without finishing its recording, so the JDK's events were salvaged from its JFR repository; async-profiler's samples are lost, unless jfrConfigurations is []")
+		j.warnAndNote(a, "the JVM ended without finishing its recording, so the JDK's events were salvaged from its JFR repository; async-profiler's samples are lost, unless jfrConfigurations is []")
 	} else if c.salvaged {
-		j.flag(a, "the JVM ended without finishing its recording, which was salvaged but for its last seconds")
+		j.warnAndNote(a, "the JVM ended without finishing its recording, which was salvaged but for its last seconds")
 	}
 	if window == nil {
 		a.Notes = append(a.Notes, "nothing was measured, so there is only the whole recording")
@@ -139,7 +139,7 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 	}
 	from, to := window.From.Add(j.Offset), window.To.Add(j.Offset)
 	if !c.from.Before(to) || !c.to.After(from) {
-		j.flag(a, "its recording, from %s to %s, lies outside the measured window", c.from.UTC().Format(time.TimeOnly), c.to.UTC().Format(time.TimeOnly))
+		j.warnAndNote(a, "its recording, from %s to %s, lies outside the measured window", c.from.UTC().Format(time.TimeOnly), c.to.UTC().Format(time.TimeOnly))
 		return nil
 	}
 	measurement, measurementName := j.file(a.Name + ".measurement.jfr")
@@ -179,9 +179,9 @@ func (j *jfrRecorder) addViews(ctx context.Context, a *analysis, c *capture, mea
 	switch sampling := event != "" || j.plan.library == nil; {
 	case c.salvaged && len(c.profiler) == 0 && j.plan.library != nil:
 	case sampling && a.view("cpu") == nil && a.view("wall") == nil, len(a.Views) == 0:
-		j.flag(a, "its profile has no samples in the measured window: %s", j.whyNoSamples(c))
+		j.warnAndNote(a, "its profile has no samples in the measured window: %s", j.whyNoSamples(c))
 	case j.plan.profiling.PerfEvents && a.Sampler != "perf_events":
-		j.flag(a, "perf events were asked for, but it was sampled with %s; set event=cpu or a counter such as event=cycles in asyncProfilerOptions", cmp.Or(a.Sampler, "none"))
+		j.warnAndNote(a, "perf events were asked for, but it was sampled with %s; set event=cpu or a counter such as event=cycles in asyncProfilerOptions", cmp.Or(a.Sampler, "none"))
 	}
 	return nil
 }
@@ -214,7 +214,7 @@ func (j *jfrRecorder) addSummary(ctx context.Context, a *analysis, c *capture, m
 	for _, library := range summary.UnnamedNative.Libraries {
 		a.Unnamed.Libraries[library.Library] = library.Share
 		if strings.Contains(library.Library, "ld-musl") && library.Share >= manyUnnamed && (!j.plan.program.BareMusl || j.plan.image != "") {
-			j.flag(a, "%.0f%% of its samples have a frame in musl without a name; its musl-dbg may be of another version than its musl", 100*library.Share)
+			j.warnAndNote(a, "%.0f%% of its samples have a frame in musl without a name; its musl-dbg may be of another version than its musl", 100*library.Share)
 		}
 	}
 	return nil

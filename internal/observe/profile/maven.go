@@ -82,7 +82,7 @@ func (a artifact) fetchOnHost(ctx context.Context, dir string) error {
 	cmd := exec.CommandContext(ctx, "mvn", a.arguments(dir)...)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second // away from any pom.xml
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("mvn: %w: %s", err, gist(string(output), "[ERROR]"))
+		return fmt.Errorf("mvn: %w: %s", err, keyLine(string(output), "[ERROR]"))
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (j *jfrRecorder) addNetty(ctx context.Context, a *analysis, c *capture, who
 	if err := newfile.Replace(path, append(content, '\n')); err != nil {
 		return err
 	}
-	a.Netty = nettyGist(netty, recorded)
+	a.Netty = nettyOverview(netty, recorded)
 	a.Netty.File = name
 	if recorded("AllocateChunk") && recorded("FreeChunk") {
 		a.churned = new(float64(netty.ChunkAllocations.Count + netty.ChunkFrees.Count))
@@ -48,9 +48,9 @@ func (j *jfrRecorder) addNetty(ctx context.Context, a *analysis, c *capture, who
 	return nil
 }
 
-// nettyGist leaves out the kinds of event that were off, which would read as zero.
-func nettyGist(netty *recording.Netty, recorded func(event string) bool) *result.Netty {
-	gist := &result.Netty{}
+// nettyOverview leaves out the kinds of event that were off, which would read as zero.
+func nettyOverview(netty *recording.Netty, recorded func(event string) bool) *result.Netty {
+	overview := &result.Netty{}
 	for _, kind := range []struct {
 		event, name string
 		flow        recording.Flow
@@ -63,19 +63,19 @@ func nettyGist(netty *recording.Netty, recorded func(event string) bool) *result
 		{"ReturnChunk", "chunk returns", netty.ChunkReturns},
 	} {
 		if recorded(kind.event) {
-			gist.Figures = append(gist.Figures, figure(kind.name, kind.flow))
+			overview.Figures = append(overview.Figures, figure(kind.name, kind.flow))
 		}
 	}
 	for _, group := range netty.Groups {
 		if what, ok := strings.CutPrefix(group.Event, "Allocate"); ok {
 			words := strings.Fields(strings.Join([]string{group.Allocator, group.Memory, group.Chunk, group.Scope}, " "))
-			gist.Groups = append(gist.Groups, figure(strings.ToLower(what)+"s: "+strings.Join(words, ", "), group.Flow))
+			overview.Groups = append(overview.Groups, figure(strings.ToLower(what)+"s: "+strings.Join(words, ", "), group.Flow))
 		}
 	}
 	buffers := netty.BufferAllocations.Count > 0
 	for _, size := range netty.BufferSizes {
 		if buffers {
-			gist.Sizes = append(gist.Sizes, figure(size.Label, size.Flow))
+			overview.Sizes = append(overview.Sizes, figure(size.Label, size.Flow))
 		}
 	}
 	for _, pool := range netty.ThreadPools[:min(len(netty.ThreadPools), hottestMethods)] {
@@ -83,12 +83,12 @@ func nettyGist(netty *recording.Netty, recorded func(event string) bool) *result
 		if buffers {
 			flow = pool.Buffers
 		}
-		gist.Threads = append(gist.Threads, figure(pool.Name, flow))
+		overview.Threads = append(overview.Threads, figure(pool.Name, flow))
 	}
 	for _, finding := range netty.Findings {
-		gist.Findings = append(gist.Findings, finding.Message)
+		overview.Findings = append(overview.Findings, finding.Message)
 	}
-	return gist
+	return overview
 }
 
 func figure(name string, flow recording.Flow) result.NettyFigure {

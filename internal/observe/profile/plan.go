@@ -153,8 +153,8 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 	_, err := builder.Build(ctx, engine.BuildSpec{Tag: tag, Dockerfile: []byte(images.Alpine), Args: map[string]string{"BASE": t.Image.Ref}})
 	if err != nil {
 		reason := err.Error()
-		if failed, ok := errors.AsType[*engine.BuildError](err); ok {
-			reason = gist(reason+"\n"+failed.Output, "cannot install")
+		if failed, ok := errors.AsType[*engine.BuildError](err); ok && failed.Output != "" {
+			reason = keyLine(failed.Output, "cannot install")
 		}
 		p.fallBack("its musl has no debug symbols, and adding them failed (%s), so %s", reason, advice)
 		return
@@ -163,8 +163,8 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 	p.notes = append(p.notes, "musl's debug symbols were layered on its image as "+tag)
 }
 
-// gist picks the line of a tool's output that starts with prefix, or else its end.
-func gist(output, prefix string) string {
+// keyLine picks the line of a tool's output that starts with prefix, or else its end.
+func keyLine(output, prefix string) string {
 	output = strings.Join(termtext.Lines(output), "\n")
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, prefix) {

@@ -23,9 +23,9 @@ var private = map[string][]string{
 	jvmInformation:                   {"jvmArguments", "javaArguments"},
 }
 
-// safeguards turns off the private events that were not asked for, and turns on the record
+// privacySettings turns off the private events that were not asked for, and turns on the record
 // of settings. The JVM's description stays, and has its arguments masked afterwards.
-func safeguards(asked jfc.Settings) jfc.Settings {
+func privacySettings(asked jfc.Settings) jfc.Settings {
 	settings := jfc.Settings{"jdk.ActiveSetting#enabled": "true"}
 	for event := range private {
 		if key := event + "#enabled"; event != jvmInformation && asked[key] != "true" {

@@ -9,8 +9,8 @@ import (
 	"github.com/perfrun/perfrun/internal/format/jfc"
 )
 
-// takenOver lists the JDK's events that async-profiler turns off, to record them in its own way.
-var takenOver = []string{
+// replacedEvents lists the JDK's events that async-profiler turns off, to record them in its own way.
+var replacedEvents = []string{
 	"jdk.ExecutionSample", "jdk.NativeMethodSample", "jdk.CPUTimeSample", "jdk.JavaMonitorEnter", "jdk.ThreadPark",
 	"jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB", "jdk.ObjectAllocationSample", "jdk.OldObjectSample",
 }
@@ -24,7 +24,7 @@ func (c *configuration) differences(effective jfc.Settings, withProfiler bool) (
 		_, known := effective[event+"#enabled"]
 		switch on := c.settings[event+"#enabled"] != "false"; {
 		case !on && key != event+"#enabled":
-		case withProfiler && slices.Contains(takenOver, event) && effective[event+"#enabled"] == "false":
+		case withProfiler && slices.Contains(replacedEvents, event) && effective[event+"#enabled"] == "false":
 			if asked && on {
 				found = append(found, key+" has no effect, since async-profiler records that event in its own way")
 			}
@@ -63,13 +63,13 @@ func (c *configuration) silent(recordings []*capture, inline jfc.Settings) (foun
 		if strings.HasPrefix(custom[0], "io.netty.") {
 			cause = "Netty emits them from 4.2.4 on; for a program without that, set jfrConfigurations: [profile]"
 		}
-		found = append(found, fmt.Sprintf("none of the custom events of %s came (%s): %s", name, some(custom, ", "), cause))
+		found = append(found, fmt.Sprintf("none of the custom events of %s came (%s): %s", name, joinFirst(custom, ", "), cause))
 	}
 	return found
 }
 
-// some joins the first few items.
-func some(items []string, separator string) string {
+// joinFirst joins the first few items.
+func joinFirst(items []string, separator string) string {
 	const shown = 6
 	if len(items) > shown {
 		items = append(items[:shown:shown], fmt.Sprintf("and %d more", len(items)-shown))

@@ -59,8 +59,8 @@ func (a *analysis) view(name string) *result.ProfileView {
 	return nil
 }
 
-// flag warns about a profile, and says the same beside it in the report.
-func (r replica) flag(a *analysis, format string, args ...any) {
+// warnAndNote warns about a profile, and says the same beside it in the report.
+func (r replica) warnAndNote(a *analysis, format string, args ...any) {
 	note := fmt.Sprintf(format, args...)
 	a.Notes = append(a.Notes, note)
 	r.warn("%s: %s", a.Name, note)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // Application is the service name of all of perfrun's profiles. Labels tell them apart.
@@ -50,9 +52,7 @@ func (s Server) post(ctx context.Context, query url.Values, contentType string, 
 		if status != http.StatusTooManyRequests || attempt == attempts {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(attempt) * 500 * time.Millisecond):
-		case <-ctx.Done():
+		if wait.Sleep(ctx, time.Duration(attempt)*500*time.Millisecond) != nil {
 			return err
 		}
 	}
