@@ -52,9 +52,12 @@ func (a *agent) handleLoad(server wire.Server) {
 	handle(server, a, &a.applications, Final, func(apps *load.Applications, _ context.Context, _ None) ([]result.Application, error) {
 		return apps.Final()
 	})
-	handle(server, a, &a.applications, RestartConsumers, func(apps *load.Applications, ctx context.Context, r Restart) (None, error) {
-		_, err := apps.RestartConsumers(ctx, r.Fraction, r.Down)
-		return None{}, err
+	handle(server, a, &a.applications, StopConsumers, func(apps *load.Applications, ctx context.Context, stop Stop) (None, error) {
+		apps.StopConsumers(ctx, stop.Fault, stop.Fraction)
+		return None{}, nil
+	})
+	handle(server, a, &a.applications, StartConsumers, func(apps *load.Applications, ctx context.Context, fault int) (None, error) {
+		return None{}, apps.StartConsumers(ctx, fault)
 	})
 	handle(server, a, &a.applications, Hold, func(apps *load.Applications, ctx context.Context, _ None) (None, error) {
 		return None{}, apps.Hold(ctx)

@@ -41,12 +41,13 @@ const (
 	Send     wire.Method[load.Stage, measure.SendReport] = "send"
 	Manifest wire.Method[None, [][]byte]                 = "manifest"
 
-	Expect           wire.Method[[][]byte, None]                    = "expect"
-	Drain            wire.Method[load.Drain, []measure.DrainReport] = "drain"
-	Final            wire.Method[None, []result.Application]        = "final"
-	RestartConsumers wire.Method[Restart, None]                     = "restartConsumers"
-	Hold             wire.Method[None, None]                        = "hold"
-	Join             wire.Method[[]int, None]                       = "join"
+	Expect         wire.Method[[][]byte, None]                    = "expect"
+	Drain          wire.Method[load.Drain, []measure.DrainReport] = "drain"
+	Final          wire.Method[None, []result.Application]        = "final"
+	StopConsumers  wire.Method[Stop, None]                        = "stopConsumers"
+	StartConsumers wire.Method[int, None]                         = "startConsumers" // of that fault
+	Hold           wire.Method[None, None]                        = "hold"
+	Join           wire.Method[[]int, None]                       = "join"
 )
 
 // Broker is what setting up found out.
@@ -55,8 +56,8 @@ type Broker struct {
 	Ordered bool
 }
 
-// Restart reconnects a fraction of the consumers after a time down.
-type Restart struct {
+// Stop disconnects a fraction of the consumers for one fault.
+type Stop struct {
+	Fault    int
 	Fraction float64
-	Down     time.Duration
 }

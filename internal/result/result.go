@@ -55,9 +55,9 @@ type Result struct {
 	Components []Component `json:"components,omitempty"`
 	LogsKept   bool        `json:"logsKept"`
 
-	Workload      scenario.Workload `json:"workload"`
-	PlannedFaults []scenario.Fault  `json:"plannedFaults,omitempty"`
-	Variant       string            `json:"imageVariant,omitempty"`
+	Workload      scenario.Workload   `json:"workload"`
+	PlannedFaults []scenario.Settings `json:"plannedFaults,omitempty"`
+	Variant       string              `json:"imageVariant,omitempty"`
 	// Labels tell runs of one scenario apart, such as a matrix's values.
 	Labels   map[string]string `json:"labels,omitempty"`
 	Host     Host              `json:"host"`

@@ -20,31 +20,6 @@ type Scenario struct {
 	Pyroscope   *Pyroscope            `json:"pyroscope,omitempty" doc:"A Pyroscope server to send profiles to"`
 }
 
-// Fault is one disturbance. Exactly one of its actions is set.
-type Fault struct {
-	At    Duration `json:"at" doc:"When, from the first measured send"`
-	Every Duration `json:"every,omitempty" doc:"Repeat at this interval while sending lasts"`
-	Times Count    `json:"times,omitempty" min:"1" doc:"With every: stop after this many"`
-
-	Kill             string  `json:"kill,omitempty" doc:"SIGKILL this component, or one replica as NAME-2"`
-	Stop             string  `json:"stop,omitempty" doc:"SIGTERM this component or replica"`
-	Pause            string  `json:"pause,omitempty" doc:"Freeze this component or replica"`
-	Disconnect       string  `json:"disconnect,omitempty" doc:"Cut this component or replica off the network"`
-	RestartConsumers float64 `json:"restartConsumers,omitempty" max:"1" doc:"Reconnect this fraction of every application's consumers, above 0 and up to 1"`
-	Join             Count   `json:"join,omitempty" min:"1" doc:"This many applications start consuming only now"`
-
-	RestartAfter *Duration `json:"restartAfter,omitempty" doc:"With kill, stop or restartConsumers: start again after this long; a component without it stays down"`
-	For          Duration  `json:"for,omitempty" doc:"With pause or disconnect: how long"`
-}
-
-// Outage is how long the fault lasts.
-func (f Fault) Outage() Duration {
-	if f.RestartAfter != nil {
-		return *f.RestartAfter
-	}
-	return f.For
-}
-
 // Threshold is a limit on a metric, in the metric's base unit.
 type Threshold struct {
 	Text   string  `json:"text"`

@@ -30,7 +30,8 @@ type Applications struct {
 	budget       *budget.Budget
 	applications []*application
 
-	mu      sync.Mutex // guards which consumers should be connected
+	mu      sync.Mutex          // guards which consumers should be connected
+	stopped map[int][]*consumer // by fault
 	closing sync.Once
 	closed  bool
 }
@@ -41,7 +42,7 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 	if err != nil {
 		return nil, err
 	}
-	a := &Applications{config: config, driver: d, clock: clock, layout: layout, run: message.RunTag(config.Run), budget: budget.New(config.Budget)}
+	a := &Applications{config: config, driver: d, clock: clock, layout: layout, run: message.RunTag(config.Run), budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
 	var joining []*application
 	for _, id := range config.owned(int(config.Workload.Applications)) {
 		app := &application{agent: a, id: id, held: slices.Contains(config.Held, id)}

@@ -66,7 +66,8 @@ func TestDrainWaitsForWhatIsMissingAndNoLonger(t *testing.T) {
 		drain(time.Second, 30, 30)
 		_ = a.Join(t.Context(), nil)
 
-		go func() { _, _ = a.RestartConsumers(t.Context(), 1, 13*time.Second) }()
+		a.StopConsumers(t.Context(), 0, 1)
+		time.AfterFunc(13*time.Second, func() { _ = a.StartConsumers(t.Context(), 0) })
 		synctest.Wait()
 		r.mustSend(Stage{Messages: 60})
 		drain(10*time.Second, 60, 60)
@@ -111,7 +112,7 @@ func TestRestartsRotateAndAConsumersErrorEndsTheDrain(t *testing.T) {
 	a := newRig(t, testConfig(), w).applications[0]
 	w.opened = nil
 	for range 5 {
-		if restarted := must(a.RestartConsumers(t.Context(), 0.01, 0)); restarted != 2 {
+		if restarted := a.StopConsumers(t.Context(), 0, 0.01); a.StartConsumers(t.Context(), 0) != nil || restarted != 2 {
 			t.Errorf("restarted %d", restarted)
 		}
 	}

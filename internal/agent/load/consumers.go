@@ -135,30 +135,36 @@ func (a *Applications) Join(ctx context.Context, applications []int) error {
 	return a.connect(ctx, joining)
 }
 
-// RestartConsumers disconnects the next fraction of each application's
-// consumers, at least one, and connects them again after down.
-func (a *Applications) RestartConsumers(ctx context.Context, fraction float64, down time.Duration) (restarted int, err error) {
-	chosen := a.chooseRestarts(fraction)
+// StopConsumers disconnects the next fraction of each application's consumers, at
+// least one, until StartConsumers is called for the same fault.
+func (a *Applications) StopConsumers(ctx context.Context, fault int, fraction float64) (stopped int) {
+	chosen := a.chooseRestarts(fault, fraction)
 	// A close that fails, as when the broker is down too, has still disconnected.
 	_ = reconcile(ctx, chosen)
-	_ = wait.Sleep(ctx, down)
+	return len(chosen)
+}
+
+// StartConsumers connects the consumers that were stopped for a fault.
+func (a *Applications) StartConsumers(ctx context.Context, fault int) error {
 	a.mu.Lock()
+	chosen := a.stopped[fault]
 	for _, c := range chosen {
 		c.restarting = false
 	}
 	a.mu.Unlock()
 	// Another fault may have the broker away just now.
 	deadline := a.clock.Now() + int64(a.config.Workload.DrainTimeout)
-	for ctx.Err() == nil {
-		if err = reconcile(ctx, chosen); err == nil || a.clock.Now() > deadline {
-			return len(chosen), err
+	for {
+		if err := reconcile(ctx, chosen); err == nil || a.clock.Now() > deadline {
+			return err
 		}
-		_ = wait.Sleep(ctx, reconnectPause)
+		if err := wait.Sleep(ctx, reconnectPause); err != nil {
+			return err
+		}
 	}
-	return len(chosen), context.Cause(ctx)
 }
 
-func (a *Applications) chooseRestarts(fraction float64) (chosen []*consumer) {
+func (a *Applications) chooseRestarts(fault int, fraction float64) (chosen []*consumer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, app := range a.applications {
@@ -172,5 +178,6 @@ func (a *Applications) chooseRestarts(fraction float64) (chosen []*consumer) {
 			}
 		}
 	}
+	a.stopped[fault] = chosen
 	return chosen
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Version changes whenever launcher and agent could misread each other.
-const Version = 1
+const Version = 2
 
 const (
 	headerSize = 10

@@ -150,7 +150,7 @@ func TestDifferences(t *testing.T) {
 	}{
 		"workload.rate.perSecond": {func(r *result.Result) { r.Workload.Rate.PerSecond = []float64{9} }, true},
 		"workload.partitions":     {func(r *result.Result) { r.Workload.Partitions = 3 }, true},
-		"faults":                  {func(r *result.Result) { r.PlannedFaults = []scenario.Fault{{Kill: "broker"}} }, true},
+		"faults":                  {func(r *result.Result) { r.PlannedFaults = []scenario.Settings{{"kill": "broker"}} }, true},
 		"engine":                  {func(r *result.Result) { r.Engine = "local" }, true},
 		"imageVariant":            {func(r *result.Result) { r.Variant = "wolfi" }, true},
 		"host.cpus":               {func(r *result.Result) { r.Host.CPUs = 2 }, true},

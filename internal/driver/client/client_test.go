@@ -66,7 +66,8 @@ func exchange(t testing.TB, d driver.Driver, w scenario.Workload, stage load.Sta
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, restartErr := applications.RestartConsumers(t.Context(), 1, 0)
+	applications.StopConsumers(t.Context(), 0, 1)
+	restartErr := applications.StartConsumers(t.Context(), 0)
 	stage.Start = clock.Now()
 	_, sendErr := gateways.Send(t.Context(), stage)
 	expectErr := applications.Expect(gateways.Manifest()[0])

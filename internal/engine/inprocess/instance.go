@@ -35,7 +35,8 @@ type process struct {
 	cpu    time.Duration
 }
 
-func serve(ctx context.Context, log io.Writer) int {
+// Serve is the default Program.
+func Serve(ctx context.Context, log io.Writer) int {
 	_, _ = io.WriteString(log, "Server is ready\n")
 	<-ctx.Done()
 	return 0
@@ -65,7 +66,7 @@ func (i *Instance) latest() *process {
 func (i *Instance) Start(context.Context) error {
 	program := i.scope.engine.Programs[i.spec.Component]
 	if program == nil {
-		program = serve
+		program = Serve
 	}
 	p := &process{exited: make(chan struct{})}
 	p.alive, p.signal = context.WithCancel(context.Background())

@@ -43,7 +43,7 @@ func (e *experiment) check(ctx context.Context) error {
 // planned is a made-up run with the side's settings, so that compare can refuse the sides before any real run.
 func (s *side) planned() *compare.Side {
 	plan := s.loaded.Scenario
-	r := &result.Result{Status: result.Passed, Scenario: s.loaded.Name, Workload: plan.Workload.Public(), PlannedFaults: plan.Faults}
+	r := &result.Result{Status: result.Passed, Scenario: s.loaded.Name, Workload: plan.Workload.Public(), PlannedFaults: plan.PlannedFaults()}
 	for name, c := range plan.Components {
 		r.Components = append(r.Components, result.Component{Name: name, Profiling: c.Profiling})
 	}

@@ -67,7 +67,7 @@ func (g *goRecorder) begin(ctx context.Context) {
 
 func (g *goRecorder) mayBeKilled() bool {
 	for _, fault := range g.run.Scenario.Faults {
-		if target := fault.Kill + fault.Stop; target == g.Name || target == g.Spec.Component {
+		if fault.Action.Occupies().Takes(g.Spec.Component, g.Name) {
 			return true
 		}
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -139,9 +138,8 @@ func plannedRestarts(s *scenario.Scenario, component, host string) (restarts int
 	// Where the length of sending is not known, this many is what every engine allows.
 	const openEnded = 50
 	for _, f := range s.Faults {
-		target := cmp.Or(f.Kill, f.Stop)
-		switch {
-		case f.RestartAfter == nil || target != component && target != host:
+		switch occupied := f.Action.Occupies(); {
+		case occupied.Forever || !occupied.Takes(component, host):
 		case f.Every == 0:
 			restarts++
 		case f.Times > 0:

@@ -6,182 +6,184 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
-	"github.com/perfrun/perfrun/internal/run/cluster"
-	"github.com/perfrun/perfrun/internal/run/fleet"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
-const (
-	stopGrace     = 30 * time.Second
-	engineTimeout = time.Minute
-)
+var errSendingOver = errors.New("sending was over")
 
-// Injector applies faults on the run's clock.
+// Injector applies a scenario's faults on the run's clock.
 type Injector struct {
-	Cluster *cluster.Cluster
-	Fleet   *fleet.Fleet
-	Now     func() time.Time
-	Say     func(string)
-	Warn    func(result.Warning)
+	Scenario  *scenario.Scenario
+	Replicas  func(target string) []Replica
+	Consumers Consumers
+	Now       func() time.Time
+	Say       func(string)
+	Warn      func(result.Warning)
 
-	all     sync.WaitGroup
-	stop    func()
-	mu      sync.Mutex
-	applied []measure.Fault
+	all        sync.WaitGroup
+	endSending context.CancelFunc
+
+	mu       sync.Mutex
+	underWay []*activeTurn
+	applied  []measure.Fault
 }
 
-// Run applies the scenario's faults from start until sending is closed, or the
-// planned length is over. It returns when each one that began has ended.
+type activeTurn struct {
+	turn
+	undone chan struct{}
+}
+
+// Start applies the faults in the background, timed from start. None begins after
+// Finish, or after the planned length of sending if that is not zero.
 func (in *Injector) Start(ctx context.Context, start time.Time, length time.Duration) {
-	sendingCtx, stop := context.WithCancel(context.Background())
-	in.stop = stop
-	sending := sendingCtx.Done()
-	joiners := Joiners(in.Cluster.Scenario)
-	for i, f := range in.Cluster.Scenario.Faults {
-		in.all.Go(func() {
-			action, target := describe(f)
-			for at, count := f.At.Std(), 0; ; count++ {
-				if length > 0 && at >= length || !in.await(ctx, start.Add(at), sending) {
-					if count == 0 && ctx.Err() == nil {
-						in.record(measure.Fault{Fault: result.Fault{Action: action, Target: target, At: start.Add(at),
-							Error: fmt.Sprintf("sending was over before %s; send for longer, or move the fault earlier", f.At)}})
-					} else if count < int(f.Times) && ctx.Err() == nil {
-						in.Warn(result.Warningf(result.KindFault, target, "the fault %s %s came %d of its %d times before sending was over", action, target, count, f.Times))
-					}
-					return
-				}
-				if !in.apply(ctx, f, joiners[i]) || f.Every == 0 || count+1 == int(f.Times) {
-					return
-				}
-				at += f.Every.Std()
-				for start.Add(at).Before(in.Now()) {
-					in.Warn(result.Warningf(result.KindFault, target, "the fault %s %s took longer than its interval of %s, so some turns were skipped", action, target, f.Every))
-					at += f.Every.Std()
-				}
-			}
-		})
+	var sending context.Context
+	sending, in.endSending = context.WithCancel(ctx)
+	for i, joiners := range in.Scenario.Joiners() {
+		in.all.Go(func() { in.repeat(ctx, sending, Target{Fault: i, Joiners: joiners}, start, length) })
 	}
 }
 
-func (in *Injector) await(ctx context.Context, when time.Time, sending <-chan struct{}) bool {
-	select {
-	case <-time.After(when.Sub(in.Now())):
-		return true
-	case <-sending:
-	case <-ctx.Done():
-	}
-	return false
-}
-
-// JoinAll lets every held application in now, as a fault would.
+// JoinAll lets every held application in, in the background, as a join fault would.
 func (in *Injector) JoinAll(ctx context.Context) {
-	everyone := make([]int, in.Cluster.Scenario.Workload.Applications)
+	everyone := make([]int, in.Scenario.Workload.Applications)
 	for i := range everyone {
 		everyone[i] = i
 	}
-	in.all.Go(func() { in.apply(ctx, scenario.Fault{Join: scenario.Count(len(everyone))}, everyone) })
+	in.all.Go(func() { in.apply(ctx, scenario.Fault{Name: "join", Action: &join{}}, Target{Joiners: everyone}) })
 }
 
 // Finish lets no further fault begin, and returns when those under way have ended.
 func (in *Injector) Finish() {
-	if in.stop != nil {
-		in.stop()
+	if in.endSending != nil {
+		in.endSending()
 	}
 	in.all.Wait()
 }
 
-func (in *Injector) apply(ctx context.Context, f scenario.Fault, joiners []int) (ok bool) {
-	action, target := describe(f)
-	in.Say(fmt.Sprintf("fault: %s %s", action, target))
-	applied := measure.Fault{Fault: result.Fault{Action: action, Target: target, At: in.Now()}, Joiners: joiners}
-	var err error
-	switch action {
-	case join:
-		err = in.Fleet.Join(ctx, joiners)
-	case restartConsumers:
-		var down time.Duration
-		if f.RestartAfter != nil {
-			down = f.RestartAfter.Std()
+// repeat applies each turn of one fault.
+func (in *Injector) repeat(ctx, sending context.Context, target Target, start time.Time, length time.Duration) {
+	f, t := in.Scenario.Faults[target.Fault], firstTurn(in.Scenario, target.Fault)
+	warn := func(format string, args ...any) {
+		in.Warn(result.Warningf(result.KindFault, t.Target, "the fault %s %s %s", f.Name, targetOf(f), fmt.Sprintf(format, args...)))
+	}
+	for count := scenario.Count(0); ; count++ {
+		var release func()
+		err := errSendingOver
+		if (length == 0 || t.at.Std() < length) && wait.Sleep(sending, start.Add(t.at.Std()).Sub(in.Now())) == nil {
+			release, err = in.occupy(sending, t)
 		}
-		err = in.Fleet.RestartConsumers(ctx, f.RestartConsumers, down)
-	default:
-		err = in.onEach(target, func(m *cluster.Member) error { return disturb(ctx, m, f) })
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+		case !errors.Is(err, errSendingOver):
+			in.record(f, target, start.Add(t.at.Std()), time.Time{}, err)
+		case count == 0:
+			in.record(f, target, start.Add(t.at.Std()), time.Time{}, fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, f.At))
+		case count < f.Times:
+			warn("came %d of its %d times before sending was over", count, f.Times)
+		}
+		if err != nil {
+			return
+		}
+		applied := in.apply(ctx, f, target)
+		release()
+		if !applied || f.Every == 0 || count+1 == f.Times {
+			return
+		}
+		for t.at += f.Every; start.Add(t.at.Std()).Before(in.Now()); t.at += f.Every {
+			warn("took longer than its interval of %s, so some turns were skipped", f.Every)
+		}
 	}
-	staysDown := (action == kill || action == stop) && f.RestartAfter == nil
-	switch {
-	case err != nil && ctx.Err() == nil:
-		applied.Error = err.Error()
-	case err == nil && !staysDown:
-		applied.Ended = in.Now()
-	}
-	in.record(applied)
-	return err == nil
 }
 
-func (in *Injector) onEach(target string, do func(*cluster.Member) error) error {
-	members := in.Cluster.Find(target)
-	errs := make([]error, len(members))
-	var all sync.WaitGroup
-	for i, m := range members {
-		all.Go(func() { errs[i] = do(m) })
+// occupy holds a turn to the rule for overlaps. It waits for a fault that should be over
+// but is still being undone, such as a restart that is not ready yet.
+func (in *Injector) occupy(sending context.Context, next turn) (release func(), err error) {
+	own := &activeTurn{next, make(chan struct{})}
+	for other := in.add(own); other != nil; other = in.add(own) {
+		if !other.overBy(next.at) {
+			return nil, errors.New(other.refusal(next))
+		}
+		select {
+		case <-other.undone:
+		case <-sending.Done():
+			return nil, errSendingOver
+		}
 	}
-	all.Wait()
-	return errors.Join(errs...)
+	return func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if !own.Forever {
+			in.underWay = slices.DeleteFunc(in.underWay, func(t *activeTurn) bool { return t == own })
+			close(own.undone)
+		}
+	}, nil
 }
 
-func disturb(ctx context.Context, m *cluster.Member, f scenario.Fault) error {
-	action, _ := describe(f)
-	if pauser, ok := m.Instance.(engine.Pauser); ok && action == pause {
-		return during(ctx, f.For.Std(), pauser.Pause, pauser.Resume)
-	}
-	if disconnecter, ok := m.Instance.(engine.Disconnecter); ok && action == disconnect {
-		return during(ctx, f.For.Std(), disconnecter.Disconnect, disconnecter.Reconnect)
-	}
-	signal, ok := map[string]syscall.Signal{kill: syscall.SIGKILL, stop: syscall.SIGTERM}[action]
-	if !ok {
-		return fmt.Errorf("this engine cannot %s %s", action, m.Name)
-	}
-	grace, cancel := context.WithTimeout(ctx, stopGrace)
-	defer cancel()
-	if err := m.End(grace, signal); err != nil || f.RestartAfter == nil {
-		return err
-	}
-	if err := wait.Sleep(ctx, f.RestartAfter.Std()); err != nil {
-		return err
-	}
-	return m.Start(ctx)
-}
-
-// during undoes a disturbance even when the run is cancelled, so that evidence can be collected.
-func during(ctx context.Context, d time.Duration, do, undo func(context.Context) error) error {
-	bounded := func(call func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
-		defer cancel()
-		return call(ctx)
-	}
-	if err := bounded(do); err != nil {
-		return err
-	}
-	return errors.Join(wait.Sleep(ctx, d), bounded(undo))
-}
-
-func (in *Injector) record(applied measure.Fault) {
+// add notes that a turn is under way, or returns the one that excludes it.
+func (in *Injector) add(next *activeTurn) (excluding *activeTurn) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	applied.Replica = in.Cluster.Find(applied.Target)[0].Name
+	for _, other := range in.underWay {
+		if other.excludes(next.turn) {
+			return other
+		}
+	}
+	in.underWay = append(in.underWay, next)
+	return nil
+}
+
+// apply carries out one turn on every replica of its target, and reports whether that worked.
+func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target) bool {
+	in.Say(fmt.Sprintf("fault: %s %s", f.Name, targetOf(f)))
+	action, occupied, began := f.Action.(Action), f.Action.Occupies(), in.Now()
+	replicas := []Replica{{}}
+	if occupied.Target != "" {
+		replicas = in.Replicas(occupied.Target)
+	}
+	errs := make([]error, len(replicas))
+	var all sync.WaitGroup
+	for i, replica := range replicas {
+		target := Target{Replica: replica, Consumers: in.Consumers, Fault: target.Fault, Joiners: target.Joiners}
+		all.Go(func() {
+			if errs[i] = action.Apply(ctx, target); errs[i] == nil && !occupied.Forever {
+				errs[i] = errors.Join(wait.Sleep(ctx, occupied.For.Std()), action.Undo(ctx, target))
+			}
+		})
+	}
+	all.Wait()
+
+	switch err := errors.Join(errs...); {
+	case err == nil && !occupied.Forever:
+		in.record(f, target, began, in.Now(), nil)
+	case ctx.Err() != nil:
+		in.record(f, target, began, time.Time{}, nil) // what ended the run is the cause
+	default:
+		in.record(f, target, began, time.Time{}, err)
+	}
+	return errors.Join(errs...) == nil
+}
+
+func (in *Injector) record(f scenario.Fault, target Target, at, ended time.Time, err error) {
+	applied := measure.Fault{
+		Fault: result.Fault{Action: f.Name, Target: targetOf(f), At: at, Ended: ended}, Replica: in.Replicas(targetOf(f))[0].Name, Joiners: target.Joiners,
+	}
+	if err != nil {
+		applied.Error = err.Error()
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	in.applied = append(in.applied, applied)
 }
 
-// Applied lists every occurrence so far, the earliest first.
+// Applied lists every turn so far, the earliest first.
 func (in *Injector) Applied() []measure.Fault {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return slices.SortedFunc(slices.Values(in.applied), func(a, b measure.Fault) int { return a.At.Compare(b.At) })
+	return slices.SortedStableFunc(slices.Values(in.applied), func(a, b measure.Fault) int { return a.At.Compare(b.At) })
 }

@@ -141,9 +141,15 @@ func (f *Fleet) Machines(ctx context.Context) ([]measure.Machine, error) {
 	return broadcast(ctx, f.All(), agent.Describe, quickTimeout, agent.None{})
 }
 
-// RestartConsumers reconnects a fraction of every application's consumers.
-func (f *Fleet) RestartConsumers(ctx context.Context, fraction float64, down time.Duration) error {
-	_, err := broadcast(ctx, f.Applications, agent.RestartConsumers, down+connectTimeout, agent.Restart{Fraction: fraction, Down: down})
+// StopConsumers disconnects a fraction of every application's consumers for one fault.
+func (f *Fleet) StopConsumers(ctx context.Context, fault int, fraction float64) error {
+	_, err := broadcast(ctx, f.Applications, agent.StopConsumers, connectTimeout, agent.Stop{Fault: fault, Fraction: fraction})
+	return err
+}
+
+// StartConsumers connects those that were stopped for a fault.
+func (f *Fleet) StartConsumers(ctx context.Context, fault int) error {
+	_, err := broadcast(ctx, f.Applications, agent.StartConsumers, connectTimeout, fault)
 	return err
 }
 

@@ -24,7 +24,7 @@ func checkEngine(loaded *loader.Loaded, info engine.Info) (warnings []result.War
 		warnings = append(warnings, result.Warning{Kind: result.KindEngine,
 			Message: "workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local"})
 	}
-	return warnings, cmp.Or(faults.Check(s.Faults, info), needs.Check(info.MemoryBytes, info.FreeDiskBytes))
+	return warnings, cmp.Or(faults.All.CheckEngine(s.Faults, info), needs.Check(info.MemoryBytes, info.FreeDiskBytes))
 }
 
 func loopbackBroker(s *scenario.Scenario) bool {

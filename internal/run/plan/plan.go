@@ -12,7 +12,6 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
-	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/session"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -67,7 +66,7 @@ func warmUp(s *session.Session) error {
 	if m.Sends.Sent > 0 && m.Sends.Acknowledged == 0 {
 		return s.Fail(session.BrokerError{Err: errors.New("the broker took no message of the warm-up: " + verdict.Sends(m.Poll.Sends))})
 	}
-	late := slices.Concat(faults.Joiners(s.Scenario())...)
+	late := slices.Concat(s.Scenario().Joiners()...)
 	for app, drain := range m.Drains {
 		if drain.Missing > 0 && !slices.Contains(late, app) {
 			s.Warn(result.Warning{Kind: result.KindWarmUpBacklog, Doubt: true, Message: fmt.Sprintf(

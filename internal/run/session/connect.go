@@ -44,8 +44,15 @@ func (s *Session) connect(ctx context.Context) error {
 	if err := agents.Open(ctx, broker.Limits); err != nil {
 		return BrokerError{err}
 	}
-	t.injector = &faults.Injector{Cluster: s.cluster, Fleet: agents, Now: s.journal.now, Say: s.Say, Warn: s.Warn}
+	t.injector = &faults.Injector{Scenario: s.Scenario(), Replicas: s.replicas, Consumers: agents, Now: s.journal.now, Say: s.Say, Warn: s.Warn}
 	return t.watch(ctx, s.observers.Samplers(), s.abort)
+}
+
+func (s *Session) replicas(target string) (all []faults.Replica) {
+	for _, m := range s.cluster.Find(target) {
+		all = append(all, faults.Replica{Name: m.Name, Instance: m.Instance, End: m.End, Start: m.Start})
+	}
+	return all
 }
 
 func (s *Session) agents(role string, workload scenario.Workload) (agents []fleet.Agent) {
@@ -53,7 +60,7 @@ func (s *Session) agents(role string, workload scenario.Workload) (agents []flee
 	for shard, m := range members {
 		config := load.Config{
 			Run: s.config.Scope.ID, Workload: workload, Shard: shard, Shards: len(members),
-			Held:   slices.Concat(faults.Joiners(s.Scenario())...),
+			Held:   slices.Concat(s.Scenario().Joiners()...),
 			Budget: int64(cmp.Or(m.Component.Memory.Budget, m.Component.Resources.Memory/2)), SpillDir: s.scope.Root(m.Name) + "/tmp",
 		}
 		for _, word := range m.Component.Client {

@@ -74,9 +74,12 @@ func (l *loader) scalar(n *tree.Node, path string) (template, bool) {
 
 func (l *loader) decodeSection(n *tree.Node, v reflect.Value, path string) {
 	for _, f := range l.fieldsOf(v.Type()) {
-		if !f.driver {
+		if !f.driver && !f.action {
 			l.decodeField(n, v.FieldByIndex(f.index), path, f)
 		}
+	}
+	if fault, ok := v.Addr().Interface().(*scenario.Fault); ok {
+		l.decodeAction(n, fault, path)
 	}
 }
 

@@ -69,7 +69,7 @@ func kindName(t reflect.Type, f field) string {
 func TestReferenceHasEveryKey(t *testing.T) {
 	tables := map[string]string{}
 	var files []string
-	newLayout(nil).eachSetting(scenarioType, "", func(path string, f field) {
+	newLayout(nil, nil).eachSetting(scenarioType, "", func(path string, f field) {
 		if f.doc == "" {
 			t.Errorf("%s has no doc tag", path)
 		}
@@ -104,7 +104,7 @@ func TestReferenceHasEveryKey(t *testing.T) {
 }
 
 func TestTagsAreReadable(t *testing.T) {
-	newLayout(nil).eachSetting(scenarioType, "", func(path string, f field) {
+	newLayout(nil, nil).eachSetting(scenarioType, "", func(path string, f field) {
 		l := newLoader(Options{})
 		if f.def != "" {
 			l.decode(defaultNode(f), reflect.New(f.typ).Elem(), path, f)

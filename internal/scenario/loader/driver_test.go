@@ -70,7 +70,7 @@ func TestADefinitionIsAllThatADriverNeeds(t *testing.T) {
 	contains(t, mustFail(t, "s.yaml", with("workload.pigeon.flok=1")), `did you mean "flock"?`)
 	contains(t, mustFail(t, "s.yaml", with("workload.url=pigeons://broker")), "the choices are coo")
 
-	schema, err := newLayout(pigeon).schema()
+	schema, err := newLayout(pigeon, nil).schema()
 	if err != nil || strings.Contains(string(schema), `"acks"`) {
 		t.Errorf("%v, or the schema has the settings of a driver that is not in the table", err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivers"
+	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -20,11 +21,14 @@ type field struct {
 	def, min, max string
 	// driver marks the settings of one driver, which count only when it is chosen. They have no index.
 	driver bool
+	// action marks a key of a fault that belongs to its Action.
+	action bool
 }
 
 var (
 	scenarioType  = reflect.TypeFor[scenario.Scenario]()
 	workloadType  = reflect.TypeFor[scenario.Workload]()
+	faultType     = reflect.TypeFor[scenario.Fault]()
 	fileType      = reflect.TypeFor[scenario.File]()
 	rateType      = reflect.TypeFor[scenario.Rate]()
 	payloadType   = reflect.TypeFor[scenario.Payload]()
@@ -38,14 +42,18 @@ var (
 	fieldCache sync.Map // reflect.Type to []field
 )
 
-// layout knows the settings of every section. Those of the workload depend on the drivers.
+// layout knows the settings of every section. Those of the workload depend on the drivers, and those of a fault on its kinds.
 type layout struct {
-	drivers  driver.Table
-	workload []field
+	drivers         driver.Table
+	faults          faults.Table
+	workload, fault []field
 }
 
-// newLayout takes nil for perfrun's own drivers.
-func newLayout(table driver.Table) layout {
+// newLayout takes nil for perfrun's own drivers, and for its own kinds of fault.
+func newLayout(table driver.Table, kinds faults.Table) layout {
+	if kinds == nil {
+		kinds = faults.All
+	}
 	if table == nil {
 		table = drivers.All
 	}
@@ -54,13 +62,16 @@ func newLayout(table driver.Table) layout {
 	for _, d := range table {
 		fields = append(fields, field{key: d.Name, doc: "Settings of the " + d.Name + " driver", typ: reflect.TypeOf(d.NewSettings()).Elem(), driver: true})
 	}
-	return layout{drivers: table, workload: fields}
+	return layout{drivers: table, faults: kinds, workload: fields, fault: faultFields(kinds)}
 }
 
 // fieldsOf lists the settings of a section, in the order declared.
 func (l layout) fieldsOf(t reflect.Type) []field {
-	if t == workloadType {
+	switch t {
+	case workloadType:
 		return l.workload
+	case faultType:
+		return l.fault
 	}
 	return declaredFields(t)
 }

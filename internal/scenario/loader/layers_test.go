@@ -109,7 +109,7 @@ func TestOverrides(t *testing.T) {
 	equal(t, "workload", []any{w.DrainTimeout.Std(), w.InFlightBytes, w.InFlight, w.Topics, w.Settings["storage"], w.TLS == nil},
 		[]any{90 * time.Second, scenario.Size(3 << 29), scenario.Count(10000), scenario.Count(3), "memory", true})
 	equal(t, "rate", w.Rate, scenario.Rate{Mode: scenario.RateSteps, PerSecond: []float64{1000, 2500}})
-	equal(t, "faults", s.Faults, []scenario.Fault{{At: scenario.Duration(3 * time.Second), Kill: "side-car"}, {At: scenario.Duration(4 * time.Second), Join: 1}})
+	equal(t, "faults", fmt.Sprint(s.PlannedFaults()), "[map[at:3 kill:side-car] map[at:4 join:1]]")
 	equal(t, "env", side.Env, map[string]string{"javaOpts": "b", "NEW_ONE": "[a, b]", "a.b": "{{host}}"})
 	equal(t, "files", side.Files, map[string]scenario.File{"/etc/a.conf": {Content: "a=b", Executable: true}})
 	equal(t, "command", side.Command, []string{"run", "--name", "a b", "c d", "", "3", "${HOME}"})

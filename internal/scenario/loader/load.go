@@ -11,6 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 	"github.com/perfrun/perfrun/internal/scenario/tree"
@@ -27,6 +28,8 @@ type Options struct {
 	Metrics func(*scenario.Scenario) metric.Catalog
 	// Drivers are those that the scenario can choose from; nil stands for perfrun's own.
 	Drivers driver.Table
+	// Faults are the kinds of fault that it can have; nil stands for perfrun's own.
+	Faults faults.Table
 }
 
 // Loaded is a valid scenario, with what is needed to write it down safely.
@@ -100,7 +103,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 func newLoader(o Options) *loader {
 	l := &loader{
 		findings: findings{origins: map[string]tree.Origin{}, failed: map[string]bool{}},
-		layout:   newLayout(o.Drivers),
+		layout:   newLayout(o.Drivers, o.Faults),
 		env:      map[string]string{},
 		written:  map[string]*written{},
 		secrets:  secrets{variables: map[string]string{}, homes: map[string]string{}, taken: map[string]bool{}},

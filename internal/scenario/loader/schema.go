@@ -32,7 +32,7 @@ const variablePattern = `\$\{`
 
 // Schema is the JSON Schema of a scenario or config file, for editors. Any
 // setting may be null, which deletes it, or a variable.
-func Schema() ([]byte, error) { return newLayout(nil).schema() }
+func Schema() ([]byte, error) { return newLayout(nil, nil).schema() }
 
 func (l layout) schema() ([]byte, error) {
 	root := l.schemaOf(scenarioType, field{})

@@ -69,6 +69,10 @@ func (w *writer) node(v reflect.Value, at string) *yaml.Node {
 		return w.noted(textNode(escape(value.Text)), at)
 	case scenario.JFRConfiguration:
 		return w.noted(textNode(escape(w.jfcName(value))), at)
+	case scenario.Fault:
+		n := w.section(v, at)
+		n.Content = append(n.Content, w.section(reflect.ValueOf(value.Action).Elem(), at).Content...)
+		return n
 	case scenario.File:
 		return w.file(value, at)
 	case scenario.Payload:
@@ -99,6 +103,9 @@ func (w *writer) section(v reflect.Value, at string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	for _, f := range w.fieldsOf(v.Type()) {
 		inner := childPath(at, f.key)
+		if f.action {
+			continue
+		}
 		if f.driver {
 			if f.key == w.driver {
 				n.Content = append(n.Content, textNode(f.key), w.node(reflect.ValueOf(w.settings), inner))

@@ -1,0 +1,98 @@
+// Package faults has the kinds of fault, checks a scenario's faults, and applies them on time.
+package faults
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"syscall"
+
+	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// All lists every kind of fault. A new one is a file and a row here.
+var All = Table{
+	{Name: "kill", New: func() Action { return &kill{} }},
+	{Name: "stop", New: func() Action { return &stop{} }},
+	{Name: "pause", New: func() Action { return &pause{} }, Supported: func(e engine.Info) bool { return e.CanPause }},
+	{Name: "disconnect", New: func() Action { return &disconnect{} }, Supported: func(e engine.Info) bool { return e.CanDisconnect }},
+	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
+	{Name: "join", New: func() Action { return &join{} }},
+}
+
+// Table lists kinds of fault.
+type Table []Definition
+
+// Definition is one kind of fault.
+type Definition struct {
+	// Name is the YAML key that chooses it, and the key of one field of its settings.
+	Name string
+	// New returns a pointer to its settings: a struct with the tags of package scenario.
+	New func() Action
+	// Supported reports whether an engine can apply it. Nil stands for every engine.
+	Supported func(engine.Info) bool
+}
+
+// Action is one fault's settings, and what it does with them.
+type Action interface {
+	scenario.Action
+	// Validate checks the settings beyond their tags, their target and their times.
+	Validate(Check)
+	// Apply is called for each replica of the target at once, or once if it has no target.
+	Apply(context.Context, Target) error
+	// Undo follows each Apply that succeeded, unless the fault stays for ever. If the run
+	// has been cut short, it comes at once and its context has ended.
+	Undo(context.Context, Target) error
+}
+
+// Check is what Validate sees: the fault Scenario.Faults[Index], whose path is Path.
+type Check struct {
+	scenario.Checker
+	Scenario *scenario.Scenario
+	Index    int
+	Path     string
+}
+
+// Target is what a fault acts on.
+type Target struct {
+	Replica   // zero if the fault has no target
+	Consumers Consumers
+	// Fault is the fault's place in the scenario, and Joiners the applications that wait for it.
+	Fault   int
+	Joiners []int
+}
+
+// Replica is one running replica of a component.
+type Replica struct {
+	Name     string
+	Instance engine.Instance
+	// End signals it and waits for its exit, which then is no crash. When ctx ends first, it is killed.
+	End func(ctx context.Context, signal syscall.Signal) error
+	// Start starts it again, and waits until it is ready.
+	Start func(context.Context) error
+}
+
+// Consumers are the connections of all applications.
+type Consumers interface {
+	// StopConsumers disconnects a fraction of them, until StartConsumers is called for the same fault.
+	StopConsumers(ctx context.Context, fault int, fraction float64) error
+	StartConsumers(ctx context.Context, fault int) error
+	Join(ctx context.Context, applications []int) error
+}
+
+// CheckEngine refuses faults that the engine cannot apply.
+func (t Table) CheckEngine(planned []scenario.Fault, info engine.Info) error {
+	for i, f := range planned {
+		for _, kind := range t {
+			if kind.Name == f.Name && kind.Supported != nil && !kind.Supported(info) {
+				return fmt.Errorf("fault %d: the %s engine cannot %s %s; run with --engine docker, or remove the fault", i+1, info.Name, f.Name, targetOf(f))
+			}
+		}
+	}
+	return nil
+}
+
+func targetOf(f scenario.Fault) string {
+	return cmp.Or(f.Action.Occupies().Target, scenario.Applications)
+}

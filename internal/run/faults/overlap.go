@@ -1,0 +1,83 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// checkedTurns bounds the turns of all faults that are checked on loading. The injector checks every one.
+const checkedTurns = 20_000
+
+// turn is one planned occurrence of a fault.
+type turn struct {
+	scenario.Occupation
+	fault     int
+	name      string
+	component string // of its target
+	at        scenario.Duration
+}
+
+func firstTurn(s *scenario.Scenario, fault int) turn {
+	f := s.Faults[fault]
+	t := turn{Occupation: f.Action.Occupies(), fault: fault, name: f.Name, at: f.At}
+	if component, known := s.ComponentOf(t.Target); known {
+		t.component = component
+	}
+	return t
+}
+
+// excludes is the one rule for overlaps: a fault cannot begin while another has the same part
+// of one of its replicas, or has taken that replica down.
+func (t turn) excludes(later turn) bool {
+	sameReplica := t.Target == later.Target || t.Target == later.component || t.component == later.Target
+	return t.component != "" && sameReplica && (t.Down || t.Part == later.Part)
+}
+
+func (t turn) overBy(at scenario.Duration) bool { return !t.Forever && at-t.at >= t.For }
+
+// refusal says why a later turn cannot begin.
+func (t turn) refusal(later turn) string {
+	state := "still under " + t.name
+	if t.Down {
+		state = "down"
+	}
+	return fmt.Sprintf("%s is %s at %v, after %s; move one of them", t.Target, state, later.at, pathOf(t.fault))
+}
+
+// plannedTurns lists the turns that are sure to come, the earliest first.
+func plannedTurns(c scenario.Checker, s *scenario.Scenario) (turns []turn) {
+	length, known := sendingTime(s.Workload)
+	for i, f := range s.Faults {
+		if f.Action == nil || !c.Given(pathOf(i)+".at") || c.Unknown(pathOf(i)+".at") || c.Unknown(pathOf(i)+".restartAfter") {
+			continue
+		}
+		count := scenario.Count(1)
+		if f.Every > 0 && known {
+			count = scenario.Count((scenario.Duration(length)-f.At-1)/f.Every) + 1
+			count = min(count, cmp.Or(f.Times, count), checkedTurns/scenario.Count(len(s.Faults)))
+		}
+		for t := firstTurn(s, i); count > 0; t.at, count = t.at+f.Every, count-1 {
+			turns = append(turns, t)
+		}
+	}
+	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.at, b.at) })
+	return turns
+}
+
+func checkOverlaps(c scenario.Checker, s *scenario.Scenario) {
+	var underWay []turn
+	refused := map[int]bool{}
+	for _, next := range plannedTurns(c, s) {
+		// checkTimes has dealt with a fault's own earlier turn.
+		underWay = slices.DeleteFunc(underWay, func(t turn) bool { return t.overBy(next.at) || t.fault == next.fault })
+		if i := slices.IndexFunc(underWay, func(t turn) bool { return t.excludes(next) }); i < 0 {
+			underWay = append(underWay, next)
+		} else if !refused[next.fault] {
+			refused[next.fault] = true
+			c.Refuse(pathOf(next.fault)+".at", "%s", underWay[i].refusal(next))
+		}
+	}
+}
