@@ -13,6 +13,7 @@ func startPlanted(t *testing.T, settings ...string) *run {
 	return startRun(t, brief("local", append(set(settings...), "--agent", plantedAgent(t))...)...)
 }
 
+// Package launch tests every kind of violation; these two go through a real broker and the exit code.
 func TestPlantedFaultsAreCountedExactly(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -21,13 +22,7 @@ func TestPlantedFaultsAreCountedExactly(t *testing.T) {
 		cause           result.Kind // none if it passes
 	}{
 		{"drop=5", "exactly-once", result.Counts{Lost: 5}, result.KindLost},
-		{"droptail=7", "at-least-once", result.Counts{Lost: 7}, result.KindLost},
-		{"duplicate=3", "exactly-once", result.Counts{Duplicates: 3}, result.KindDuplicates},
-		{"swap=2", "at-least-once", result.Counts{OutOfOrder: 2}, result.KindOutOfOrder},
-		{"corrupt=1", "at-most-once", result.Counts{Invalid: 1}, result.KindInvalid},
 		{"duplicate=3", "at-least-once", result.Counts{Duplicates: 3}, ""},
-		{"drop=5", "at-most-once", result.Counts{Lost: 5}, ""},
-		{"foreign=4", "exactly-once", result.Counts{Foreign: 4}, ""},
 	} {
 		t.Run(c.plant+" "+c.delivery, func(t *testing.T) {
 			t.Parallel()
@@ -41,7 +36,7 @@ func TestPlantedFaultsAreCountedExactly(t *testing.T) {
 			if r.Delivery.Counts != c.want {
 				t.Errorf("counts = %+v, want %+v", r.Delivery.Counts, c.want)
 			}
-			r.wantLogs(c.want.Foreign == 0)
+			r.wantLogs(true)
 		})
 	}
 }

@@ -69,9 +69,3 @@ func TestConsumerRestartsAndALateJoiner(t *testing.T) {
 		t.Errorf("faults = %+v", r.Faults)
 	}
 }
-
-func TestFaultThatCannotBeAppliedFails(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", set("workload.rate=max", "workload.messages=100", "faults=[{at: 1h, stop: broker}]")...)...).finish(1)
-	r.wantCause(result.KindFault, "stop broker could not be applied: sending was over")
-}

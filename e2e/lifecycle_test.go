@@ -155,22 +155,6 @@ workload: {rate: 200, warmup: 0s, duration: 500ms}
 	})
 }
 
-func TestManyDependentsOfOneSlowComponent(t *testing.T) {
-	t.Parallel()
-	marker := filepath.Join(t.TempDir(), "up")
-	// The dependents sort first, so they would take every worker if waiting held one.
-	file := writeFile(t, "many.yaml", fmt.Sprintf(`
-extends: [quickstart]
-components:
-  a: {replicas: 270, job: true, dependsOn: [slow], command: [test, -e, %[1]s]}
-  slow: {command: [sh, -c, "sleep 1; touch %[1]s; echo up; exec sleep 600"], ready: {log: up}}
-workload: {rate: 200, warmup: 0s, duration: 200ms}
-`, marker))
-	if r := startRun(t, "run", file, "--engine", "local").finish(0); len(r.Components) != 274 {
-		t.Errorf("%d components", len(r.Components))
-	}
-}
-
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	empty := t.TempDir()

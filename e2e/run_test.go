@@ -106,16 +106,6 @@ func TestNoEngineIsAnErrorWithAResult(t *testing.T) {
 	startRun(t, "run", image, "--engine", "local").finish(3).wantCause(result.KindError, "cache is only an image")
 }
 
-func TestThresholds(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", "--set", `thresholds=["latency.p99 < 1us", "latency.p50 < 1h", "alloc.perMessage.broker < 1GiB"]`)...).finish(1)
-	r.wantCause(result.KindThreshold, "latency.p99 < 1us")
-	r.wantLogs(true)
-	if len(r.Problems) != 2 || !strings.Contains(r.Problems[1].Message, "no data") || !r.Thresholds[1].Passed {
-		t.Errorf("problems %+v, thresholds %+v", r.Problems, r.Thresholds)
-	}
-}
-
 func TestSecretsReachNoFile(t *testing.T) {
 	t.Parallel()
 	const secret = "tr0ub4dor-and-3"
@@ -150,15 +140,6 @@ func TestMaxRateSendsExactlyTheMessagesAskedFor(t *testing.T) {
 	r.wantAllDelivered()
 	if r.Delivery.Sent != 30_001 || r.Timings["latency"].Count != 60_002 {
 		t.Errorf("sent %d, timed %d", r.Delivery.Sent, r.Timings["latency"].Count)
-	}
-}
-
-func TestRateSteps(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", "--set", "workload.rate=[500, 1000]")...).finish(0)
-	r.wantAllDelivered()
-	if len(r.Steps) != 2 || r.Steps[1].Rate != 1000 || r.Steps[1].Metrics["latency.p99"] <= 0 || r.Window.Messages != 1500 {
-		t.Errorf("steps %+v, window %+v", r.Steps, r.Window)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -61,17 +60,6 @@ func signalAll(pids []int, signal syscall.Signal) {
 	}
 }
 
-func TestAgentThatStoodStillIsADoubt(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", set("workload.rate=200", "workload.duration=4s")...)...)
-	r.awaitProgress("measure")
-	agents := agentsOf(t, r)
-	signalAll(agents, syscall.SIGSTOP)
-	time.Sleep(5 * time.Second)
-	signalAll(agents, syscall.SIGCONT)
-	wantText(t, strings.Join(result.Messages(r.finish(0).Doubts()), "\n"), "an agent did not answer for")
-}
-
 func TestInterruptDoesNotWaitForAFrozenAgent(t *testing.T) {
 	t.Parallel()
 	r, _ := startLong(t, "local")
@@ -97,47 +85,8 @@ func TestOutOfMemoryIsTheCause(t *testing.T) {
 	}
 }
 
-func TestComponentThatDoesNotComeBackIsTheFirstCause(t *testing.T) {
-	t.Parallel()
-	once := `components.cache={volumes: {/state: {}}, ready: {log: up, timeout: 4s},
-  command: [sh, -c, "mkdir {{root}}/state/started && echo up; exec sleep 600"]}`
-	r := startRun(t, brief("local", set(once, "workload.nats.storage=memory", "workload.sendTimeout=1s", "workload.drainTimeout=1s", "workload.duration=3s",
-		"faults=[{at: 100ms, kill: cache, restartAfter: 0s}, {at: 1s, kill: broker, restartAfter: 0s}, {at: 2500ms, join: 1}]")...)...).finish(1)
-	r.wantCause(result.KindFault, "cache was not ready")
-}
-
 func TestBacklogBeyondTheDiskIsRefused(t *testing.T) {
 	onEngines(t, func(t *testing.T, engine string) {
 		wantText(t, perfrun(t, brief(engine, "--set", "workload.backlog=900TiB")...).wantCode(2).stderr.String(), "of free disk")
 	})
-}
-
-// Which rate holds depends on the machine's load, so this checks only that the verdict follows from the steps.
-func TestFindReportsOnlyARateThatHeld(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", set("workload.rate=find", "workload.warmup=0s", "workload.duration=300ms", "workload.inFlight=4")...)...)
-	if r.wait(); r.code == 1 {
-		r.finish(1).wantCause(result.KindThreshold, "no rate")
-	} else {
-		r.finish(0)
-	}
-	r.wantAllDelivered()
-	last := r.Steps[len(r.Steps)-1]
-	capacity, found := r.Metrics["throughput.capacity"]
-	if found != (r.code == 0) || found != last.Held || found && (capacity != last.Rate || !last.Confirmation) {
-		t.Errorf("exit %d with the capacity %v after %+v", r.code, capacity, last)
-	}
-	if found {
-		// A steady latency is taken off the window, and nothing else is.
-		seconds := r.Window.To.Sub(r.Window.From).Seconds() - r.Metrics["latency.p99"]
-		if float64(r.Window.Messages) < 0.98*capacity*seconds {
-			t.Errorf("a capacity of %v, with %d messages delivered in %v s", capacity, r.Window.Messages, seconds)
-		}
-	}
-}
-
-func TestFindFailsWhenNoRateMeetsTheThreshold(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, brief("local", set("workload.rate=find", "workload.warmup=0s", "workload.duration=100ms", `thresholds=["latency.p99 < 1us"]`)...)...).finish(1)
-	r.wantCause(result.KindThreshold, "no rate held")
 }

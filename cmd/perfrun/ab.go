@@ -7,8 +7,6 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 )
 
-func init() { commands = append(commands, newABCommand) }
-
 func newABCommand() *cobra.Command {
 	var options ab.Options
 	cmd := &cobra.Command{

@@ -11,8 +11,6 @@ import (
 	"github.com/perfrun/perfrun/internal/driver/drivers/linked"
 )
 
-func init() { commands = append(commands, newAgentCommand) }
-
 func newAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "agent", Short: "Be perfrun inside a component", Hidden: true}
 	cmd.AddCommand(&cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"github.com/perfrun/perfrun/internal/engine/choose"
 )
 
-func init() { commands = append(commands, newCleanCommand) }
-
 func newCleanCommand() *cobra.Command {
 	var request choose.Request
 	cmd := &cobra.Command{

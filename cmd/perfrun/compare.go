@@ -6,8 +6,6 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/compare"
 )
 
-func init() { commands = append(commands, newCompareCommand) }
-
 func newCompareCommand() *cobra.Command {
 	var (
 		options compare.Options

@@ -11,8 +11,6 @@ import (
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
-func init() { commands = append(commands, newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	var request choose.Request
 	cmd := &cobra.Command{

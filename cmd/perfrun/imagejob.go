@@ -6,8 +6,6 @@ import (
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
 )
 
-func init() { commands = append(commands, newImageJobCommand) }
-
 func newImageJobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "image-job REQUEST",

@@ -13,8 +13,6 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
-func init() { commands = append(commands, newInitCommand) }
-
 func newInitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [FILE]",

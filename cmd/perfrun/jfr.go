@@ -14,8 +14,6 @@ import (
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
-func init() { commands = append(commands, newJFRCommand) }
-
 func newJFRCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jfr summary|cut|flame|netty FILE",

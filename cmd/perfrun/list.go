@@ -14,8 +14,6 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
-func init() { commands = append(commands, newListCommand) }
-
 func newListCommand() *cobra.Command {
 	var metrics bool
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
-func init() { commands = append(commands, newMemoryCommand) }
-
 func newMemoryCommand() *cobra.Command {
 	var format string
 	var counters trace.Counters

@@ -6,8 +6,6 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/natsserver"
 )
 
-func init() { commands = append(commands, newNATSServerCommand) }
-
 func newNATSServerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:                "nats-server [FLAG]...",

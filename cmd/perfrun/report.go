@@ -12,8 +12,6 @@ import (
 	"github.com/perfrun/perfrun/report"
 )
 
-func init() { commands = append(commands, newReportCommand) }
-
 func newReportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "report RUN",

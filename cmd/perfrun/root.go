@@ -9,9 +9,6 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
-// commands holds a constructor from each command's file.
-var commands []func() *cobra.Command
-
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "perfrun",
@@ -25,9 +22,12 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return exit.Inputf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	for _, build := range commands {
-		root.AddCommand(build())
-	}
+	root.AddCommand(
+		newABCommand(), newAgentCommand(), newCleanCommand(), newCompareCommand(),
+		newDoctorCommand(), newImageJobCommand(), newInitCommand(), newJFRCommand(),
+		newListCommand(), newMemoryCommand(), newNATSServerCommand(), newReportCommand(),
+		newRunCommand(), newSchemaCommand(), newTrendCommand(), newVersionCommand(),
+	)
 	return root
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 const retriesUsage = "try a run up to `N` more times if perfrun itself could not carry it out; a failed test is never repeated"
 
 func newRunCommand() *cobra.Command {

@@ -8,8 +8,6 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/trend"
 )
 
-func init() { commands = append(commands, newTrendCommand) }
-
 func newTrendCommand() *cobra.Command {
 	var (
 		options trend.Options

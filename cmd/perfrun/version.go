@@ -9,8 +9,6 @@ import (
 	"github.com/perfrun/perfrun/internal/run/provenance"
 )
 
-func init() { commands = append(commands, newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

@@ -125,7 +125,7 @@ func TestTagsAreReadable(t *testing.T) {
 }
 
 func TestNoDriverKeepsASecretInItsSettings(t *testing.T) {
-	l := newLayout(nil)
+	l := newLayout(nil, nil)
 	for _, section := range l.workload {
 		l.eachSetting(section.typ, section.key, func(path string, f field) {
 			if typ := indirect(f.typ); section.driver && (typ == secretType || typ == fileType) {
