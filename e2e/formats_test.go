@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
@@ -27,11 +27,40 @@ func TestRunsOfEveryFormatOpen(t *testing.T) {
 		wantText(t, perfrun(t, "trend", root, "--format", "csv").wantCode(0).stdout.String(), "quickstart")
 		perfrun(t, "run", filepath.Join(dir, result.ResolvedFile), "--dry-run").wantCode(0)
 
-		// Whole means that no key of the old file has lost its field.
-		strict := json.NewDecoder(strings.NewReader(old.read(result.File)))
-		strict.DisallowUnknownFields()
-		if err := strict.Decode(new(result.Result)); err != nil {
-			t.Errorf("format %d: %v", format, err)
+		// Whole means that every value of the old file survives being read and written again.
+		r, err := result.Read(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rewritten := &run{process: old.process, dir: t.TempDir()}
+		var before, after any
+		err = errors.Join(result.Write(rewritten.dir, r), json.Unmarshal([]byte(old.read(result.File)), &before))
+		if err = errors.Join(err, json.Unmarshal([]byte(rewritten.read(result.File)), &after)); err != nil {
+			t.Fatal(err)
+		}
+		wantKept(t, fmt.Sprint("format ", format), before, after)
+	}
+}
+
+// wantKept checks that after has all of before, and allows it further keys.
+func wantKept(t *testing.T, path string, before, after any) {
+	switch before := before.(type) {
+	case map[string]any:
+		keys, _ := after.(map[string]any)
+		for key, value := range before {
+			wantKept(t, path+"."+key, value, keys[key])
+		}
+	case []any:
+		items, isList := after.([]any)
+		if !isList || len(items) != len(before) {
+			t.Fatalf("%s was %v, and is %v", path, before, after)
+		}
+		for i, item := range before {
+			wantKept(t, fmt.Sprintf("%s[%d]", path, i), item, items[i])
+		}
+	default:
+		if before != after {
+			t.Errorf("%s was %v, and is %v", path, before, after)
 		}
 	}
 }

@@ -68,7 +68,7 @@ func New(o Options) (*Checker, error) {
 		return o.Budget.Account(fmt.Sprintf("application %d/%s", o.Application, name), spill)
 	}
 	c.seen.account = account("gap sets", c.spillForOthers)
-	c.devicesAccount, c.manifestAccount, c.partsAccount = account("devices", nil), account("manifest", nil), account("split messages", nil)
+	c.devicesAccount, c.manifestAccount, c.partsAccount = account("devices", nil), account("ledger", nil), account("split messages", nil) // memory.jsonl has these names
 	c.reserve(c.devicesAccount, 4*int64(o.Layout.Devices))
 	c.reserve(c.manifestAccount, gatewayBytes*int64(o.Layout.Gateways))
 	c.reserve(account("evidence", nil), evidenceBytes)

@@ -106,8 +106,11 @@ func (i *Instance) Wait(ctx context.Context) (engine.Exit, error) {
 	}
 }
 
-// Signal ends it with the signal's exit code.
+// Signal ends it with the signal's exit code, unless the signal is one that stops or continues a process.
 func (i *Instance) Signal(_ context.Context, signal syscall.Signal) error {
+	if signal == syscall.SIGSTOP || signal == syscall.SIGCONT {
+		return i.whileRunning(func() { i.paused = signal == syscall.SIGSTOP })
+	}
 	return i.Crash(engine.Exit{Code: 128 + int(signal)})
 }
 
