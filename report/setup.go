@@ -83,10 +83,6 @@ func environmentFacts(r *run) page.Facts {
 	if v := r.Revision; v != nil {
 		revision = join(" ", v.Short(), when(v.Branch, "on "+v.Branch), when(v.Subject, "("+v.Subject+")"))
 	}
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
-		labels = append(labels, key+"="+r.Labels[key])
-	}
 	host := r.Host
 	return facts(
 		"Started", moment(r.Started),
@@ -96,7 +92,7 @@ func environmentFacts(r *run) page.Facts {
 		"Host", join(", ", host.Name, join("/", host.OS, host.Arch), when(host.Kernel, "kernel "+host.Kernel)),
 		"Hardware", join(", ", host.CPUModel, when(host.CPUs, termtext.Count(host.CPUs, "CPU")), when(host.MemoryBytes, metric.Bytes.Format(float64(host.MemoryBytes)))),
 		"Revision", revision,
-		"Labels", strings.Join(labels, ", "),
+		"Labels", result.LabelText(r.Labels),
 		"perfrun", r.Version,
 		"Run", r.ID)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"os"
 	"strings"
 )
@@ -15,9 +16,7 @@ func MapImage(ref string) string {
 		return ""
 	}
 	repository, tag := splitImage(ref)
-	if tag == "" {
-		tag = "latest"
-	}
+	tag = cmp.Or(tag, "latest")
 	mapped := ref
 	for entry := range strings.SplitSeq(os.Getenv(ImageMapEnv), ",") {
 		from, to, _ := strings.Cut(entry, "=")

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 	"syscall"
 	"time"
 
@@ -32,6 +34,14 @@ type Spec struct {
 	// Log receives standard output and error of every start, in one stream.
 	// All of a start's output is written before Wait returns.
 	Log io.Writer
+}
+
+// Environ is Env as NAME=value, in the order of the names.
+func (s Spec) Environ() (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
 }
 
 // File is a file to put into an instance. It is readable by the instance's user.

@@ -3,6 +3,7 @@ package newfile
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,4 +66,13 @@ func open(path string, flags int, fill func(*os.File) error) error {
 		return err
 	}
 	return errors.Join(fill(file), file.Close())
+}
+
+// ReplaceJSON is Replace with a value as indented JSON.
+func ReplaceJSON[T any](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return Replace(path, append(data, '\n'))
 }

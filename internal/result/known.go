@@ -1,5 +1,11 @@
 package result
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Counted reports whether the run got far enough to count messages. If not, its zeros mean nothing.
 func (r *Result) Counted() bool {
 	d := r.Delivery
@@ -21,4 +27,13 @@ func (r *Revision) Short() string {
 		name += "+dirty"
 	}
 	return name
+}
+
+// LabelText writes labels as "a=1, b=2", in the order of their keys.
+func LabelText(labels map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return strings.Join(pairs, ", ")
 }

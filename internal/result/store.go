@@ -32,11 +32,7 @@ func ComponentDir(name string) string { return filepath.Join("components", name)
 
 // Write saves r as dir's result.json.
 func Write(dir string, r *Result) error {
-	data, err := json.MarshalIndent(newStored(r), "", "  ")
-	if err != nil {
-		return err
-	}
-	return newfile.Replace(filepath.Join(dir, File), append(data, '\n'))
+	return newfile.ReplaceJSON(filepath.Join(dir, File), newStored(r))
 }
 
 // Read loads dir's result.json.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
@@ -48,7 +49,7 @@ func (t *Trend) csv() ([]byte, error) {
 			if r.Revision != nil {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
-			row := escapeFormulas([]string{series.Name, r.Scenario, labelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
+			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
 			row = append(row, cells[position]...)
 			rows = append(rows, row)
 		}

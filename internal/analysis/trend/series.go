@@ -62,21 +62,13 @@ func hostName(host result.Host, hardwareOnly bool) string {
 	return strings.TrimSpace(termtext.Count(host.CPUs, "CPU") + " " + cmp.Or(host.CPUModel, host.Arch))
 }
 
-func labelText(labels map[string]string) string {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
-	}
-	return strings.Join(pairs, ", ")
-}
-
 // name adds to the names of series that would share one the settings that set them apart.
 func name(list []*Series) {
 	namesakes := map[string][]*Series{}
 	for _, s := range list {
 		s.Name = s.Scenario
 		if len(s.Labels) > 0 {
-			s.Name += " [" + labelText(s.Labels) + "]"
+			s.Name += " [" + result.LabelText(s.Labels) + "]"
 		}
 		if s.Host != "" {
 			s.Name += " on " + s.Host
@@ -96,7 +88,7 @@ func name(list []*Series) {
 			own := maps.Clone(s.conditions)
 			maps.DeleteFunc(own, func(path, _ string) bool { return !differing[path] })
 			if len(own) > 0 {
-				s.Name += " (" + termtext.Shorten(labelText(own), 160) + ")"
+				s.Name += " (" + termtext.Shorten(result.LabelText(own), 160) + ")"
 			}
 		}
 	}

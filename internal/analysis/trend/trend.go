@@ -124,7 +124,7 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 	latest := map[string]runs.Run{}
 	for _, run := range all {
 		if run.Result != nil {
-			latest[run.Result.Scenario+" "+labelText(run.Result.Labels)] = run
+			latest[run.Result.Scenario+" "+result.LabelText(run.Result.Labels)] = run
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(latest)) {

@@ -6,12 +6,12 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
-	"io"
 	"os/exec"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/engine"
 )
 
 // libraryDir is short because a library's path in it must fit where "libc.so.6" stood.
@@ -34,15 +34,11 @@ func bundle(ctx context.Context, executable string) (Binary, error) {
 		return Binary{}, err
 	}
 	defer func() { _ = file.Close() }()
-	segment, names := interpreter(file), file.Section(".dynstr")
-	if segment == nil || names == nil {
+	loader, loaderOffset := engine.Interpreter(file)
+	names := file.Section(".dynstr")
+	if loader == "" || names == nil {
 		return Binary{}, fmt.Errorf("%s names no loader and libraries", executable)
 	}
-	loaderField, err := io.ReadAll(segment.Open())
-	if err != nil {
-		return Binary{}, err
-	}
-	loader := strings.TrimRight(string(loaderField), "\x00")
 	resolved, err := listLibraries(ctx, loader, executable)
 	if err != nil {
 		return Binary{}, err
@@ -67,7 +63,7 @@ func bundle(ctx context.Context, executable string) (Binary, error) {
 		b.libraries, sources = append(b.libraries, library{source, target}), append(sources, source)
 		return nil
 	}
-	if err := add(loader, loader, []int64{int64(segment.Off)}); err != nil {
+	if err := add(loader, loader, []int64{loaderOffset}); err != nil {
 		return Binary{}, err
 	}
 	for _, match := range resolved {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"regexp"
+
+	"github.com/perfrun/perfrun/internal/engine"
 )
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
@@ -29,20 +31,11 @@ func static(path, arch, origin string) (Binary, error) {
 	if has != arch {
 		return Binary{}, fmt.Errorf("%s is for %s, but the engine runs %s", path, has, arch)
 	}
-	if interpreter(file) != nil {
+	if _, offset := engine.Interpreter(file); offset > 0 {
 		return Binary{}, fmt.Errorf("%s is dynamically linked", path)
 	}
 	id, err := identify(path)
 	return Binary{Source: path, ID: id, Origin: origin}, err
-}
-
-func interpreter(file *elf.File) *elf.Prog {
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			return segment
-		}
-	}
-	return nil
 }
 
 // The go command's build id is four hashes, the last of them of the file's

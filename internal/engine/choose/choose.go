@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine/kubernetes"
 	"github.com/perfrun/perfrun/internal/engine/local"
 	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
 // Request is what the user asked for, and what the scenario needs.
@@ -39,8 +40,7 @@ func Names() string {
 	for _, row := range engines {
 		names = append(names, row.name)
 	}
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " or " + names[last]
+	return termtext.OneOf(names)
 }
 
 // Engine connects to the engine that request names. For auto, why gives the reason for the choice.

@@ -106,7 +106,7 @@ func (i *instance) plan() (plan containerPlan, err error) {
 	}
 	plan = containerPlan{
 		name: s.name(spec.Name), image: i.image, agent: spec.Agent || i.image.ID == "",
-		config: container.Config{Hostname: spec.Name, User: spec.User, Entrypoint: argv, Labels: s.labels()},
+		config: container.Config{Hostname: spec.Name, User: spec.User, Entrypoint: argv, Env: spec.Environ(), Labels: s.labels()},
 		host: container.HostConfig{
 			NetworkMode: container.NetworkMode(s.network.name),
 			Resources: container.Resources{
@@ -117,9 +117,6 @@ func (i *instance) plan() (plan containerPlan, err error) {
 			},
 		},
 		endpoints: map[string]*network.EndpointSettings{s.network.name: i.endpoint.Copy()},
-	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
-		plan.config.Env = append(plan.config.Env, name+"="+spec.Env[name])
 	}
 	if spec.PerfEvents {
 		// Docker 20.10 knows no CAP_PERFMON.

@@ -115,11 +115,10 @@ func (e *Engine) handshake(ctx context.Context, at address, timeout time.Duratio
 	if now, err := time.Parse(time.RFC3339Nano, system.SystemTime); err == nil {
 		e.ahead = time.Until(now)
 	}
-	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 	e.daemonID = system.ID
 	e.info = engine.Info{
 		Name: "docker", Version: system.ServerVersion,
-		OS: system.OSType, Arch: cmp.Or(goNames[system.Architecture], system.Architecture),
+		OS: system.OSType, Arch: engine.GoArch(system.Architecture),
 		CPUs: system.NCPU, MemoryBytes: system.MemTotal,
 		Isolated: true, CanPause: system.CgroupDriver != "none", CanDisconnect: true, CanBuild: true,
 	}

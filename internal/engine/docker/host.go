@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -35,10 +36,7 @@ func addresses() ([]address, error) {
 		return []address{{host: host, source: client.EnvOverrideHost}}, nil
 	}
 	home, _ := os.UserHomeDir()
-	config := os.Getenv("DOCKER_CONFIG")
-	if config == "" {
-		config = filepath.Join(home, ".docker")
-	}
+	config := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
 	settings := struct{ CurrentContext string }{os.Getenv("DOCKER_CONTEXT")}
 	if settings.CurrentContext == "" {
 		_ = readJSON(filepath.Join(config, "config.json"), &settings)

@@ -104,12 +104,11 @@ func base(ctx context.Context, daemon *docker.Engine) Finding {
 
 func temporaryFolder() Finding {
 	const subject = "temp folder"
-	var disk unix.Statfs_t
-	if err := errors.Join(unix.Access(os.TempDir(), unix.W_OK), unix.Statfs(os.TempDir(), &disk)); err != nil {
+	free := engine.FreeDisk(os.TempDir())
+	if free == 0 || unix.Access(os.TempDir(), unix.W_OK) != nil {
 		return Finding{Broken, subject, fmt.Sprintf("cannot write to %s; set TMPDIR to a writable folder", os.TempDir())}
 	}
-	free := float64(disk.Bavail) * float64(disk.Bsize)
-	detail := fmt.Sprintf("%s has %s free", os.TempDir(), metric.Bytes.Format(free))
+	detail := fmt.Sprintf("%s has %s free", os.TempDir(), metric.Bytes.Format(float64(free)))
 	if free < lowDisk {
 		return Finding{Missing, subject, detail + ", and local brokers store their messages there; make room, or set TMPDIR"}
 	}

@@ -41,7 +41,7 @@ func (i *instance) prepare(ctx context.Context) error {
 		return err
 	}
 	if i.spec.Agent {
-		arch := goArch(strings.TrimSpace(machine.String()))
+		arch := engine.GoArch(strings.TrimSpace(machine.String()))
 		agent, err := i.scope.agents.Get(ctx, arch, func() ([]byte, error) { return i.scope.packAgent(ctx, arch) })
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,10 +53,7 @@ func (i *instance) updateHosts(ctx context.Context) error {
 	}
 	// The file is mounted, so it cannot be replaced; and emptying it first could fail a lookup.
 	text += strings.Repeat("\n", max(0, len(i.hostsWritten)-len(text)))
-	errorOutput, err := i.keeper.run(ctx, fmt.Sprintf("printf %%s %s 2>&1 1<>%s", quote(text), hostsFile))
-	if err == nil && errorOutput != "" {
-		err = errors.New(errorOutput)
-	}
+	err := i.keeper.runSilent(ctx, fmt.Sprintf("printf %%s %s 2>&1 1<>%s", quote(text), hostsFile))
 	if err != nil && i.wantsHosts() {
 		return fmt.Errorf("updating /etc/hosts of %s: %w", i.spec.Name, err)
 	}

@@ -97,7 +97,7 @@ func (p *probed) parse(output string) bool {
 		return false
 	}
 	environment, err := base64.StdEncoding.DecodeString(encoded)
-	p.Arch, p.Env = goArch(machine), map[string]string{}
+	p.Arch, p.Env = engine.GoArch(machine), map[string]string{}
 	if p.user.uid != 0 {
 		p.User = strconv.Itoa(p.user.uid)
 	}
@@ -108,10 +108,6 @@ func (p *probed) parse(output string) bool {
 		}
 	}
 	return err == nil
-}
-
-func goArch(machine string) string {
-	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], machine)
 }
 
 // resolveUser reads uid[:gid]; the empty text is the image's own user.

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -68,11 +67,7 @@ func (i *instance) signal(ctx context.Context, name string, all bool) error {
 			script += fmt.Sprintf("; %s %d", command, p.pid)
 		}
 	}
-	errorOutput, err := i.keeper.run(ctx, script)
-	if err == nil && errorOutput != "" {
-		err = errors.New(errorOutput)
-	}
-	if err != nil {
+	if err := i.keeper.runSilent(ctx, script); err != nil {
 		return i.unlessExited(ctx, s, fmt.Errorf("signalling %s: %w", i.spec.Name, err))
 	}
 	return nil

@@ -58,6 +58,15 @@ func (s *shell) run(ctx context.Context, script string) (string, error) {
 	}
 }
 
+// runSilent runs a script that prints only when it fails.
+func (s *shell) runSilent(ctx context.Context, script string) error {
+	output, err := s.run(ctx, script)
+	if output != "" {
+		return errors.New(output)
+	}
+	return err
+}
+
 func (s *shell) connect() {
 	ctx, cancel := context.WithCancel(s.instance.scope.life)
 	stdin, input := io.Pipe()

@@ -4,13 +4,13 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/perfrun/perfrun/internal/engine"
 )
 
 func (i *instance) command(argv []string) (*exec.Cmd, error) {
@@ -21,10 +21,7 @@ func (i *instance) command(argv []string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := append(os.Environ(), "PWD="+i.root)
-	for _, name := range slices.Sorted(maps.Keys(i.spec.Env)) {
-		env = append(env, name+"="+i.spec.Env[name])
-	}
+	env := slices.Concat(os.Environ(), []string{"PWD=" + i.root}, i.spec.Environ())
 	args := append([]string{program}, argv[1:]...)
 	return &exec.Cmd{Path: program, Args: args, Dir: i.root, Env: append(env, i.scope.folder.mark())}, nil
 }
@@ -72,17 +69,13 @@ func (i *instance) Libc(context.Context) string {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	for _, segment := range file.Progs {
-		if segment.Type != elf.PT_INTERP {
-			continue
-		}
-		switch loader, _ := io.ReadAll(segment.Open()); {
-		case strings.Contains(string(loader), "ld-musl"):
-			return "musl"
-		case strings.Contains(string(loader), "ld-linux"):
-			return "glibc"
-		}
-		return ""
+	switch loader, _ := engine.Interpreter(file); {
+	case loader == "":
+		return "none"
+	case strings.Contains(loader, "ld-musl"):
+		return "musl"
+	case strings.Contains(loader, "ld-linux"):
+		return "glibc"
 	}
-	return "none"
+	return ""
 }

@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/perfrun/perfrun/internal/engine"
 )
 
 const (
@@ -93,26 +94,12 @@ func (f *folder) remove() (int, error) {
 	entries, _ := os.ReadDir(f.path)
 	for _, entry := range entries {
 		if entry.Name() != lockName {
-			if err := removeTree(filepath.Join(f.path, entry.Name())); err != nil {
+			if err := engine.RemoveTree(filepath.Join(f.path, entry.Name())); err != nil {
 				return len(killed), err
 			}
 		}
 	}
 	return len(killed), os.RemoveAll(f.path)
-}
-
-// removeTree also removes folders that a component made read-only.
-func removeTree(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
 
 // Clean removes the folders and processes of this user's dead launchers.

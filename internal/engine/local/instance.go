@@ -212,7 +212,7 @@ func (i *instance) Remove(ctx context.Context) error {
 			return fmt.Errorf("removing %s: %w", i.spec.Name, err)
 		}
 	}
-	err := removeTree(i.root)
+	err := engine.RemoveTree(i.root)
 	i.scope.mu.Lock()
 	defer i.scope.mu.Unlock()
 	delete(i.scope.instances, i.spec.Name)

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -133,10 +135,7 @@ func (s *scope) Close(ctx context.Context) error {
 	s.mu.Lock()
 	wasClosed := s.closed
 	s.closed = true
-	var all []*instance
-	for _, each := range s.instances {
-		all = append(all, each)
-	}
+	all := slices.Collect(maps.Values(s.instances))
 	s.mu.Unlock()
 	if wasClosed {
 		return nil

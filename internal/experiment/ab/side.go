@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/experiment/build"
-	"github.com/perfrun/perfrun/internal/observe/observers"
-	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/launch"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -102,7 +99,7 @@ func (s *side) set(path, value string) {
 }
 
 func (s *side) load() (err error) {
-	s.loaded, err = loader.Load(s.launch.Scenario, loader.Options{Extends: s.launch.Extends, Set: s.launch.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
+	s.loaded, err = s.launch.Load(false)
 	return err
 }
 
@@ -133,7 +130,7 @@ func (s *side) useImage(t term) error {
 
 // imageTargets is the broker or the only component, with all that share its image, as the parts of a cluster do.
 func (s *side) imageTargets() []string {
-	names := slices.DeleteFunc(s.componentNames(), cluster.IsAgent)
+	names := slices.DeleteFunc(s.componentNames(), scenario.IsAgent)
 	main := broker
 	if len(names) == 1 {
 		main = names[0]

@@ -1,7 +1,6 @@
 package ab
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -98,13 +97,8 @@ func (e *experiment) loadOrSaveState() error {
 	path, now := filepath.Join(e.dir, stateFile), e.conditions()
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		id := make([]byte, 6)
-		_, _ = rand.Read(id) // never fails
-		e.id = hex.EncodeToString(id)
-		if data, err = json.MarshalIndent(state{result.Format, e.id, now}, "", "  "); err != nil {
-			return err
-		}
-		return newfile.Replace(path, append(data, '\n'))
+		e.id = provenance.NewID()
+		return newfile.ReplaceJSON(path, state{result.Format, e.id, now})
 	}
 	var saved state
 	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Format != result.Format || !validID.MatchString(saved.ID) {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/observe/observers"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/run/launch"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -97,7 +95,7 @@ func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string)
 			c.launch.Set = append(slices.Clip(c.launch.Set), a.path+"="+value)
 		}
 	}
-	c.loaded, c.mistake = loader.Load(name, loader.Options{Extends: c.launch.Extends, Set: c.launch.Set, Environ: os.Environ(), Metrics: observers.All.Metrics, NoBuild: !o.DryRun})
+	c.loaded, c.mistake = c.launch.Load(!o.DryRun)
 	if c.loaded != nil {
 		c.scenario = c.loaded.Name
 	}

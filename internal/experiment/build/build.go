@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -204,14 +203,7 @@ func lastLines(log string) string {
 
 // Remove deletes the checkouts, and the images of the revisions, if there are any.
 func (w Workspace) Remove(ctx context.Context, revisions ...Revision) {
-	// Some build tools leave folders that cannot be written to.
-	_ = filepath.WalkDir(w.scratch(), func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	err := os.RemoveAll(w.scratch())
+	err := engine.RemoveTree(w.scratch())
 	if builder, ok := w.Engine.(engine.Builder); ok {
 		for _, r := range revisions {
 			for _, name := range r.Components {

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/perfrun/perfrun/internal/engine"
 )
 
 // Inspect asks what an image holds.
@@ -106,12 +108,7 @@ func (f *Facts) readELF(path string) (loader string, known bool) {
 	}
 	defer func() { _ = file.Close() }()
 	f.Arch = Arch(file.Machine)
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			name, _ := io.ReadAll(segment.Open())
-			loader = strings.TrimRight(string(name), "\x00")
-		}
-	}
+	loader, _ = engine.Interpreter(file)
 	return loader, true
 }
 

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -32,12 +31,8 @@ func (j *jfrRecorder) addNetty(ctx context.Context, a *analysis, c *capture, who
 	if err != nil {
 		return err
 	}
-	content, err := json.MarshalIndent(netty, "", "  ")
-	if err != nil {
-		return err
-	}
 	path, name := j.file(a.Name + ".measurement.netty-allocator.json")
-	if err := newfile.Replace(path, append(content, '\n')); err != nil {
+	if err := newfile.ReplaceJSON(path, netty); err != nil {
 		return err
 	}
 	a.Netty = nettyOverview(netty, recorded)

@@ -55,3 +55,11 @@ func Count(n int, noun string) string {
 	}
 	return metric.Integer(int64(n)) + " " + noun
 }
+
+// OneOf writes "a, b or c".
+func OneOf(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " or " + words[last]
+	}
+	return strings.Join(words, "")
+}

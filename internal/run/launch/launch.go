@@ -5,8 +5,6 @@ package launch
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -45,6 +43,11 @@ type Options struct {
 	Labels   map[string]string
 	Checkout string
 	Progress io.Writer
+}
+
+// Load loads the scenario as a run with these options would. With noBuild, a component that has only a build is a mistake.
+func (o *Options) Load(noBuild bool) (*loader.Loaded, error) {
+	return loader.Load(o.Scenario, loader.Options{Extends: o.Extends, Set: o.Set, Environ: os.Environ(), Metrics: observers.All.Metrics, NoBuild: noBuild})
 }
 
 // Launcher carries out runs. Its zero value uses the engine that the options name.
@@ -106,15 +109,13 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 	if err := o.normalise(); err != nil {
 		return config, "", exit.Input(err)
 	}
-	loaded, err := loader.Load(o.Scenario, loader.Options{Extends: o.Extends, Set: o.Set, Environ: os.Environ(), Metrics: observers.All.Metrics})
+	loaded, err := o.Load(false)
 	if err != nil {
 		return config, "", exit.Input(err)
 	}
-	id := make([]byte, 6)
-	_, _ = rand.Read(id) // never fails
 	config = session.Config{
 		Loaded: loaded, Engine: l.Engine, Output: o.Output, KeepLogs: o.KeepLogs, Labels: o.Labels,
-		Scope:     engine.ScopeSpec{ID: hex.EncodeToString(id), Pull: o.Pull, Variant: o.ImageVariant, Agent: o.Agent},
+		Scope:     engine.ScopeSpec{ID: provenance.NewID(), Pull: o.Pull, Variant: o.ImageVariant, Agent: o.Agent},
 		Observers: observers.All, ObserverOptions: observe.Options{AsyncProfiler: o.AsyncProfiler},
 	}
 	for _, warning := range loaded.Warnings {

@@ -4,6 +4,8 @@ package provenance
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"os"
 	"os/exec"
 	"runtime"
@@ -69,4 +71,11 @@ func Revision(ctx context.Context, dir string) *result.Revision {
 	changes, err := git("status", "--porcelain", "--untracked-files=no")
 	revision.Dirty = changes != "" || err != nil
 	return revision
+}
+
+// NewID makes the id of a run or an experiment: twelve random hexadecimal digits.
+func NewID() string {
+	id := make([]byte, 6)
+	_, _ = rand.Read(id) // never fails
+	return hex.EncodeToString(id)
 }

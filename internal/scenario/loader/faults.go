@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/suggest"
@@ -29,17 +30,9 @@ func faultFields(kinds faults.Table) []field {
 		}
 	}
 	for i, f := range others {
-		others[i].doc = "With " + oneOf(users[f.key]) + ": " + f.doc
+		others[i].doc = "With " + termtext.OneOf(users[f.key]) + ": " + f.doc
 	}
 	return slices.Concat(declaredFields(faultType), names, others)
-}
-
-// oneOf writes "a, b or c".
-func oneOf(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " or " + words[last]
-	}
-	return strings.Join(words, "")
 }
 
 // decodeAction reads the settings of the one kind that a fault names.
@@ -60,7 +53,7 @@ func (l *loader) decodeAction(n *tree.Node, fault *scenario.Fault, path string) 
 	l.decodeSection(n, settings, path)
 
 	own := l.keysOf(settings.Type())
-	takes := cmp.Or(oneOf(slices.DeleteFunc(slices.Clone(own), func(key string) bool { return key == fault.Name })), "only at")
+	takes := cmp.Or(termtext.OneOf(slices.DeleteFunc(slices.Clone(own), func(key string) bool { return key == fault.Name })), "only at")
 	for _, f := range l.fieldsOf(faultType) {
 		if !f.action || slices.Contains(own, f.key) || n.Get(f.key) == nil {
 			continue
