@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -19,13 +18,6 @@ const (
 // CgroupReader returns one file of a control group. The controller is the v1
 // hierarchy that holds it (memory, cpu or cpuacct), and empty for v2.
 type CgroupReader func(controller, name string) ([]byte, error)
-
-// CgroupFS reads a group that is mounted as containers see their own, at /sys/fs/cgroup.
-func CgroupFS(mount fs.FS) CgroupReader {
-	return func(controller, name string) ([]byte, error) {
-		return fs.ReadFile(mount, strings.TrimPrefix(controller+"/"+name, "/"))
-	}
-}
 
 // ReadCgroup samples a control group of either version.
 func ReadCgroup(read CgroupReader) (Usage, error) {
@@ -49,12 +41,10 @@ func (f cgroupFiles) v2(memory int64) (Usage, error) {
 	}
 	usage := Usage{
 		CPU:              time.Duration(cpu["usage_usec"]) * time.Microsecond,
-		Throttled:        time.Duration(cpu["throttled_usec"]) * time.Microsecond,
 		Periods:          cpu["nr_periods"],
 		ThrottledPeriods: cpu["nr_throttled"],
 		Memory:           memory,
 	}
-	usage.MemoryPeak, _ = f.number("", "memory.peak") // since Linux 5.19
 	usage.MemoryLimit, _ = f.number("", "memory.max") // "max" is no number
 	usage.SetMemoryParts(f.table("", "memory.stat"))
 	usage.OOMKills = f.table("", "memory.events")["oom_kill"]
@@ -70,12 +60,10 @@ func (f cgroupFiles) v1(memory int64) (Usage, error) {
 	cpu := f.table("cpu", "cpu.stat")
 	usage := Usage{
 		CPU:              time.Duration(nanoseconds),
-		Throttled:        time.Duration(cpu["throttled_time"]),
 		Periods:          cpu["nr_periods"],
 		ThrottledPeriods: cpu["nr_throttled"],
 		Memory:           memory,
 	}
-	usage.MemoryPeak, _ = f.number("memory", "memory.max_usage_in_bytes")
 	// No limit is written as the largest multiple of the page size.
 	if limit, _ := f.number("memory", "memory.limit_in_bytes"); limit < 1<<62 {
 		usage.MemoryLimit = limit
@@ -91,11 +79,11 @@ func (f cgroupFiles) v1(memory int64) (Usage, error) {
 func (u *Usage) SetMemoryParts(stat map[string]int64) {
 	if _, v2 := stat["anon"]; !v2 {
 		u.MemorySource = SourceCgroupV1
-		u.Anon, u.File, u.InactiveFile = stat["total_rss"], stat["total_cache"], stat["total_inactive_file"]
+		u.File, u.InactiveFile = stat["total_cache"], stat["total_inactive_file"]
 		return
 	}
 	u.MemorySource = SourceCgroupV2
-	u.Anon, u.File, u.InactiveFile = stat["anon"], stat["file"], stat["inactive_file"]
+	u.File, u.InactiveFile = stat["file"], stat["inactive_file"]
 	kernel, ok := stat["kernel"] // since Linux 5.18
 	if !ok {
 		kernel = stat["kernel_stack"] + stat["pagetables"] + stat["percpu"] + stat["slab"]

@@ -4,8 +4,10 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,7 +40,7 @@ func FuzzExtractStaysInside(f *testing.F) {
 }
 
 func TestReadCgroup(t *testing.T) {
-	want := Usage{CPU: 2 * time.Second, Throttled: time.Second, Periods: 10, ThrottledPeriods: 4, Memory: 900, Anon: 500, File: 300, InactiveFile: 200, Kernel: 70}
+	want := Usage{CPU: 2 * time.Second, Periods: 10, ThrottledPeriods: 4, Memory: 900, File: 300, InactiveFile: 200, Kernel: 70}
 	for source, files := range map[string]map[string]string{
 		SourceCgroupV2: {
 			"cpu.stat":       "usage_usec 2000000\nnr_periods 10\nnr_throttled 4\nthrottled_usec 1000000\n",
@@ -55,11 +57,11 @@ func TestReadCgroup(t *testing.T) {
 			mount[name] = &fstest.MapFile{Data: []byte(text)}
 		}
 		want.MemorySource = source
-		if got, err := ReadCgroup(CgroupFS(mount)); got != want || err != nil {
+		if got, err := ReadCgroup(cgroupFS(mount)); got != want || err != nil {
 			t.Errorf("%+v, %v; want %+v", got, err, want)
 		}
 	}
-	if _, err := ReadCgroup(CgroupFS(fstest.MapFS{})); err == nil {
+	if _, err := ReadCgroup(cgroupFS(fstest.MapFS{})); err == nil {
 		t.Error("no cgroup gave a sample")
 	}
 }
@@ -108,4 +110,9 @@ func TestLeaseLastsWhileItsInputBeats(t *testing.T) {
 			t.Errorf("it outlasted its input by %s", time.Since(start))
 		}
 	})
+}
+
+// cgroupFS reads a group that is mounted as containers see their own, at /sys/fs/cgroup.
+func cgroupFS(mount fs.FS) CgroupReader {
+	return func(controller, name string) ([]byte, error) { return fs.ReadFile(mount, path.Join(controller, name)) }
 }

@@ -109,15 +109,14 @@ type Exit struct {
 // Usage is one sample. Counters start again at zero after a restart.
 type Usage struct {
 	CPU                       time.Duration // user and system
-	Throttled                 time.Duration
 	Periods, ThrottledPeriods int64
 
 	// Memory is what the kernel charges it, or the resident size of its processes.
-	// Anon, File (page cache and tmpfs) and Kernel are parts of it, zero if unknown.
-	Memory, Anon, File, Kernel int64
-	InactiveFile               int64 // the part of File that the kernel reclaims first
-	MemoryPeak, MemoryLimit    int64
-	MemorySource               string // cgroup v1, cgroup v2 or process
+	// File (page cache and tmpfs) and Kernel are parts of it, zero if unknown.
+	Memory, File, Kernel int64
+	InactiveFile         int64 // the part of File that the kernel reclaims first
+	MemoryLimit          int64
+	MemorySource         string // cgroup v1, cgroup v2 or process
 	// OOMKills counts its processes that the kernel killed for lack of memory, where the engine can see that.
 	OOMKills int64
 }

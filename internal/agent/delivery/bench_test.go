@@ -59,7 +59,7 @@ func BenchmarkHundredMillion(b *testing.B) {
 				b.Logf("%+v", final.Counts)
 				b.ReportMetric(float64(peak)/(1<<20), "MiB-budgeted")
 				b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "MiB-heap")
-				b.ReportMetric(float64(c.Spilled())/(1<<20), "MiB-spilled")
+				b.ReportMetric(float64(c.spilledBytes())/(1<<20), "MiB-spilled")
 			}
 		})
 	}

@@ -195,9 +195,6 @@ func (c *Checker) Counts() result.Counts { return c.counts }
 // Missing counts the acknowledged messages that have not been delivered.
 func (c *Checker) Missing() int64 { return c.missing }
 
-// Spilled counts the bytes written to disk.
-func (c *Checker) Spilled() int64 { return c.seen.spilled * pageBytes }
-
 // Err is what has made the counts inexact, if anything has.
 func (c *Checker) Err() error { return c.seen.err }
 

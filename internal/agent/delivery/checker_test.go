@@ -82,8 +82,8 @@ func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 func TestSpillingAllocatesNothing(t *testing.T) {
 	c := newChecker(t, 1, 1, budget.New(1<<20))
 	deliverWithGaps(c, 200, pageBits)
-	if allocations := testing.AllocsPerRun(100, func() { c.spillForOthers(1) }); allocations != 0 || c.Spilled() != 101*pageBytes {
-		t.Errorf("%v allocations while spilling %d B", allocations, c.Spilled())
+	if allocations := testing.AllocsPerRun(100, func() { c.spillForOthers(1) }); allocations != 0 || c.spilledBytes() != 101*pageBytes {
+		t.Errorf("%v allocations while spilling %d B", allocations, c.spilledBytes())
 	}
 }
 
@@ -103,7 +103,7 @@ func TestCheckersSpillForOneAnotherWithoutDeadlock(t *testing.T) {
 			}
 			c.Lock()
 			defer c.Unlock()
-			spilled.Add(c.Spilled())
+			spilled.Add(c.spilledBytes())
 			if final, err := c.Final(); err != nil || final.Counts != (result.Counts{Received: 100, Duplicates: 1900, Lost: 39}) {
 				t.Errorf("%+v, %v", final.Counts, err)
 			}
@@ -162,3 +162,6 @@ func FuzzDecodeManifest(f *testing.F) {
 		}
 	})
 }
+
+// spilledBytes counts the bytes written to disk.
+func (c *Checker) spilledBytes() int64 { return c.seen.spilled * pageBytes }

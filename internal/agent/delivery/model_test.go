@@ -127,7 +127,7 @@ func TestCountsEqualTheNaiveModelsWithAndWithoutSpilling(t *testing.T) {
 					t.Fatalf("%+v was not lost", lost)
 				}
 			}
-			spilled += c.Spilled()
+			spilled += c.spilledBytes()
 			_ = c.Close()
 		}
 	})

@@ -88,11 +88,9 @@ func (i *instance) askUsage(ctx context.Context) (engine.Usage, error) {
 	throttling := stats.CPUStats.ThrottlingData
 	usage := engine.Usage{
 		CPU:              time.Duration(stats.CPUStats.CPUUsage.TotalUsage),
-		Throttled:        time.Duration(throttling.ThrottledTime),
 		Periods:          int64(throttling.Periods),
 		ThrottledPeriods: int64(throttling.ThrottledPeriods),
 		Memory:           int64(stats.MemoryStats.Usage),
-		MemoryPeak:       int64(stats.MemoryStats.MaxUsage),
 	}
 	// For a container without a limit, the daemon gives its machine's memory.
 	if i.spec.Resources.Memory > 0 {

@@ -94,8 +94,8 @@ func (i *instance) Resume(ctx context.Context) error { return i.signal(ctx, "CON
 
 // cgroupScript prints each line of the container's cgroup files after the file's
 // name. It starts no process, which would count as the component's work.
-const cgroupScript = `cd /sys/fs/cgroup && for file in cpu.stat memory.current memory.peak memory.max memory.stat memory.events \
-cpuacct/cpuacct.usage cpu/cpu.stat memory/memory.stat memory/memory.usage_in_bytes memory/memory.max_usage_in_bytes \
+const cgroupScript = `cd /sys/fs/cgroup && for file in cpu.stat memory.current memory.max memory.stat memory.events \
+cpuacct/cpuacct.usage cpu/cpu.stat memory/memory.stat memory/memory.usage_in_bytes \
 memory/memory.limit_in_bytes memory/memory.kmem.usage_in_bytes memory/memory.oom_control; do
 [ -r $file ] && while read -r line; do echo "$file $line"; done <$file
 done`

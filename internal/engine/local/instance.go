@@ -32,7 +32,6 @@ type start struct {
 	execs       map[*child]bool
 	finishedCPU time.Duration
 	reportedCPU time.Duration
-	peak        int64
 }
 
 func (i *instance) Start(ctx context.Context) error {

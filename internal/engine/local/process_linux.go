@@ -54,7 +54,7 @@ func readProcess(pid int) (processUsage, error) {
 	pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
 	if _, err := fmt.Sscan(string(pages), &size, &resident, &shared); err == nil {
 		page := int64(os.Getpagesize())
-		usage.resident, usage.file, usage.anon = resident*page, shared*page, (resident-shared)*page
+		usage.resident, usage.file = resident*page, shared*page
 	}
 	return usage, nil
 }

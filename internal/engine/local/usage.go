@@ -13,8 +13,8 @@ type relations struct{ pid, parent, group int }
 
 // processUsage is one process's part of a sample. CPU includes the children it has reaped.
 type processUsage struct {
-	cpu                  time.Duration
-	resident, anon, file int64
+	cpu            time.Duration
+	resident, file int64
 }
 
 const noGroup = -1
@@ -77,12 +77,10 @@ func (i *instance) Usage(context.Context) (engine.Usage, error) {
 		}
 		usage.CPU += part.cpu
 		usage.Memory += part.resident
-		usage.Anon += part.anon
 		usage.File += part.file
 	}
 	// A reaped child's time moves to its parent rounded down to ticks; the counter must not fall.
 	latest.reportedCPU = max(latest.reportedCPU, usage.CPU)
-	latest.peak = max(latest.peak, usage.Memory)
-	usage.CPU, usage.MemoryPeak = latest.reportedCPU, latest.peak
+	usage.CPU = latest.reportedCPU
 	return usage, nil
 }

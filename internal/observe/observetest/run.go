@@ -92,7 +92,6 @@ func (r *fakeRun) measure(ctx context.Context) *result.Window {
 		var targets sync.WaitGroup
 		for _, target := range r.Targets {
 			usage := engine.Usage{CPU: time.Duration(second*size(target.Name)) * time.Millisecond, Memory: size(target.Name) << 20, MemorySource: "process"}
-			usage.Anon = usage.Memory
 			targets.Go(func() {
 				for _, sampler := range r.observers.Samplers() {
 					sampler.Sample(ctx, target, r.Now(), usage)

@@ -15,6 +15,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
+
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 var update = flag.Bool("update", false, "rewrite perfrun.schema.json and the reference in docs/scenarios.md")
@@ -45,7 +47,7 @@ func checkGenerated(t *testing.T, name, want string) {
 func kindName(t reflect.Type, f field) string {
 	named := map[reflect.Type]string{
 		durationType: "time", sizeType: "size", secretType: "secret", fileType: "file", rateType: "rate",
-		payloadType: "size, or list", thresholdType: "text", jfcType: "text",
+		reflect.TypeFor[scenario.Payload](): "size, or list", thresholdType: "text", jfcType: "text",
 	}
 	switch t = indirect(t); {
 	case named[t] != "":

@@ -31,7 +31,6 @@ var (
 	faultType     = reflect.TypeFor[scenario.Fault]()
 	fileType      = reflect.TypeFor[scenario.File]()
 	rateType      = reflect.TypeFor[scenario.Rate]()
-	payloadType   = reflect.TypeFor[scenario.Payload]()
 	partType      = reflect.TypeFor[scenario.PayloadSize]()
 	thresholdType = reflect.TypeFor[scenario.Threshold]()
 	jfcType       = reflect.TypeFor[scenario.JFRConfiguration]()
