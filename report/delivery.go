@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -94,10 +95,7 @@ func examples(r *run) []page.Block {
 	table := page.Table{Columns: []string{"What", "Application", "Consumer", "Device", "Sequence", "Highest seen", "At", "Detail"}}
 	for _, application := range r.Delivery.Applications {
 		for _, e := range application.Examples {
-			kind, ok := kinds[e.Kind]
-			if !ok {
-				kind = string(e.Kind)
-			}
+			kind := cmp.Or(kinds[e.Kind], string(e.Kind))
 			table.Add(page.Word(kind), identifier(application.Application), identifier(e.Consumer), identifier(e.Device),
 				identifier(e.Sequence), identifier(e.Highest), r.timeline.cell(e.At), page.Word(e.Detail))
 		}

@@ -70,40 +70,39 @@ func eachProfile(r *run, title string, part func(result.Profile) page.Section) p
 	return section
 }
 
-func profileFacts(r *run, p result.Profile) (facts page.Facts) {
-	add := func(name, text string) {
-		if text != "" {
-			facts = append(facts, page.Fact{Name: name, Value: page.Word(text)})
-		}
-	}
-	add("Recorded by", p.Recorder)
-	add("CPU sampled by", cmp.Or(map[string]string{"ctimer": "ctimer, unprivileged", "perf_events": "perf events"}[p.Sampler], p.Sampler))
-	add("Options", p.Options)
-	add("JVM", p.JVM)
-	add("JFR configurations", strings.Join(p.Configurations, ", "))
+func profileFacts(r *run, p result.Profile) page.Facts {
+	var covers, unnamed, pauses string
 	if !p.From.IsZero() && r.Window != nil {
-		add("Covers", fmt.Sprintf("%s of a measured window of %s",
-			metric.Seconds.Format(p.To.Sub(p.From).Seconds()), metric.Seconds.Format(r.Window.To.Sub(r.Window.From).Seconds())))
+		covers = fmt.Sprintf("%s of a measured window of %s",
+			metric.Seconds.Format(p.To.Sub(p.From).Seconds()), metric.Seconds.Format(r.Window.To.Sub(r.Window.From).Seconds()))
 	}
 	if p.Unnamed != nil {
-		text, shares := metric.Ratio.Format(p.Unnamed.Share)+" of samples", p.Unnamed.Libraries
+		shares := p.Unnamed.Libraries
+		unnamed = metric.Ratio.Format(p.Unnamed.Share) + " of samples"
 		largestFirst := slices.SortedFunc(maps.Keys(shares), func(a, b string) int {
 			return cmp.Or(cmp.Compare(shares[b], shares[a]), cmp.Compare(a, b))
 		})
 		for _, library := range largestFirst[:min(len(largestFirst), 3)] {
-			text += fmt.Sprintf("; %s in %s", metric.Ratio.Format(shares[library]), path.Base(library))
+			unnamed += fmt.Sprintf("; %s in %s", metric.Ratio.Format(shares[library]), path.Base(library))
 		}
-		add("Unnamed native frames", text)
 	}
 	if len(p.GCPauses) > 0 {
 		var total, longest float64
 		for _, pause := range p.GCPauses {
 			total, longest = total+pause.Seconds, max(longest, pause.Seconds)
 		}
-		add("GC pauses", fmt.Sprintf("%s, %s in all, the longest %s",
-			metric.Integer(int64(len(p.GCPauses))), metric.Seconds.Format(total), metric.Seconds.Format(longest)))
+		pauses = fmt.Sprintf("%s, %s in all, the longest %s",
+			metric.Integer(int64(len(p.GCPauses))), metric.Seconds.Format(total), metric.Seconds.Format(longest))
 	}
-	return facts
+	return facts(
+		"Recorded by", p.Recorder,
+		"CPU sampled by", cmp.Or(map[string]string{"ctimer": "ctimer, unprivileged", "perf_events": "perf events"}[p.Sampler], p.Sampler),
+		"Options", p.Options,
+		"JVM", p.JVM,
+		"JFR configurations", strings.Join(p.Configurations, ", "),
+		"Covers", covers,
+		"Unnamed native frames", unnamed,
+		"GC pauses", pauses)
 }
 
 func viewTotal(view result.ProfileView) string {

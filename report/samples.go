@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -111,9 +112,7 @@ func (t *timeline) add(sample result.Sample, groups map[string]string) {
 
 	totals := make(map[string]result.Usage, len(t.usage))
 	for name, usage := range sample.Components {
-		if group, ok := groups[name]; ok {
-			name = group
-		}
+		name = cmp.Or(groups[name], name)
 		total := totals[name]
 		totals[name] = result.Usage{Cores: total.Cores + usage.Cores, Throttled: max(total.Throttled, usage.Throttled), Memory: max(total.Memory, usage.Memory)}
 		if t.usage[name] == nil {

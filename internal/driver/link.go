@@ -45,12 +45,10 @@ func (l *Link) Wait(timeout time.Duration) bool {
 	if left <= 0 {
 		return false
 	}
-	timer := time.NewTimer(left)
-	defer timer.Stop()
 	select {
 	case <-back:
 		return true
-	case <-timer.C:
+	case <-time.After(left):
 		return false
 	}
 }

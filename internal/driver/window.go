@@ -31,13 +31,11 @@ func (w *Window) Enter(timeout time.Duration, gone <-chan struct{}) bool {
 	if w.fullSince.IsZero() {
 		w.fullSince = time.Now()
 	}
-	timer := time.NewTimer(timeout - time.Since(w.fullSince))
-	defer timer.Stop()
 	select {
 	case w.places <- struct{}{}:
 		w.fullSince = time.Time{}
 		return true
-	case <-timer.C:
+	case <-time.After(timeout - time.Since(w.fullSince)):
 	case <-gone:
 	}
 	return false

@@ -11,10 +11,8 @@ const firstPause = 10 * time.Millisecond
 
 // Sleep waits for d. If ctx has ended by then, it returns the cause.
 func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)

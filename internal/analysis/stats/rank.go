@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,12 +15,7 @@ func P(a, b []float64) float64 {
 	balance := 0
 	for _, x := range a {
 		for _, y := range b {
-			switch {
-			case x > y:
-				balance++
-			case x < y:
-				balance--
-			}
+			balance += cmp.Compare(x, y)
 		}
 	}
 	if balance > 0 {

@@ -23,8 +23,7 @@ type Program struct {
 
 // IsPerfrun reports whether a target runs nothing but perfrun itself, which needs no Inspect.
 func IsPerfrun(t *observe.Target) bool {
-	agent := t.Spec.Component == scenario.Gateways || t.Spec.Component == scenario.Applications
-	return t.Component.Builtin != "" || agent && len(t.Component.Client) == 0
+	return t.Component.Builtin != "" || scenario.IsAgent(t.Spec.Component) && len(t.Component.Client) == 0
 }
 
 // Inspect looks into a one-off instance of the target's image. Call it during Prepare.

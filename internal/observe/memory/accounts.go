@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/engine"
@@ -60,10 +61,6 @@ func reconcile(usage engine.Usage, runtime accounts) accounts {
 }
 
 func (a accounts) withoutEmpty() accounts {
-	for path, bytes := range a {
-		if bytes == 0 {
-			delete(a, path)
-		}
-	}
+	maps.DeleteFunc(a, func(_ string, bytes int64) bool { return bytes == 0 })
 	return a
 }

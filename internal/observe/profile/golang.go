@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/goprof"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -66,12 +68,9 @@ func (g *goRecorder) begin(ctx context.Context) {
 }
 
 func (g *goRecorder) mayBeKilled() bool {
-	for _, fault := range g.run.Scenario.Faults {
-		if fault.Action.Occupies().Takes(g.Spec.Component, g.Name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(g.run.Scenario.Faults, func(f scenario.Fault) bool {
+		return f.Action.Occupies().Takes(g.Spec.Component, g.Name)
+	})
 }
 
 func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {

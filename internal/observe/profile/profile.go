@@ -90,18 +90,17 @@ func (p *profiler) Collect(ctx context.Context) {
 }
 
 func (p *profiler) each(limit int, do func(recorder)) {
-	var group sync.WaitGroup
-	slots := make(chan struct{}, limit)
+	var group errgroup.Group
+	group.SetLimit(limit)
 	for _, r := range p.recorders {
 		if r != nil {
-			slots <- struct{}{}
-			group.Go(func() {
-				defer func() { <-slots }()
+			group.Go(func() error {
 				do(r)
+				return nil
 			})
 		}
 	}
-	group.Wait()
+	_ = group.Wait() // a recorder warns of its own failures
 }
 
 func (p *profiler) Report(ctx context.Context, outcome observe.Outcome) observe.Report {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -60,12 +61,7 @@ func address(host string, port int) string { return net.JoinHostPort(host, strco
 
 // resolve replaces each declared HOST:PORT with the address that reaches it.
 func (n *names) resolve(text string) string {
-	return hostAndPort.ReplaceAllStringFunc(text, func(written string) string {
-		if actual, ok := n.addresses[written]; ok {
-			return actual
-		}
-		return written
-	})
+	return hostAndPort.ReplaceAllStringFunc(text, func(written string) string { return cmp.Or(n.addresses[written], written) })
 }
 
 // fill is resolve after one replica's placeholders.

@@ -52,11 +52,11 @@ func (f *Fleet) Offsets(ctx context.Context, reference Agent, launcher *clock.Cl
 	// One at a time, since round trips that queue behind each other widen the bounds.
 	var offsets []Offset
 	for _, a := range append([]Agent{reference}, f.All()...) {
-		offset, err := each(ctx, []Agent{a}, func(ctx context.Context, a Agent) (Offset, error) { return Ping(ctx, a, launcher) })
+		offset, err := Ping(ctx, a, launcher)
 		if err != nil {
-			return nil, err
+			return nil, Error{a.Name, err}
 		}
-		offsets = append(offsets, offset[0])
+		offsets = append(offsets, offset)
 	}
 	for i := 1; i < len(offsets); i++ {
 		offsets[i] = offsets[i].against(offsets[0])

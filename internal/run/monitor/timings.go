@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/latency"
@@ -69,10 +70,8 @@ func mergeInto[Key comparable](totals map[Key]*latency.Histogram, key Key, histo
 func (t *timings) merged(stages []int) map[string]*latency.Histogram {
 	merged := map[string]*latency.Histogram{}
 	for key, histogram := range t.totals {
-		for _, stage := range stages {
-			if key.stage == stage {
-				mergeInto(merged, key.kind, histogram)
-			}
+		if slices.Contains(stages, key.stage) {
+			mergeInto(merged, key.kind, histogram)
 		}
 	}
 	return merged
