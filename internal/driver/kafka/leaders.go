@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -73,9 +74,7 @@ func (p *producer) seekLeaders() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.seeking, p.sought = false, time.Now()
-		for topic, route := range routes {
-			p.routes[topic] = route
-		}
+		maps.Copy(p.routes, routes)
 		for _, q := range p.queues {
 			route, answered := routes[q.topic]
 			if leader := route.leader(q.partition); answered && leader != q.leader {

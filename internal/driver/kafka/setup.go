@@ -63,8 +63,7 @@ func retryAdmin(ctx context.Context, call func(context.Context) error) error {
 		if errors.Is(err, kerr.InvalidReplicationFactor) && time.Since(start) < driver.ReachTimeout {
 			return err // the other brokers may be about to register
 		}
-		var answer *kerr.Error
-		if errors.As(err, &answer) && !answer.Retriable {
+		if answer, ok := errors.AsType[*kerr.Error](err); ok && !answer.Retriable {
 			return wait.Permanent(err)
 		}
 		return err

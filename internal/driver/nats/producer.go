@@ -20,9 +20,7 @@ const (
 	ticketZero   = '?' // '?' to '~' holds no dot, space or wildcard
 )
 
-var (
-	errNoStream = errors.New("no stream took the message: it is gone, or has no leader")
-)
+var errNoStream = errors.New("no stream took the message: it is gone, or has no leader")
 
 // producer publishes with core NATS, which is all that a JetStream publish is.
 // The library's own asynchronous publish costs a future and a map entry a

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -51,13 +52,7 @@ var templates = sync.OnceValue(func() *template.Template {
 
 // HTML writes the page as one file that loads nothing else.
 func (p Page) HTML() ([]byte, error) {
-	var sections []Section
-	for _, section := range p.Sections {
-		if len(shown(section.Blocks)) > 0 {
-			sections = append(sections, section)
-		}
-	}
-	p.Sections = sections
+	p.Sections = slices.DeleteFunc(slices.Clone(p.Sections), func(s Section) bool { return len(shown(s.Blocks)) == 0 })
 	var out bytes.Buffer
 	err := templates().Execute(&out, p)
 	return out.Bytes(), err

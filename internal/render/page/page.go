@@ -6,6 +6,7 @@ package page
 
 import (
 	"html/template"
+	"slices"
 
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/termtext"
@@ -27,13 +28,7 @@ type Section struct {
 }
 
 // Add appends those blocks that have something to show.
-func (s *Section) Add(blocks ...Block) {
-	for _, block := range blocks {
-		if !block.empty() {
-			s.Blocks = append(s.Blocks, block)
-		}
-	}
-}
+func (s *Section) Add(blocks ...Block) { s.Blocks = append(s.Blocks, shown(blocks)...) }
 
 // Tone colours a text, which must carry its meaning without the colour too.
 type Tone string
@@ -110,11 +105,7 @@ func (f Fold) empty() bool    { return len(shown(f.Blocks)) == 0 }
 func (c Charts) empty() bool  { return len(c) == 0 }
 func (m Markup) empty() bool  { return m == "" }
 
-func shown(blocks []Block) []Block {
-	var section Section
-	section.Add(blocks...)
-	return section.Blocks
-}
+func shown(blocks []Block) []Block { return slices.DeleteFunc(slices.Clone(blocks), Block.empty) }
 
 // Few shows the first blocks of many, and the others on request.
 func Few(blocks []Block, count int, noun string) []Block {

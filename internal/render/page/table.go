@@ -70,12 +70,7 @@ func (c Cell) Href() string {
 
 // Numeric reports whether a column holds numbers.
 func (t Table) Numeric(column int) bool {
-	for _, row := range t.Rows {
-		if column < len(row) && row[column].Numeric {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Rows, func(row []Cell) bool { return column < len(row) && row[column].Numeric })
 }
 
 // Folded shows the first rows of a long table, and the others on request.

@@ -36,8 +36,8 @@ type statusError struct {
 func (e *statusError) Error() string { return fmt.Sprintf("HTTP %d: %.200s", e.status, e.reason) }
 
 func hasStatus(err error, statuses ...int) bool {
-	var answer *statusError
-	return errors.As(err, &answer) && slices.Contains(statuses, answer.status)
+	answer, ok := errors.AsType[*statusError](err)
+	return ok && slices.Contains(statuses, answer.status)
 }
 
 func newAdmin(config driver.Config, address, broker string, secure *tls.Config) *admin {
