@@ -14,8 +14,8 @@ import (
 
 // The most events of one name that are drawn as dots, and as marks.
 const (
-	mostDots  = 200
-	mostMarks = 20
+	maxDots  = 200
+	maxMarks = 20
 )
 
 // eventGroup is the events of one name, in order of time.
@@ -48,7 +48,7 @@ func eventDots(t *timeline) (all []chart.Series) {
 	const firstColor = 4 // after those of the latency's percentiles
 	for _, group := range t.events {
 		series := chart.Series{Name: group[0].Name, Style: chart.Dots, Color: firstColor + len(all)%(chart.Colors-firstColor+1)}
-		for _, event := range group.thinned(true, mostDots) {
+		for _, event := range group.thinned(true, maxDots) {
 			series.Points = append(series.Points, chart.Point{X: t.seconds(event.At), Y: event.Seconds, Label: event.Component})
 		}
 		if len(series.Points) > 0 {
@@ -61,7 +61,7 @@ func eventDots(t *timeline) (all []chart.Series) {
 // eventMarks puts each instant on the time axis.
 func eventMarks(t *timeline) (marks []chart.Mark) {
 	for _, group := range t.events {
-		for _, event := range group.thinned(false, mostMarks) {
+		for _, event := range group.thinned(false, maxMarks) {
 			marks = append(marks, chart.Mark{At: t.seconds(event.At), Label: join(" ", event.Name, event.Component), Tone: chart.Neutral})
 		}
 	}

@@ -18,13 +18,13 @@ const drawnLedgers = 12
 
 func memorySection(r *run) page.Section {
 	components := slices.DeleteFunc(slices.Clone(r.Components), func(c result.Component) bool { return c.Memory == nil || c.Memory.At.IsZero() })
-	remarkable := func(c result.Component) int64 {
+	priority := func(c result.Component) int64 {
 		if c.Memory.OutOfMemory != nil || c.Memory.Growth != nil {
 			return math.MaxInt64
 		}
 		return c.Memory.Tree.Peak
 	}
-	slices.SortStableFunc(components, func(a, b result.Component) int { return cmp.Compare(remarkable(b), remarkable(a)) })
+	slices.SortStableFunc(components, func(a, b result.Component) int { return cmp.Compare(priority(b), priority(a)) })
 
 	section := page.Section{Title: "Memory ledger"}
 	for i, c := range components {
@@ -42,7 +42,7 @@ func memorySection(r *run) page.Section {
 		for _, dump := range c.Memory.HeapDumps {
 			own.Add(page.Links{page.Link("Heap dump", dump)})
 		}
-		if i == 0 || remarkable(c) == math.MaxInt64 {
+		if i == 0 || priority(c) == math.MaxInt64 {
 			section.Add(append([]page.Block{page.Heading(c.Name)}, own.Blocks...)...)
 		} else {
 			section.Add(page.Fold{Summary: c.Name + ": peak " + metric.Bytes.Format(float64(c.Memory.Tree.Peak)), Blocks: own.Blocks})

@@ -28,7 +28,7 @@ To resume an interrupted experiment, repeat the command with its --output.`,
   perfrun ab quickstart --base as-is --candidate workload.nats.storage=memory`,
 		Args: usage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			outliveReaders()
+			catchBrokenPipe()
 			options.Launch.Scenario = args[0]
 			return ab.Run(cmd.Context(), options, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

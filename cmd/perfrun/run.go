@@ -23,7 +23,7 @@ func newRunCommand() *cobra.Command {
   perfrun run quickstart catch-up --matrix workload.payload=128B,4KiB --retries 1`,
 		Args: usage(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			outliveReaders()
+			catchBrokenPipe()
 			options.Scenarios, options.Repeated = args, cmd.Flags().Changed("repeat")
 			return batch.Run(cmd.Context(), options, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

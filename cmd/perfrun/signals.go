@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// echoWindow is how long a repeated signal counts as the first: timeout(1) and
+// repeatWindow is how long a repeated signal counts as the first: timeout(1) and
 // CI runners signal both the process and its group.
-const echoWindow = 500 * time.Millisecond
+const repeatWindow = 500 * time.Millisecond
 
 // interruptible ends at the first signal, which starts the clean-up. A later one ends the process.
 func interruptible() context.Context {
@@ -19,10 +19,10 @@ func interruptible() context.Context {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() { time.AfterFunc(echoWindow, stop) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(repeatWindow, stop) })
 	return ctx
 }
 
-// outliveReaders makes writing to a closed pipe an error and not the end of the
-// process. Ctrl-C also ends the tee of "perfrun run | tee", before the clean-up has spoken.
-func outliveReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+// catchBrokenPipe makes writing to a closed pipe an error and not the end of the
+// process. Ctrl-C also ends the tee of "perfrun run | tee", before the clean-up has printed its messages.
+func catchBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

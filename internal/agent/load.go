@@ -98,7 +98,7 @@ func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, confi
 	}
 	role, err := connect(ctx, config, d, a.Clock)
 	if err != nil {
-		return blame(err)
+		return markOwnError(err)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -107,8 +107,8 @@ func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, confi
 	return nil
 }
 
-// blame marks the errors that the broker has no part in.
-func blame(err error) error {
+// markOwnError marks the errors that the broker has no part in.
+func markOwnError(err error) error {
 	_, outOfMemory := errors.AsType[*budget.Exhausted](err)
 	if outOfMemory || errors.Is(err, delivery.ErrSpill) || errors.Is(err, client.ErrFailed) {
 		return wire.OwnError{Err: err}
@@ -132,6 +132,6 @@ func handle[Role, Request, Answer any](server wire.Server, a *agent, slot **Role
 			return none, errNotOpen
 		}
 		answer, err := run(role, ctx, request)
-		return answer, blame(err)
+		return answer, markOwnError(err)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// FreeDisk is the room left on the file system of a folder of this machine, or zero if it cannot be asked.
+// FreeDisk is the room left on the file system of a folder of this machine, or zero if that is unknown.
 func FreeDisk(dir string) int64 {
 	var disk unix.Statfs_t
 	if unix.Statfs(dir, &disk) != nil {

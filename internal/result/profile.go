@@ -53,7 +53,7 @@ type Unnamed struct {
 	Libraries map[string]float64 `json:"libraries,omitempty"`
 }
 
-// Netty is the gist of a recording's allocator events; File has all of it.
+// Netty summarises a recording's allocator events; File has all of it.
 type Netty struct {
 	File     string        `json:"file"`
 	Figures  []NettyFigure `json:"figures"`          // by kind of event, such as "chunk allocations"

@@ -29,11 +29,11 @@ func Permanent(err error) error {
 }
 
 // Retry calls attempt until it succeeds, its error is Permanent, or ctx ends. The pauses
-// between attempts double, up to longestPause. An attempt that the end of ctx cut short
+// between attempts double, up to maxPause. An attempt that the end of ctx cut short
 // says little, so the error of the one before it is returned.
-func Retry(ctx context.Context, longestPause time.Duration, attempt func(context.Context) error) error {
+func Retry(ctx context.Context, maxPause time.Duration, attempt func(context.Context) error) error {
 	var last error
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		err := attempt(ctx)
 		if final, ok := errors.AsType[permanent](err); ok {
 			return final.error

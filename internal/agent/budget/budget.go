@@ -13,8 +13,8 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
-// A spiller is busy only while it handles one batch, so this is never reached in health.
-const busyPatience = 10 * time.Second
+// A spiller is busy only while it handles one batch, so only a stuck one reaches this timeout.
+const busyTimeout = 10 * time.Second
 
 // Spiller frees about want bytes and Releases them. It neither allocates nor
 // waits for a lock, which is why spilling cannot deadlock: if it has something
@@ -90,17 +90,17 @@ func (a *Account) Grow(bytes int64) bool {
 		return true
 	}
 	a.budget.mu.Lock()
-	richest, most := a, a.bytes+2*bytes
+	largest, most := a, a.bytes+2*bytes
 	for _, other := range a.budget.accounts {
 		if other.spill != nil && other.bytes > most {
-			richest, most = other, other.bytes
+			largest, most = other, other.bytes
 		}
 	}
 	a.budget.mu.Unlock()
-	if richest == a {
+	if largest == a {
 		return false
 	}
-	richest.spill(lacking)
+	largest.spill(lacking)
 	return a.take(bytes) == 0
 }
 
@@ -121,7 +121,7 @@ func (a *Account) Reserve(bytes int64, own func(want int64) (freed int64)) error
 		if freed > 0 {
 			continue
 		}
-		if !busy || waited > busyPatience {
+		if !busy || waited > busyTimeout {
 			if a.take(bytes) == 0 { // another's spill may have made room meanwhile
 				return nil
 			}

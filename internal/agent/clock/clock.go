@@ -7,7 +7,7 @@ import (
 )
 
 // Clock reads the run's time. It is anchored to the wall clock once and
-// monotonic after that, so a stepped system clock bends no latency.
+// monotonic after that, so a stepped system clock does not distort latencies.
 type Clock struct {
 	// Simulated is set where time may be testing/synctest's, which no kernel timer follows.
 	Simulated bool

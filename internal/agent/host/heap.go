@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// mostHeadroom is the garbage that an agent may let gather, however little of its heap is live.
-const mostHeadroom = 32 << 20
+// maxHeadroom is the garbage that an agent may let gather, however little of its heap is live.
+const maxHeadroom = 32 << 20
 
 var headroomOnce sync.Once
 
@@ -17,7 +17,7 @@ var headroomOnce sync.Once
 // libraries allocate for each message, so Go's default would collect all the time.
 // A large heap is collected as usual, and so is any when the user has set GOGC.
 func keepHeadroom(budget int64) {
-	headroom := uint64(mostHeadroom)
+	headroom := uint64(maxHeadroom)
 	if budget > 0 {
 		headroom = min(headroom, uint64(budget)/8)
 	}

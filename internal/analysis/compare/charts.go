@@ -44,7 +44,7 @@ func (c *Comparison) dotSection() page.Section {
 }
 
 func (c *Comparison) percentileSection() page.Section {
-	const mostCurves = 30
+	const maxCurves = 30
 	curves := chart.Chart{
 		Title: "End-to-end latency", Note: "A faint line is a run; a strong one is the median of a side.",
 		X: chart.Axis{Scale: chart.Percentile}, Y: chart.Axis{Scale: chart.Logarithmic, Unit: metric.Seconds},
@@ -57,7 +57,7 @@ func (c *Comparison) percentileSection() page.Section {
 				all = append(all, curve)
 			}
 		}
-		for _, curve := range all[:min(len(all), mostCurves)] {
+		for _, curve := range all[:min(len(all), maxCurves)] {
 			curves.Series = append(curves.Series, chart.Series{Style: chart.Faint, Color: i + 1, Points: curve})
 		}
 		medians = append(medians, chart.Series{Name: side.role, Color: i + 1, Points: medianCurve(all)})

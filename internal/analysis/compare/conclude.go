@@ -92,7 +92,7 @@ func (c *Comparison) checkGated(options Options) map[Verdict]bool {
 // undecided names the gated metrics that more runs would settle.
 func (c *Comparison) undecided() string {
 	var names []string
-	fewest, needed, tested := mostRuns, 0, false
+	fewest, needed, tested := maxRunsNeeded, 0, false
 	for _, m := range c.ordered(true) {
 		if m.Verdict == Inconclusive && m.paired() {
 			names, needed, tested = append(names, m.name), max(needed, m.RunsNeeded), tested || m.Tested
@@ -111,8 +111,8 @@ func (c *Comparison) undecided() string {
 }
 
 func about(runs int) string {
-	if runs >= mostRuns {
-		return "over " + metric.Integer(mostRuns)
+	if runs >= maxRunsNeeded {
+		return "over " + metric.Integer(maxRunsNeeded)
 	}
 	return fmt.Sprint("about ", runs)
 }

@@ -146,13 +146,13 @@ func (c *Comparison) sideTable() page.Table {
 	return table.Compact()
 }
 
-const longestText = 240
+const maxTextLength = 240
 
 func (c *Comparison) excludedTable() page.Table {
 	table := page.Table{Columns: []string{"In no figure", "Side", "Why"}}
 	for _, side := range c.sides() {
 		for _, run := range side.Excluded {
-			table.Add(page.Word(run.Run), page.Word(side.role), page.Word(termtext.Shorten(run.Reason, longestText)))
+			table.Add(page.Word(run.Run), page.Word(side.role), page.Word(termtext.Shorten(run.Reason, maxTextLength)))
 		}
 	}
 	return table
@@ -162,7 +162,7 @@ func (c *Comparison) doubtTable() page.Table {
 	table := page.Table{Columns: []string{"Side", "Runs", "Doubt (figures of its first run)"}}
 	for _, side := range c.sides() {
 		for _, doubt := range side.Doubts {
-			table.Add(page.Word(side.role), page.Number(fmt.Sprint(doubt.Runs, " of ", len(side.passed))), page.Word(termtext.Shorten(doubt.Text, longestText)).In(page.Warn))
+			table.Add(page.Word(side.role), page.Number(fmt.Sprint(doubt.Runs, " of ", len(side.passed))), page.Word(termtext.Shorten(doubt.Text, maxTextLength)).In(page.Warn))
 		}
 	}
 	return table

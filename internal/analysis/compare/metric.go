@@ -81,7 +81,7 @@ func (m *Metric) worsening(change Change) float64 {
 	return float64(change)
 }
 
-// measure compares the metrics that have a definition. Any other has no better direction.
+// measure compares the metrics that have a definition. Without one, it is unknown whether higher or lower is better.
 func measure(base, candidate *Side, definitions map[string]metric.Definition, options Options) map[string]*Metric {
 	before, after := base.samples(), candidate.samples()
 	metrics := map[string]*Metric{}

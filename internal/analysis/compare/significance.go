@@ -6,8 +6,8 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 )
 
-// mostRuns caps the estimate of the runs needed, since nobody would make more.
-const mostRuns = 1000
+// maxRunsNeeded caps the estimate of the runs needed, since nobody would make more.
+const maxRunsNeeded = 1000
 
 // judge gives verdicts to a family of metrics that both sides have.
 func judge(family []*Metric, adjust func([]float64) []float64) {
@@ -70,8 +70,8 @@ func (m *Metric) runsNeeded(tests int) int {
 	}
 	root := (z + zPower) * spread / distance
 	needed := root * root
-	if !(needed < mostRuns) {
-		return mostRuns
+	if !(needed < maxRunsNeeded) {
+		return maxRunsNeeded
 	}
 	return max(least, int(math.Ceil(needed)))
 }

@@ -115,7 +115,7 @@ func edge(run runs.Run, l level) Edge {
 }
 
 // collect takes each metric as the newest run that has it defines it, so that a new unit or direction
-// is never taken for a change. A metric without a definition has no better direction, and is left out.
+// is never taken for a change. A metric without a definition is left out, since it is unknown which direction is better.
 func (s *Series) collect(gates []string) {
 	byName := map[string]*history{}
 	for position, run := range slices.Backward(s.runs) {

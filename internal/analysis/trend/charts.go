@@ -10,8 +10,8 @@ import (
 	"github.com/perfrun/perfrun/internal/render/page"
 )
 
-// mostDots is the count of runs from which dots would hide each other.
-const mostDots = 120
+// maxDots is the count of runs from which dots would hide each other.
+const maxDots = 120
 
 // charts draws the gated metrics one to a row, or the others in pairs.
 func (s *Series) charts(gated bool) []page.Block {
@@ -51,7 +51,7 @@ func (s *Series) chart(m *history, days, labels []string) chart.Chart {
 		trace.Add(float64(m.positions[i]), value)
 	}
 	values := chart.Series{Name: "run", Style: chart.Dots, Color: 1, Points: trace.Points()}
-	if len(m.values) > mostDots {
+	if len(m.values) > maxDots {
 		values.Style = chart.Line
 	}
 	for i, point := range values.Points {

@@ -64,7 +64,7 @@ func hostName(host result.Host, hardwareOnly bool) string {
 
 // name adds to the names of series that would share one the settings that set them apart.
 func name(list []*Series) {
-	namesakes := map[string][]*Series{}
+	byName := map[string][]*Series{}
 	for _, s := range list {
 		s.Name = s.Scenario
 		if len(s.Labels) > 0 {
@@ -73,9 +73,9 @@ func name(list []*Series) {
 		if s.Host != "" {
 			s.Name += " on " + s.Host
 		}
-		namesakes[s.Name] = append(namesakes[s.Name], s)
+		byName[s.Name] = append(byName[s.Name], s)
 	}
-	for _, group := range namesakes {
+	for _, group := range byName {
 		differing := map[string]bool{}
 		for _, s := range group[1:] {
 			for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(s.conditions)), maps.Keys(group[0].conditions)) {

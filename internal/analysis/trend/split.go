@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// shortestLevel keeps one or two odd nights from counting as a change.
+	// shortestLevel keeps one or two outlying runs from counting as a change.
 	shortestLevel = 3
 	// exactUpTo is the size of the smaller part up to which the normal
 	// approximation overstates small p-values by orders of magnitude.

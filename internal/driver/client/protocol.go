@@ -18,9 +18,9 @@ const (
 	greeting = "perfrun-client "
 	version  = "1"
 
-	headerSize = 9 // type, connection, length
-	maxFrame   = 1 << 30
-	maxChatter = 1 << 20
+	headerSize        = 9 // type, connection, length
+	maxFrame          = 1 << 30
+	maxBeforeGreeting = 1 << 20
 )
 
 // The types of frame.
@@ -62,7 +62,7 @@ func sealFrame(frame []byte) []byte {
 
 // awaitGreeting passes on what comes before the greeting: a JVM prints before its program runs.
 func awaitGreeting(in *bufio.Reader, log io.Writer) error {
-	for chatter := 0; chatter < maxChatter; {
+	for skipped := 0; skipped < maxBeforeGreeting; {
 		line, err := in.ReadSlice('\n')
 		if spoken, ok := bytes.CutPrefix(line, []byte(greeting)); ok && err == nil {
 			if spoken := strings.TrimSpace(string(spoken)); spoken != version {
@@ -71,7 +71,7 @@ func awaitGreeting(in *bufio.Reader, log io.Writer) error {
 			return nil
 		}
 		_, _ = log.Write(line)
-		if chatter += len(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		if skipped += len(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 	}

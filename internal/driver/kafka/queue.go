@@ -120,7 +120,7 @@ func (q *queue) fail(b *batch, first bool, err error) {
 	case !q.idempotent(): // the broker would store a second try again
 		q.drop(b, err)
 	case !first, !refused(err): // it goes again in its turn
-	case outOfStep(err):
+	case isSequenceError(err):
 		q.gap = true
 	default:
 		q.gap = true
@@ -186,6 +186,6 @@ func refused(err error) bool {
 	return ok && !answer.Retriable && answer != kerr.UnknownServerError
 }
 
-func outOfStep(err error) bool {
+func isSequenceError(err error) bool {
 	return errors.Is(err, kerr.OutOfOrderSequenceNumber) || errors.Is(err, kerr.UnknownProducerID) || errors.Is(err, kerr.InvalidProducerEpoch)
 }

@@ -19,7 +19,7 @@ const (
 	keepAliveSeconds = 60
 	pingInterval     = 5 * time.Second
 	silentPings      = 4 // after so many in a row, the connection is dead
-	// leaveTimeout lets a busy broker work through the acknowledgements ahead of the goodbye.
+	// leaveTimeout lets a busy broker work through the acknowledgements that precede the disconnect packet.
 	leaveTimeout = 20 * time.Second
 	bufferSize   = 16 << 10
 )
@@ -172,7 +172,7 @@ func (c *conn) keepAlive() {
 	}
 }
 
-// leave says goodbye and waits for the broker to hang up. Hanging up first, with
+// leave sends a disconnect packet and waits for the broker to hang up. Hanging up first, with
 // deliveries unread, would reset the connection and could undo the last acknowledgements.
 // No other goroutine may be reading.
 func (c *conn) leave() {

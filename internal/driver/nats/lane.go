@@ -21,7 +21,7 @@ type position struct {
 // lane is one stream as one application reads it.
 //
 // An acknowledgement covers all earlier messages, and the server does not send
-// again what a broken connection swallowed. So a lane accepts only the very
+// again what was lost with a broken connection. So a lane accepts only the very
 // next delivery; on any other it breaks, and is rewound to what was handled.
 type lane struct {
 	*position

@@ -45,7 +45,7 @@ type instance struct {
 type start struct {
 	container string
 	id        string // the runtime's, which is in the name of its cgroup
-	inside    *shell
+	shell     *shell
 	done      chan struct{} // closed when it has exited and its log is written
 	exit      engine.Exit
 	err       error
@@ -115,7 +115,7 @@ func (i *instance) start(ctx context.Context) error {
 	}
 	s := &start{container: startContainer(n), done: make(chan struct{})}
 	s.id = runtimeID(pod.container(s.container).ContainerID)
-	s.inside = &shell{instance: i, container: s.container}
+	s.shell = &shell{instance: i, container: s.container}
 	i.mu.Lock()
 	i.starts = append(i.starts, s)
 	i.mu.Unlock()
@@ -163,7 +163,7 @@ func (i *instance) releaseRestart(ctx context.Context, n int) error {
 // followStart copies a start's log and records its exit.
 func (i *instance) followStart(s *start) {
 	defer close(s.done)
-	defer s.inside.close()
+	defer s.shell.close()
 	logs, stopLogs := context.WithCancel(i.scope.life)
 	defer stopLogs()
 	logged := make(chan struct{})

@@ -64,8 +64,8 @@ type logCopier struct {
 	copied map[int64]int // how many lines of each stamp from then on
 }
 
-// disorder is how far behind the newest stamp a later line's may be.
-const disorder = 2 * time.Second
+// maxStampLag is how far behind the newest stamp a later line's may be.
+const maxStampLag = 2 * time.Second
 
 func (c *logCopier) copy(stream io.Reader) error {
 	lines := bufio.NewReaderSize(stream, 64<<10)
@@ -102,7 +102,7 @@ func (c *logCopier) note(at time.Time) {
 		c.copied = map[int64]int{}
 	}
 	c.copied[at.UnixNano()]++
-	if since := at.Add(-disorder).Truncate(time.Second); since.After(c.since) {
+	if since := at.Add(-maxStampLag).Truncate(time.Second); since.After(c.since) {
 		c.since = since
 		maps.DeleteFunc(c.copied, func(stamp int64, _ int) bool { return stamp < since.UnixNano() })
 	}

@@ -105,7 +105,7 @@ func (i *instance) Usage(ctx context.Context) (engine.Usage, error) {
 	if err != nil {
 		return engine.Usage{}, err
 	}
-	output, err := s.inside.run(ctx, cgroupScript)
+	output, err := s.shell.run(ctx, cgroupScript)
 	if err != nil {
 		return engine.Usage{}, i.unlessExited(ctx, s, fmt.Errorf("sampling %s: %w", i.spec.Name, err))
 	}

@@ -116,7 +116,7 @@ func (i *instance) signalAll(signal syscall.Signal) error {
 	if latest == nil || !latest.main.running() {
 		return i.notRunning()
 	}
-	members := family(listProcesses(), latest.main.pid, latest.main.pid)
+	members := processTree(listProcesses(), latest.main.pid, latest.main.pid)
 	if err := syscall.Kill(-latest.main.pid, signal); err != nil {
 		return i.notRunning()
 	}
@@ -170,7 +170,7 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	case <-drained:
 	case <-time.After(execGrace):
 		if process.running() {
-			for _, pid := range family(listProcesses(), noGroup, process.pid) {
+			for _, pid := range processTree(listProcesses(), noGroup, process.pid) {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
 		}

@@ -19,8 +19,8 @@ type processUsage struct {
 
 const noGroup = -1
 
-// family is the roots, the members of a process group, and all their descendants.
-func family(all []relations, group int, roots ...int) []int {
+// processTree is the roots, the members of a process group, and all their descendants.
+func processTree(all []relations, group int, roots ...int) []int {
 	children := map[int][]int{}
 	for _, each := range all {
 		children[each.parent] = append(children[each.parent], each.pid)
@@ -70,7 +70,7 @@ func (i *instance) Usage(context.Context) (engine.Usage, error) {
 	}
 	usage := engine.Usage{CPU: latest.finishedCPU, MemorySource: engine.SourceProcess}
 	// Parents are read before their children, so a child reaped in between is never counted twice.
-	for _, pid := range family(all, latest.main.pid, roots...) {
+	for _, pid := range processTree(all, latest.main.pid, roots...) {
 		part, err := readProcess(pid)
 		if err != nil && pid == latest.main.pid {
 			return engine.Usage{}, i.notRunning()

@@ -23,7 +23,7 @@ import (
 	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
-// DefaultRepeat is twice what significance takes, so that the sides may overlap.
+// DefaultRepeat is twice the runs that a test needs, so that a change is found even if some runs of the two sides overlap.
 const DefaultRepeat = 10
 
 // Options are the arguments and flags of perfrun ab.

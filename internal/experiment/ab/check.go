@@ -91,7 +91,7 @@ func (e *experiment) engineForBuilds() string {
 func (e *experiment) checkOnEngine(s *side) error {
 	info := e.engine.Info()
 	if len(s.imaged) > 0 && !info.Isolated {
-		return s.blame(fmt.Errorf("the %s engine runs no images; start Docker and use --engine docker", info.Name))
+		return s.withFlag(fmt.Errorf("the %s engine runs no images; start Docker and use --engine docker", info.Name))
 	}
 	for _, name := range s.toBuild {
 		switch needsImage := info.Isolated || s.component(name).Build.Dockerfile != ""; {
@@ -104,7 +104,7 @@ func (e *experiment) checkOnEngine(s *side) error {
 	return nil
 }
 
-// advise warns of what is allowed but seldom meant.
+// advise warns of options that are valid but probably a mistake.
 func (e *experiment) advise(ctx context.Context) {
 	if least := e.Compare.MinRuns(); e.Repeat < least {
 		e.say("warning: --repeat %d cannot find a regression, which takes %d runs a side; only --limit and delivery can fail", e.Repeat, least)

@@ -28,7 +28,7 @@ type side struct {
 	toBuild []string // components, if it is a revision
 	imaged  []string // components whose image it replaces
 
-	// product names temporary things, so its settings are kept out of launch and loaded.
+	// product has temporary paths and tags, so its settings are kept out of launch and loaded, which identify the side.
 	product build.Product
 }
 
@@ -44,11 +44,11 @@ func (e *experiment) newSide(ctx context.Context, role string, flags []string) (
 		if err == nil {
 			err = s.add(ctx, t, e.repo)
 		}
-		mistakes = append(mistakes, s.blame(err))
+		mistakes = append(mistakes, s.withFlag(err))
 	}
 	loadErr := s.load()
 	if len(s.launch.Set)+len(s.launch.Extends) > len(e.Launch.Set)+len(e.Launch.Extends) {
-		loadErr = s.blame(loadErr)
+		loadErr = s.withFlag(loadErr)
 	}
 	if err := errors.Join(append(mistakes, loadErr)...); err != nil {
 		return nil, err
@@ -56,22 +56,22 @@ func (e *experiment) newSide(ctx context.Context, role string, flags []string) (
 	for _, t := range s.terms {
 		if t.kind == kindImage {
 			if err := s.useImage(t); err != nil {
-				return nil, s.blame(err)
+				return nil, s.withFlag(err)
 			}
 		}
 	}
 	if err := s.load(); err != nil {
 		return nil, err
 	}
-	return s, s.blame(s.findBuilds())
+	return s, s.withFlag(s.findBuilds())
 }
 
 func (s *side) revision() build.Revision {
 	return build.Revision{Name: s.role, Commit: s.commit, Loaded: s.loaded, Components: s.toBuild}
 }
 
-// blame puts the side's flag before an error.
-func (s *side) blame(err error) error {
+// withFlag puts the side's flag before an error.
+func (s *side) withFlag(err error) error {
 	if err == nil {
 		return nil
 	}

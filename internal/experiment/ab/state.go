@@ -33,7 +33,7 @@ type state struct {
 	Conditions map[string]string `json:"conditions"`
 }
 
-// The id goes into a path that is removed.
+// validID is strict because the id is part of a path that gets deleted.
 var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
 // conditions are all that must stay the same for earlier runs to count.
@@ -50,7 +50,7 @@ func (e *experiment) conditions() map[string]string {
 	return all
 }
 
-// digest covers what a run directory would hold of the scenario, and so no secret.
+// digest hashes the scenario as a run directory stores it, which is without secrets.
 func (s *side) digest() string {
 	hash, files := sha256.New(), s.loaded.Files()
 	hash.Write(s.loaded.ResolvedYAML())

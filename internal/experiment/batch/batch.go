@@ -75,7 +75,7 @@ type batch struct {
 func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 	o.Launch.Progress = stderr
 	cells, mistakes := o.plan()
-	// Where the launcher makes the directory, its own check comes soon enough.
+	// If the batch makes the directory, it checks the cells on the engine first. Otherwise the launcher does that.
 	ownDirectory := !o.single() || o.Retries > 0
 	if !o.DryRun {
 		mistakes = append(mistakes, result.CheckVacant(o.Launch.Output), checkFile("--junit", o.JUnit))
@@ -110,7 +110,7 @@ func checkFile(flag, name string) error {
 	return nil
 }
 
-// entries takes every cell once before any again, so that a machine's drift falls on all alike.
+// entries runs every cell once before it repeats any, so that a machine's drift affects all cells equally.
 func (o Options) entries(cells []*cell) (all []*entry) {
 	for round := 1; round <= o.rounds(); round++ {
 		for _, c := range cells {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	longestCause = 400
+	maxCauseLength = 400
 	// summaryRows keeps a step summary under GitHub's limit of 1 MiB.
 	summaryRows = 300
 )
@@ -40,7 +40,7 @@ func (b *batch) writeIndex() error {
 		b.writeJUnit(filepath.Join(b.dir, JUnitFile)))
 }
 
-// document is the index. Away from the runs' files it has no links, and only so many rows.
+// document is the index. Without besideRuns it is for a step summary, and has no links and at most summaryRows rows.
 func (b *batch) document(besideRuns bool) page.Page {
 	status := b.worst()
 	if status == notRun {
@@ -136,7 +136,7 @@ func (b *batch) byCell() (sorted []*entry) {
 
 func (b *batch) remarks(linked bool) (problems, doubts page.Table) {
 	problems.Columns, doubts.Columns = []string{"Run", "Status", "Cause"}, []string{"Run", "Remark"}
-	brief := func(text string) page.Cell { return page.Word(termtext.Shorten(termtext.Line(text), longestCause)) }
+	brief := func(text string) page.Cell { return page.Word(termtext.Shorten(termtext.Line(text), maxCauseLength)) }
 	for _, e := range b.byCell() {
 		if e.run == nil {
 			continue

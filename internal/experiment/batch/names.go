@@ -11,7 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
 
-const longestFolderName = 100
+const maxFolderName = 100
 
 var (
 	onlyVariable   = regexp.MustCompile(`^\$\{\w+\}$`)
@@ -59,7 +59,7 @@ func newFolders() folders {
 
 func (taken folders) claim(wanted string) string {
 	base := unsafeInFolder.ReplaceAllString(wanted, "-")
-	if base = strings.Trim(base[:min(len(base), longestFolderName)], ".-"); base == "" {
+	if base = strings.Trim(base[:min(len(base), maxFolderName)], ".-"); base == "" {
 		base = "run"
 	}
 	name := base

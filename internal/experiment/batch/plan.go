@@ -80,7 +80,7 @@ func (o Options) plan() ([]*cell, []error) {
 			cells = append(cells, c)
 		}
 	}
-	separateNamesakes(cells)
+	labelDuplicateNames(cells)
 	return cells, mistakes
 }
 
@@ -120,8 +120,8 @@ func blameMatrix(err error, a axis) {
 	}
 }
 
-// separateNamesakes labels files of one name in different folders, which a trend would take for one scenario.
-func separateNamesakes(cells []*cell) {
+// labelDuplicateNames labels files of one name in different folders, which a trend would take for one scenario.
+func labelDuplicateNames(cells []*cell) {
 	first, shared := map[string]string{}, map[string]bool{}
 	for _, c := range cells {
 		if file, seen := first[c.scenario]; !seen {
@@ -171,7 +171,7 @@ func refuse(cells []*cell, mistakes []error) error {
 	return exit.Input(errors.Join(mistakes...))
 }
 
-// listed takes apart the scenario's list of mistakes, so that cells can share its items.
+// listed gives the text of an error or, with apart, of each mistake in it, so that one shared by several cells is shown once.
 func listed(err error, apart bool) []string {
 	if err == nil {
 		return nil

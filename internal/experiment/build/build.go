@@ -193,7 +193,7 @@ func (p *Product) set(path, value string) {
 }
 
 func lastLines(log string) string {
-	data, _ := os.ReadFile(log) // without it, the cause stands alone
+	data, _ := os.ReadFile(log) // if it cannot be read, the error is shown without it
 	lines := termtext.Lines(strings.TrimSpace(string(data[max(0, len(data)-4000):])))
 	if len(data) == 0 {
 		return ""

@@ -83,7 +83,7 @@ type ProfileOptions struct {
 
 // Profiles reads several views in one pass. A view with no samples is absent
 // from the result. Each profile counts "samples"; alloc, lock and nativemem
-// have a second, default value in bytes or nanoseconds. Caveats are in Comments.
+// have a second, default value in bytes or nanoseconds. Notes on their accuracy are in Comments.
 func Profiles(ctx context.Context, path string, options ProfileOptions) (profiles map[View]*profile.Profile, warnings []string, err error) {
 	asked := options.Views
 	if len(asked) == 0 {

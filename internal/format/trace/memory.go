@@ -21,8 +21,8 @@ var (
 
 const (
 	cometReserved = "comet_memory_reserved_total"
-	mostNames     = 100_000 // counters, and threads with a sample waiting
-	mostEpisodes  = 20
+	maxNames      = 100_000 // counters, and threads with a sample waiting
+	maxEpisodes   = 20
 )
 
 // Counters names the two counters to set against each other. An empty name means Comet's.
@@ -152,7 +152,7 @@ func (a *analysis) event(object []byte) (whole bool) {
 }
 
 func (a *analysis) count(name, thread string, p point) {
-	if a.seen[name] == nil && len(a.seen) < mostNames {
+	if a.seen[name] == nil && len(a.seen) < maxNames {
 		a.seen[name] = &Thread{Counter: name}
 	}
 	if counter := a.seen[name]; counter != nil {

@@ -24,7 +24,7 @@ func newPairing(eitherOrder bool) *pairing {
 }
 
 func hold(held map[string]point, thread string, p point) {
-	if _, known := held[thread]; held != nil && (known || len(held) < mostNames) {
+	if _, known := held[thread]; held != nil && (known || len(held) < maxNames) {
 		held[thread] = p
 	}
 }
@@ -58,7 +58,7 @@ func (p *pairing) pair(sample, total point) {
 	}
 	p.over++
 	switch {
-	case began && len(p.episodes) < mostEpisodes:
+	case began && len(p.episodes) < maxEpisodes:
 		p.episodes = append(p.episodes, Episode{From: seconds, To: seconds, PeakGap: gap})
 	case began:
 		p.moreEpisodes++
@@ -75,7 +75,7 @@ func (p *pairing) addTo(m *Memory) {
 	}
 	m.Pairs, m.PairsOver, m.MoreEpisodes = m.Pairs+p.pairs, m.PairsOver+p.over, m.MoreEpisodes+p.moreEpisodes
 	for _, episode := range p.episodes {
-		if episode.Run = m.Runs; len(m.Episodes) < mostEpisodes {
+		if episode.Run = m.Runs; len(m.Episodes) < maxEpisodes {
 			m.Episodes = append(m.Episodes, episode)
 		} else {
 			m.MoreEpisodes++

@@ -13,7 +13,7 @@ import (
 	"github.com/perfrun/perfrun/jfr"
 )
 
-const mostThreads = 6
+const maxThreads = 6
 
 // pool is one allocator's chunks of one kind of memory.
 type pool struct{ whole, allocator string }
@@ -44,7 +44,7 @@ func (c *chunks) add(at time.Time, p pool, thread string, bytes int64) {
 	}
 	c.changes[p][next] += bytes
 	account, name := path.Join(ledger.Anonymous, p.whole, p.part()), threadNumber.ReplaceAllString(thread, "*")
-	if known := c.threads[account]; bytes > 0 && name != "" && len(known) < mostThreads && !slices.Contains(known, name) {
+	if known := c.threads[account]; bytes > 0 && name != "" && len(known) < maxThreads && !slices.Contains(known, name) {
 		c.threads[account] = slices.Sorted(slices.Values(append(known, name)))
 	}
 }

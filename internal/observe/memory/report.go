@@ -35,7 +35,7 @@ func (w *watched) summarize(ctx context.Context, outcome observe.Outcome) *resul
 	if w.run.Engine.Info().Isolated {
 		memory.Limit = cmp.Or(memory.Limit, int64(w.Component.Resources.Memory))
 	}
-	if memory.OutOfMemory = w.ranOut(outcome.OOMKilled[w.Name], memory.Limit, last); memory.OutOfMemory == nil && s.peaks == nil {
+	if memory.OutOfMemory = w.limitHit(outcome.OOMKilled[w.Name], memory.Limit, last); memory.OutOfMemory == nil && s.peaks == nil {
 		return nil
 	}
 	return memory
@@ -90,8 +90,8 @@ func (w *watched) takeHeapDumps() (kept []string) {
 	return kept
 }
 
-// ranOut finds the limit that the replica hit. A JVM may have gone on running after it.
-func (w *watched) ranOut(killed bool, limit int64, last reading) *result.OutOfMemory {
+// limitHit finds the limit that the replica hit. A JVM may have gone on running after it.
+func (w *watched) limitHit(killed bool, limit int64, last reading) *result.OutOfMemory {
 	if killed {
 		return &result.OutOfMemory{Cause: ledger.CauseKernel, Limit: limit}
 	}

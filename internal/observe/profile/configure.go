@@ -79,24 +79,24 @@ func (p *plan) takeMerged(c *configuration, merged *imagejob.Merged) (err error)
 		return exit.Inputf("components.%s.profiling.jfrConfigurations [%s]: %s; name one of the JDK's configurations, default or profile, and then .jfc files",
 			p.component, strings.Join(c.names, ", "), merged.Refusal)
 	case len(c.content) == 0:
-		p.fallBack("no JFR events are recorded, since its Java runtime has no Flight Recorder (the module jdk.jfr)")
+		p.warnAndNote("no JFR events are recorded, since its Java runtime has no Flight Recorder (the module jdk.jfr)")
 		return nil
 	}
 	if c.settings, err = jfc.Parse(c.content); err != nil {
 		return fmt.Errorf("the merged JFR configuration of %s: %w", p.component, err)
 	}
 	if merged.NoTool {
-		p.fallBack("recorded with the JDK's profile configuration in place of [%s] and jfrEvents, since its Java runtime has no jfr configure; use an image with JDK 17 or later and its jfr tool",
+		p.warnAndNote("recorded with the JDK's profile configuration in place of [%s] and jfrEvents, since its Java runtime has no jfr configure; use an image with JDK 17 or later and its jfr tool",
 			strings.Join(c.names, ", "))
 		c.names, c.files, c.asked = []string{"profile"}, nil, privacySettings(nil)
 		maps.Copy(c.settings, c.asked)
 		c.content = c.settings.File("profile")
 	}
 	if exposed := askedPrivate(c.asked); len(exposed) > 0 {
-		p.fallBack("its recordings hold %s as asked, which may show secrets; take care before publishing them", strings.Join(exposed, ", "))
+		p.warnAndNote("its recordings hold %s as asked, which may show secrets; take care before publishing them", strings.Join(exposed, ", "))
 	}
 	if c.settings["io.netty.AllocateBuffer#enabled"] == "true" || c.settings["io.netty.FreeBuffer#enabled"] == "true" {
-		p.fallBack("Netty writes an event for every buffer, which slows it and can take gigabytes; do not compare this run's throughput or latency with others")
+		p.warnAndNote("Netty writes an event for every buffer, which slows it and can take gigabytes; do not compare this run's throughput or latency with others")
 	}
 	p.configuration = c
 	return nil

@@ -17,9 +17,9 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// longestSlice is the most of a profile that is lost when the process is killed.
+	// maxSlice is the most of a profile that is lost when the process is killed.
 	// The gap between two slices is about a tenth of a second.
-	longestSlice = 10 * time.Second
+	maxSlice = 10 * time.Second
 )
 
 // goRecorder records a Go program. perfrun's own processes start and stop on request;
@@ -87,7 +87,7 @@ func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
 // after it, so that the last one reaches only a little past the window.
 func (g *goRecorder) slice(ctx context.Context) {
 	defer close(g.done)
-	began, longest := time.Now(), longestSlice
+	began, longest := time.Now(), maxSlice
 	if g.mayBeKilled() {
 		longest = 2 * time.Second
 	}

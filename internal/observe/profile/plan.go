@@ -39,8 +39,8 @@ type plan struct {
 	notes         []string
 }
 
-// fallBack tells the terminal, the result and the report that less than was asked for is recorded.
-func (p *plan) fallBack(format string, args ...any) {
+// warnAndNote tells the terminal, the result and the report that less than was asked for is recorded.
+func (p *plan) warnAndNote(format string, args ...any) {
 	note := fmt.Sprintf(format, args...)
 	p.notes = append(p.notes, note)
 	p.run.Warn(result.Warningf(result.KindProfiling, p.component, "%s: %s", p.component, note))
@@ -56,7 +56,7 @@ func (p *profiler) plan(ctx context.Context, t *observe.Target) (*plan, error) {
 			return nil, err
 		}
 	} else if len(plan.profiling.JFREvents) > 0 {
-		plan.fallBack("jfrEvents has no effect, since it needs a JVM and at least one of jfrConfigurations")
+		plan.warnAndNote("jfrEvents has no effect, since it needs a JVM and at least one of jfrConfigurations")
 	}
 	var err error
 	switch plan.library, err = p.libraries.find(ctx, p.run, plan.program.Facts); {
@@ -65,9 +65,9 @@ func (p *profiler) plan(ctx context.Context, t *observe.Target) (*plan, error) {
 	case exit.Code(err) == exit.BadInput:
 		return nil, fmt.Errorf("%s: %w", plan.component, err)
 	case err != nil && plan.configuration != nil:
-		plan.fallBack("recorded with plain JFR, which sees no native frames, since there is no async-profiler: %v", err)
+		plan.warnAndNote("recorded with plain JFR, which sees no native frames, since there is no async-profiler: %v", err)
 	case err != nil:
-		plan.fallBack("not profiled, since there is no async-profiler: %v", err)
+		plan.warnAndNote("not profiled, since there is no async-profiler: %v", err)
 	default:
 		plan.options = profilerOptions(plan.profiling, plan.runtime, plan.program.OS)
 		if plan.program.BareMusl {
@@ -142,7 +142,7 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 		"perfrun's images/alpine/Dockerfile does that with --build-arg BASE=IMAGE"
 	builder, ok := p.run.Engine.(engine.Builder)
 	if !ok || !p.run.Engine.Info().CanBuild || t.Image.Ref == "" {
-		p.fallBack("its musl has no debug symbols, and this engine builds no images, so %s", advice)
+		p.warnAndNote("its musl has no debug symbols, and this engine builds no images, so %s", advice)
 		return
 	}
 	sum := sha256.Sum256([]byte(t.Image.Ref + t.Image.ID + images.Alpine))
@@ -156,7 +156,7 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 		if failed, ok := errors.AsType[*engine.BuildError](err); ok && failed.Output != "" {
 			reason = keyLine(failed.Output, "cannot install")
 		}
-		p.fallBack("its musl has no debug symbols, and adding them failed (%s), so %s", reason, advice)
+		p.warnAndNote("its musl has no debug symbols, and adding them failed (%s), so %s", reason, advice)
 		return
 	}
 	p.image = tag

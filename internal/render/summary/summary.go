@@ -18,7 +18,7 @@ const (
 	shownLogLines = 15
 	shownProblems = 5
 	shownMetrics  = 8
-	longestLine   = 400
+	maxLineLength = 400
 )
 
 // Print writes the verdict on the run that dir holds.
@@ -148,7 +148,7 @@ func (p *printer) problems(r *result.Result, dir string) {
 	if lines := termtext.Lines(first.LastLines...); len(lines) > 0 {
 		p.row(termtext.Dim, "Log", "last lines of "+logOf(r, first.Component, dir))
 		for _, line := range lines[max(0, len(lines)-shownLogLines):] {
-			fmt.Fprintf(&p.out, "    %s %s\n", p.paint.In(termtext.Dim, "|"), termtext.Shorten(line, longestLine))
+			fmt.Fprintf(&p.out, "    %s %s\n", p.paint.In(termtext.Dim, "|"), termtext.Shorten(line, maxLineLength))
 		}
 	}
 	for i, problem := range r.Problems[1:] {

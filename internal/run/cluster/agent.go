@@ -33,7 +33,7 @@ func (m *Member) startAgent(ctx context.Context, current *start) error {
 			Command: []string{m.cluster.Scope.AgentPath(), "agent", "serve"},
 			Stdin:   agentIn, Stdout: agentOut, Stderr: m.log,
 		})
-		// The exit is reported before calls fail for it, so that it comes first.
+		// The exit is reported before the pipes close, so that it is the first cause, and not a failed call.
 		_ = m.noteExit(current, engine.Exit{Code: code, OOMKilled: code == 128+9 && m.sawOOMKill()}, err)
 		_ = agentOut.Close()
 		_ = agentIn.Close()

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	jobTimeout   = 10 * time.Minute
-	probeTimeout = 5 * time.Second
-	slowestRetry = 250 * time.Millisecond
+	jobTimeout    = 10 * time.Minute
+	probeTimeout  = 5 * time.Second
+	maxRetryPause = 250 * time.Millisecond
 	// A command may start a JVM, and would starve the component if tried as often.
 	commandRetry = time.Second
 )
@@ -86,13 +86,13 @@ func (m *Member) probe(ctx context.Context, ready *scenario.Ready, logged <-chan
 		}
 	}
 	if ready.TCP != 0 {
-		if err := wait.Retry(ctx, slowestRetry, func(ctx context.Context) error { return m.dial(ctx, ready.TCP) }); err != nil {
+		if err := wait.Retry(ctx, maxRetryPause, func(ctx context.Context) error { return m.dial(ctx, ready.TCP) }); err != nil {
 			return err
 		}
 	}
 	if ready.HTTP != "" {
 		url := m.Fill(ready.HTTP)
-		err := wait.Retry(ctx, slowestRetry, func(ctx context.Context) error {
+		err := wait.Retry(ctx, maxRetryPause, func(ctx context.Context) error {
 			_, err := agent.Get.Call(ctx, helper.Client, probeTimeout, url)
 			if errors.Is(err, wire.ErrNoAnswer) || errors.Is(err, context.DeadlineExceeded) {
 				err = fmt.Errorf("%s: %w", url, err) // the helper's own errors name it already
@@ -115,7 +115,7 @@ func (m *Member) Fill(text string) string { return m.cluster.names.fill(text, m.
 func (m *Member) dial(ctx context.Context, port int) error {
 	target, declared := m.cluster.names.addresses[address(m.Name, port)]
 	if !declared {
-		// The program has not been told of another port, so it has this one.
+		// Only declared ports are remapped, so the program listens on this one.
 		host, _, err := m.cluster.Scope.Endpoint(m.Name, port)
 		if err != nil {
 			return err

@@ -44,15 +44,15 @@ type Monitor struct {
 	// polling keeps polls in order. mu is not held while an agent answers, so a slow one delays no reader.
 	polling chan struct{}
 
-	mu         sync.Mutex
-	timings    *timings
-	latest     measure.Poll
-	sampled    measure.Poll       // at the last sample
-	recent     *latency.Histogram // end to end, since the last sample
-	maxBacklog int64
-	untaken    int64         // the largest backlog since TakeBacklog
-	longest    time.Duration // poll
-	fileErr    error
+	mu            sync.Mutex
+	timings       *timings
+	latest        measure.Poll
+	sampled       measure.Poll       // at the last sample
+	recent        *latency.Histogram // end to end, since the last sample
+	maxBacklog    int64
+	recentBacklog int64         // the largest backlog since TakeBacklog
+	longest       time.Duration // poll
+	fileErr       error
 }
 
 // New opens the run's sample file.
@@ -136,7 +136,7 @@ func addTo(c *measure.Poll, p load.Progress) {
 func (m *Monitor) writeSample() {
 	now, before := m.latest, m.sampled
 	seconds := now.At.Sub(before.At).Seconds()
-	// Rates over a sliver of time are noise, so it joins the next sample.
+	// Rates over a very short interval are noise, so the interval becomes part of the next sample.
 	if seconds < sampleInterval.Seconds()/4 {
 		return
 	}
@@ -152,7 +152,7 @@ func (m *Monitor) writeSample() {
 		sample.Latency = &result.Latency{P50: m.recent.Percentile(50), P99: m.recent.Percentile(99), Max: m.recent.Max()}
 	}
 	m.sampled, m.recent, m.maxBacklog = now, latency.New(), max(m.maxBacklog, sample.Backlog)
-	m.untaken = max(m.untaken, sample.Backlog)
+	m.recentBacklog = max(m.recentBacklog, sample.Backlog)
 	if m.fileErr == nil {
 		m.fileErr = errors.Join(json.NewEncoder(m.samples).Encode(sample), m.timings.flush(now.At))
 	}
@@ -200,7 +200,7 @@ func (m *Monitor) Latest() (counts measure.Poll, maxBacklog int64) {
 func (m *Monitor) TakeBacklog() (largest int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	largest, m.untaken = m.untaken, 0
+	largest, m.recentBacklog = m.recentBacklog, 0
 	return largest
 }
 

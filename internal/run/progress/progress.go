@@ -24,7 +24,7 @@ const (
 	barWidth      = 14
 	barChrome     = 10 // the percentage, borders and spaces
 	// Below this width the figures take the bar's room.
-	narrowestWithBar = 72
+	minWidthWithBar = 72
 )
 
 // Display is safe for concurrent use.
@@ -104,7 +104,7 @@ func (d *Display) show(text string, done float64, plainSuffix string) {
 	}
 }
 
-// fit leaves out whole figures from the end, since half a number would be a wrong one.
+// fit drops whole figures from the end, since a number that is cut short would be misread.
 func fit(text string, width int) string {
 	for utf8.RuneCountInString(text) > width {
 		cut := strings.LastIndex(text, "  ")
@@ -119,7 +119,7 @@ func fit(text string, width int) string {
 func (d *Display) draw(text string, done float64) {
 	d.drawn = true
 	// A line that wraps cannot be drawn over.
-	if width, _, err := term.GetSize(int(d.terminal.Fd())); err == nil && width >= narrowestWithBar {
+	if width, _, err := term.GetSize(int(d.terminal.Fd())); err == nil && width >= minWidthWithBar {
 		text = fit(text, width-barWidth-barChrome)
 	} else if err == nil && width > 0 {
 		_, _ = io.WriteString(d.out, "\r"+fit(text, width-1)+"\x1b[K")

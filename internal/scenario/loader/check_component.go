@@ -34,7 +34,7 @@ func (l *loader) checkComponents(s *scenario.Scenario) {
 		return
 	}
 	for _, name := range names {
-		if l.overwhelmed() {
+		if l.tooManyMistakes() {
 			return
 		}
 		at, c := "components."+name, s.Components[name]
@@ -205,7 +205,7 @@ func (l *loader) checkDependencies(s *scenario.Scenario, names []string) {
 		for i, needed := range s.Components[name].DependsOn {
 			at := itemPath("components."+name+".dependsOn", i)
 			switch {
-			case done[needed] && !scenario.IsAgent(needed) || l.overwhelmed():
+			case done[needed] && !scenario.IsAgent(needed) || l.tooManyMistakes():
 			case s.Components[needed] == nil:
 				l.Refuse(at, "there is no component %q; %s", needed, suggest.Advice(needed, names))
 			case scenario.IsAgent(needed):

@@ -13,7 +13,7 @@ func (l *loader) checkThresholds(s *scenario.Scenario, catalog metric.Catalog) {
 	for i := range s.Thresholds {
 		t, path := &s.Thresholds[i], itemPath("thresholds", i)
 		written := l.written[path]
-		if written == nil || l.overwhelmed() {
+		if written == nil || l.tooManyMistakes() {
 			continue
 		}
 		if err := t.Parse(t.Text, catalog); err != nil {

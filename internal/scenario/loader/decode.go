@@ -18,7 +18,7 @@ func (l *loader) decode(n *tree.Node, v reflect.Value, path string, f field) {
 		l.origins[path] = n.At
 	}
 	switch t := v.Type(); {
-	case l.overwhelmed():
+	case l.tooManyMistakes():
 	case n.Kind == tree.Null:
 		l.unreadable(n.At, path, "is empty")
 	case t.Kind() == reflect.Pointer:

@@ -37,7 +37,7 @@ func (f *findings) parse(data []byte, at tree.Origin) *tree.Node {
 	return node
 }
 
-func (f *findings) overwhelmed() bool { return len(f.mistakes) >= maxMistakes }
+func (f *findings) tooManyMistakes() bool { return len(f.mistakes) >= maxMistakes }
 
 // unreadable reports a setting whose value is unknown, which silences later checks of it.
 func (f *findings) unreadable(at tree.Origin, path, format string, args ...any) {
@@ -99,7 +99,7 @@ func (f *findings) err(masker *secret.Masker) error {
 	slices.SortStableFunc(f.mistakes, func(a, b Finding) int {
 		return cmp.Or(a.At.Layer-b.At.Layer, strings.Compare(a.At.File, b.At.File), a.At.Line-b.At.Line)
 	})
-	return &Mistakes{List: masked(f.mistakes, masker), Incomplete: f.overwhelmed()}
+	return &Mistakes{List: masked(f.mistakes, masker), Incomplete: f.tooManyMistakes()}
 }
 
 func childPath(path, key string) string {

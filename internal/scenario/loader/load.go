@@ -66,7 +66,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 	root, complete := l.mergeFiles(nameOrPath, o.Extends)
 	l.applyEnvironment(root)
 	l.applyFlags(root, o.Set)
-	l.dropStrandedOverlays(root)
+	l.dropUnusedOverlays(root)
 
 	s := &scenario.Scenario{}
 	var declared metric.Catalog
@@ -75,7 +75,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 	// With a file missing, checks of the whole would only report what follows from that.
 	if l.secrets.count > maxSecrets {
 		l.mistake(root.At, "the scenario and its files hold more than %d secrets; put them in the image", maxSecrets)
-	} else if complete && !l.overwhelmed() {
+	} else if complete && !l.tooManyMistakes() {
 		l.fillDefaults(s)
 		l.checkWorkload(s)
 		l.checkComponents(s)

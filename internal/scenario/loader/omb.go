@@ -55,7 +55,7 @@ func (l *loader) translateOMB(root *tree.Node) *tree.Node {
 			layer.Set("description", root.Get(key))
 		case ours || key == "extends":
 			layer.Set(key, root.Get(key))
-		case !slices.Contains(ombKeys, key) && !strings.HasPrefix(key, "x-") && !l.overwhelmed():
+		case !slices.Contains(ombKeys, key) && !strings.HasPrefix(key, "x-") && !l.tooManyMistakes():
 			l.mistake(root.Get(key).At, "unknown key %q in an OpenMessaging Benchmark workload; %s", key, suggest.Advice(key, ombKeys))
 		}
 	}

@@ -123,8 +123,8 @@ func (l *loader) mergeLayers(root *tree.Node, order ordering) {
 	}
 }
 
-// dropStrandedOverlays removes settings for a component that the provider does not have.
-func (l *loader) dropStrandedOverlays(root *tree.Node) {
+// dropUnusedOverlays removes settings for a component that the provider does not have.
+func (l *loader) dropUnusedOverlays(root *tree.Node) {
 	l.dropGone(root, func(c *tree.Node) bool {
 		return !slices.ContainsFunc([]string{"image", "builtin", "command", "entrypoint", "build"}, c.Has)
 	})

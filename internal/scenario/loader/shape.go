@@ -61,7 +61,7 @@ func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
 			continue
 		}
 		at := n.Take(key).At
-		if !strings.HasPrefix(key, "x-") && !l.overwhelmed() { // a place for anchors
+		if !strings.HasPrefix(key, "x-") && !l.tooManyMistakes() { // a place for anchors
 			l.unknownKey(at, t, path, key)
 		}
 	}
