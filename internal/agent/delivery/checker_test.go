@@ -119,7 +119,7 @@ func TestWhenNothingCanSpillTheErrorShowsTheTree(t *testing.T) {
 	newChecker(t, 1<<20, 1, b)
 	_, err := New(Options{Application: 1, Layout: message.NewLayout(1<<20, 1, 1), Budget: b})
 	if _, ok := errors.AsType[*budget.Exhausted](err); !ok ||
-		!strings.Contains(err.Error(), "\n  application 0: 4.0 MiB\n    devices: 4.0 MiB\n    evidence: 10.0 KiB\n") {
+		!strings.Contains(err.Error(), "\n  application 0: 4.01 MiB\n    devices: 4 MiB\n    evidence: 10 KiB\n") {
 		t.Errorf("got %v", err)
 	}
 }
