@@ -52,7 +52,7 @@ func (c *Comparison) compareProfiles() {
 			continue
 		}
 		var err error
-		if p.Moves, err = flame.Movers(p.base, p.candidate, "", movedMethods); err != nil {
+		if p.Moves, err = flame.Movers(p.base, p.candidate, movedMethods); err != nil {
 			unread = append(unread, fmt.Errorf("%s of %s: %w", key.view, key.component, err))
 			continue
 		}

@@ -16,7 +16,7 @@ const hottestMethods = 15
 
 // addView writes a view's pprof file and flame graph, and lists it with its hottest methods.
 func (r replica) addView(a *analysis, view string, p *pprof.Profile) error {
-	top, err := flame.Top(p, "", hottestMethods)
+	top, err := flame.Top(p, hottestMethods)
 	if err != nil || top.Total <= 0 {
 		return err
 	}

@@ -49,7 +49,7 @@ func TestCollapsedIsSortedMergedAndOneLineAStack(t *testing.T) {
 }
 
 func TestTopCountsRecursionOnceAndClassesForTheirCaller(t *testing.T) {
-	table, err := Top(of(map[string]int64{"main|f|f|f": 5, "main|f|g|[class byte[]]": 7, "main": 1}), "", 2)
+	table, err := Top(of(map[string]int64{"main|f|f|f": 5, "main|f|g|[class byte[]]": 7, "main": 1}), 2)
 	if got := fmt.Sprint(table); err != nil || got != "{samples count 13 [{g 7 7} {f 5 12}]}" {
 		t.Error(got, err)
 	}
@@ -63,12 +63,12 @@ func comparison() (base, candidate Side) {
 
 func TestMoversArePerMessage(t *testing.T) {
 	base, candidate := comparison()
-	moves, err := Movers(base, candidate, "", 3)
+	moves, err := Movers(base, candidate, 3)
 	if got := fmt.Sprint(moves.BaseTotal, moves.CandidateTotal, moves.BySelf, moves.ByTotal[1].Name); err != nil || got != "11.5 13 [{slow 1 3 1 3} {gone 0.5 0 0.5 0}]work" {
 		t.Error(got, err)
 	}
 	base.Profile.SampleType[0].Unit = "bytes"
-	if _, err := Movers(base, candidate, "", 3); err == nil {
+	if _, err := Movers(base, candidate, 3); err == nil {
 		t.Error("compared bytes with counts")
 	}
 }

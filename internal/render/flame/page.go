@@ -30,10 +30,9 @@ var (
 
 // Options describe a flame graph.
 type Options struct {
-	Title      string   // shown on a page of its own, not when embedded
-	SampleType string   // "" means the profile's default
-	Per        string   // what scaled values are per, such as "message"
-	Notes      []string // shown above the graph, with the profile's comments
+	Title string   // shown on a page of its own, not when embedded
+	Per   string   // what scaled values are per, such as "message"
+	Notes []string // shown above the graph, with the profile's comments
 }
 
 // A Graph is a flame graph with zoom, search, an inverted view and a table of
@@ -81,7 +80,7 @@ func newGraph(options Options, sides ...Side) (*Graph, error) {
 	for _, side := range sides {
 		profiles = append(profiles, side.Profile)
 	}
-	set, err := newStackSet(options.SampleType, profiles...)
+	set, err := newStackSet("", profiles...)
 	if err != nil {
 		return nil, err
 	}

@@ -52,10 +52,9 @@ func (s *stackSet) costs(side int) costs {
 	return c
 }
 
-// Top lists up to limit functions by falling self cost. sampleType "" means
-// the profile's default.
-func Top(p *profile.Profile, sampleType string, limit int) (Table, error) {
-	set, err := newStackSet(sampleType, p)
+// Top lists up to limit functions by falling self cost, in the profile's default sample type.
+func Top(p *profile.Profile, limit int) (Table, error) {
+	set, err := newStackSet("", p)
 	if err != nil {
 		return Table{}, err
 	}
@@ -111,8 +110,8 @@ type Moves struct {
 }
 
 // Movers ranks up to limit functions by the change in self and in total cost.
-func Movers(base, candidate Side, sampleType string, limit int) (Moves, error) {
-	set, err := newStackSet(sampleType, candidate.Profile, base.Profile)
+func Movers(base, candidate Side, limit int) (Moves, error) {
+	set, err := newStackSet("", candidate.Profile, base.Profile)
 	if err != nil {
 		return Moves{}, err
 	}
