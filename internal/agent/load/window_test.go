@@ -65,7 +65,7 @@ func TestAMessageAboveTheBudgetIsRefusedWithTheTree(t *testing.T) {
 	c := testConfig()
 	c.Budget, c.Workload.Payload[0].Size = 8<<20, 6<<20
 	_, err := NewGateways(t.Context(), c, nullDriver(c), clock.New())
-	if _, ok := errors.AsType[*budget.Exhausted](err); !ok || !strings.Contains(err.Error(), "\n  payload and gateways: 4.0 MiB") {
+	if _, ok := errors.AsType[*budget.Exhausted](err); !ok || !strings.Contains(err.Error(), "\n  payload and gateways: 4.01 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
