@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,9 +23,7 @@ func (t *Threshold) Parse(text string, catalog metric.Catalog) error {
 		return errors.New(`is not a metric, one of < <= > >= ==, and a limit, such as "latency.p99 < 50ms"`)
 	}
 	name, op, limit := match[1], match[2], strings.TrimSpace(match[3])
-	if plain, ok := map[string]string{"=": "==", "≤": "<=", "≥": ">="}[op]; ok {
-		op = plain
-	}
+	op = cmp.Or(map[string]string{"=": "==", "≤": "<=", "≥": ">="}[op], op)
 	definition, _, known := catalog.Lookup(name)
 	if !known {
 		return fmt.Errorf("has the unknown metric %s; %s", name, suggestMetric(name, catalog))

@@ -112,6 +112,6 @@ type Toleration struct {
 	Effect   string `json:"effect,omitempty" enum:"NoSchedule,PreferNoSchedule,NoExecute" doc:"The taint's effect"`
 }
 
-// placeholder leaves alone the {{ .Field }} of other template languages.
 // Placeholder matches one such as {{host}}: the name, and the spaces on either side of it.
+// It does not match the {{ .Field }} of other template languages.
 var Placeholder = regexp.MustCompile(`\{\{( *)([A-Za-z][\w.:]*)( *)\}\}`)

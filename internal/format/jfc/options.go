@@ -8,7 +8,7 @@ import (
 )
 
 // CheckProfilerOptions checks asyncProfilerOptions, such as event=cpu,interval=10ms,alloc=2m.
-// Which other options exist depends on the profiler's release, so it judges those itself.
+// Which other options exist depends on the profiler's release, so those are left for it to check.
 func CheckProfilerOptions(options string) error {
 	if options == "" {
 		return nil

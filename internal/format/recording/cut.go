@@ -22,9 +22,6 @@ func IsBadInput(err error) bool {
 	return errors.Is(err, jfrfile.ErrInvalid) || errors.Is(err, newfile.ErrPath)
 }
 
-// IsNotJFR reports whether err says that a file has some other format.
-func IsNotJFR(err error) bool { return errors.Is(err, jfrfile.ErrNotJFR) }
-
 // Extent is what every analysis says about the recording as a whole.
 type Extent struct {
 	Start    time.Time `json:"start"`

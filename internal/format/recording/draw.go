@@ -3,6 +3,7 @@ package recording
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -18,14 +19,14 @@ import (
 // A DrawRequest asks for one view of a recording or of a pprof file.
 type DrawRequest struct {
 	Path       string
-	Output     string // only checked, not to be the input
+	Output     string // is not written; Draw only checks that it is not the input
 	View       View   // "" means cpu, or a pprof file's default
 	SampleType string
 	ByThread   bool
 	Format     string // html, collapsed or pprof
 }
 
-// pprofTypes are the sample types of Go's profiles that answer to a view.
+// pprofTypes are the sample types of Go's profiles that correspond to a view.
 var pprofTypes = map[View]string{CPU: "cpu", Wall: "wall", Alloc: "alloc_space", Lock: "delay", NativeMem: "malloc_space"}
 
 // Draw reads the input and returns a function that writes the result, so that
@@ -35,7 +36,7 @@ func Draw(ctx context.Context, r DrawRequest) (write func(io.Writer) error, warn
 		return nil, nil, err
 	}
 	p, warnings, err := r.readRecording(ctx)
-	if IsNotJFR(err) {
+	if errors.Is(err, jfrfile.ErrNotJFR) {
 		p, err = r.readPprof()
 	}
 	if err != nil {

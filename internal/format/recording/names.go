@@ -3,6 +3,7 @@ package recording
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/format/jfrfile"
@@ -117,15 +118,9 @@ func classLabel(class jfrfile.Value) string {
 
 // isProfilerChunk tells async-profiler's chunks from the JDK's.
 func isProfilerChunk(c *jfrfile.Chunk) bool {
-	for _, t := range c.Types() {
-		if t.Name == "jdk.CPUTimeStampCounter" || t.Name == "jdk.types.ChunkHeader" {
-			return false
-		}
+	ofJDK := func(t *jfrfile.Type) bool {
+		return t.Name == "jdk.CPUTimeStampCounter" || t.Name == "jdk.types.ChunkHeader"
 	}
-	for _, t := range c.Types() {
-		if strings.HasPrefix(t.Name, "profiler.") {
-			return true
-		}
-	}
-	return false
+	ofProfiler := func(t *jfrfile.Type) bool { return strings.HasPrefix(t.Name, "profiler.") }
+	return !slices.ContainsFunc(c.Types(), ofJDK) && slices.ContainsFunc(c.Types(), ofProfiler)
 }

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,10 +41,7 @@ const aimedTicks = 5
 
 // fit makes a ruler for values, which are finite and not empty.
 func (a Axis) fit(values []float64) ruler {
-	low, high := values[0], values[0]
-	for _, value := range values {
-		low, high = min(low, value), max(high, value)
-	}
+	low, high := slices.Min(values), slices.Max(values)
 	switch a.Scale {
 	case Logarithmic:
 		return a.logarithmic(values, high)

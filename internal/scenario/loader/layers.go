@@ -89,7 +89,7 @@ func (g *graph) read(name string, from tree.Origin) *document {
 	if err != nil {
 		return g.missing(from, err.Error())
 	}
-	root := g.parse(data, src.origin(0))
+	root := g.parse(data, src.origin())
 	g.documents[src.identity()] = nil
 	switch {
 	case root == nil:

@@ -11,8 +11,8 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/tree"
 )
 
-// rivals are settings of which a later layer's one replaces an earlier layer's other.
-var rivals = map[reflect.Type][2]string{
+// exclusiveKeys are pairs of settings that exclude each other. A layer that sets one deletes the other from earlier layers.
+var exclusiveKeys = map[reflect.Type][2]string{
 	workloadType:                      {"duration", "messages"},
 	fileType:                          {"content", "from"},
 	reflect.TypeFor[scenario.Build](): {"dockerfile", "command"},
@@ -61,11 +61,11 @@ func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
 			continue
 		}
 		at := n.Take(key).At
-		if !strings.HasPrefix(key, "x-") && !l.tooManyMistakes() { // a place for anchors
+		if !strings.HasPrefix(key, "x-") && !l.tooManyMistakes() { // x- keys are allowed, to hold YAML anchors
 			l.unknownKey(at, t, path, key)
 		}
 	}
-	if pair, ok := rivals[t]; ok {
+	if pair, ok := exclusiveKeys[t]; ok {
 		for i, key := range pair {
 			if other := pair[1-i]; n.Has(key) && n.Get(other) == nil {
 				n.Set(other, &tree.Node{At: n.At})

@@ -48,7 +48,7 @@ func Shipped() ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		root, mistakes := tree.Parse(data, src.origin(0))
+		root, mistakes := tree.Parse(data, src.origin())
 		if len(mistakes) > 0 {
 			return nil, fmt.Errorf("%s: %s", mistakes[0].At, mistakes[0].Text)
 		}
@@ -197,15 +197,15 @@ func (s source) identity() source {
 	return s
 }
 
-func (s source) origin(layer int) tree.Origin {
+func (s source) origin() tree.Origin {
 	dir := filepath.Dir(s.path)
 	if descriptor(s.path) {
 		dir = "."
 	}
-	return tree.Origin{File: s.path, Line: 1, Dir: dir, Shipped: s.shipped, Layer: layer}
+	return tree.Origin{File: s.path, Line: 1, Dir: dir, Shipped: s.shipped}
 }
 
-// MeantCommand is the command that word is a slip for, or "" if word is, or is nearer to, a scenario.
+// MeantCommand is the command that word is a typo of, or "" if word is, or is nearer to, a scenario.
 func MeantCommand(word string, commands []string) string {
 	if _, err := os.Lstat(word); err == nil || strings.ContainsAny(word, "./") {
 		return ""

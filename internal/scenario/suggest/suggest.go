@@ -17,7 +17,7 @@ func Squash(name string) string {
 	}, name)
 }
 
-// Nearest is the choice that word is most likely a slip for, or "".
+// Nearest is the choice that word is most likely a typo of, or "".
 func Nearest(word string, choices []string) string {
 	word = Squash(word)
 	if word == "" || len(word) > 100 {

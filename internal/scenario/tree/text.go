@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -104,16 +105,10 @@ func explainSyntax(data []byte, err error) (int, string) {
 // firstBrokenLine corrects the library's line, which is often the start of the
 // enclosing block: it finds the shortest start of the file with the same error.
 func firstBrokenLine(rows [][]byte, low int, want error) int {
-	high := len(rows)
-	for low < high {
-		middle := (low + high) / 2
-		if err := syntaxOf(bytes.Join(rows[:middle], nil)); err != nil && err.Error() == want.Error() {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return low + sort.Search(len(rows)-low, func(i int) bool {
+		err := syntaxOf(bytes.Join(rows[:low+i], nil))
+		return err != nil && err.Error() == want.Error()
+	})
 }
 
 func syntaxOf(data []byte) error {
