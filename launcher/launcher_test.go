@@ -29,7 +29,7 @@ func TestImportingThePublicPackagesRegistersNoHandler(t *testing.T) {
 }
 
 func TestCheckNamesTheEngineOrTheMistake(t *testing.T) {
-	options := launcher.Options{Scenario: "quickstart", Engine: "LOCAL"}
+	options := launcher.Options{Scenario: "quickstart", Engine: "LOCAL", Agent: "launcher.go"}
 	if engine, err := launcher.Check(t.Context(), options); engine != "local" || err != nil {
 		t.Errorf("%q, %v", engine, err)
 	}

@@ -74,7 +74,7 @@ func readGreeting(r *bufio.Reader) error {
 		return err
 	}
 	if got := string(line); got != greeting {
-		return fmt.Errorf("the agent answered %.200q where %q was expected: give --agent a build of this same perfrun",
+		return fmt.Errorf("the agent answered %.200q where %q was expected: the agent (--agent, or Agent in Go) must be a build of this same perfrun",
 			strings.TrimSpace(got), strings.TrimSpace(greeting))
 	}
 	return nil

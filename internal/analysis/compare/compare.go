@@ -97,9 +97,16 @@ func NewSide(name string, all []runs.Run) *Side {
 func doubts(passed []runs.Run) []Doubt {
 	var all []Doubt
 	position := map[result.Subject]int{}
+	// A run that recorded no kinds can be matched with others only by its text.
+	byText := slices.ContainsFunc(passed, func(run runs.Run) bool {
+		return slices.ContainsFunc(run.Result.Doubts(), func(w result.Warning) bool { return w.Kind == result.KindUntyped })
+	})
 	for _, run := range passed {
 		counted := map[result.Subject]bool{}
 		for _, doubt := range run.Result.Doubts() {
+			if byText {
+				doubt = result.Warning{Kind: result.KindUntyped, Message: doubt.Message}
+			}
 			subject := doubt.Subject()
 			if _, seen := position[subject]; !seen {
 				position[subject], all = len(all), append(all, Doubt{Text: doubt.Message})

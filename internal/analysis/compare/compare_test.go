@@ -208,6 +208,9 @@ func TestDoubtsThatDifferOnlyInFiguresAndTheirUnitsAreOne(t *testing.T) {
 	}
 	got := side("main", len(texts), func(i int, r *result.Result) {
 		r.Warnings = []result.Warning{{Kind: result.KindUntyped, Doubt: true, Message: texts[i]}}
+		if i == 1 {
+			r.Warnings[0].Kind = result.KindClocks // a newer run among older ones
+		}
 	}).Doubts
 	if want := []Doubt{{Text: texts[0], Runs: 3}, {Text: texts[3], Runs: 1}, {Text: texts[4], Runs: 1}}; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)

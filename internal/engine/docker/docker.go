@@ -1,12 +1,12 @@
 // Package docker runs components as containers. It publishes no port and mounts
 // nothing of the host, so a remote daemon works like a local one.
 //
-// testcontainers-go creates the networks and containers, builds images and copies single files,
+// testcontainers-go creates the networks and containers, builds images and reads single files,
 // with its reaper off: clean.go finds orphans by perfrun's own labels. The Docker client does
 // what the library has no call for (streams, statistics, faults, committing an image), and also:
 //   - Pulls. The library ignores a failure that comes in the progress stream, and to find
 //     credentials it looks for a daemon of its own, with a panic if there is none.
-//   - Copies folders, and files for a user other than root. The library sets no owner, and
+//   - Copies folders out, and files in. The library sets no owner, dates each file 1970, and
 //     compresses each file in memory, which is too slow for the agent.
 //   - Starts containers, because their output must be attached first and the daemon keeps no log.
 package docker

@@ -46,20 +46,8 @@ func (i *instance) copyIn(ctx context.Context, folders []string, files []engine.
 	}
 	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 	defer cancel()
-	var rootFiles []engine.File
-	if user == (userID{}) {
-		rootFiles, files = files, nil
-	}
-	if len(folders)+len(files) > 0 {
-		slices.Sort(folders) // parents first
-		err = i.scope.upload(ctx, i.id, func(archive *tar.Writer) error { return writeEntries(archive, user, folders, files) })
-	}
-	for _, file := range rootFiles {
-		if err == nil {
-			err = i.container.CopyToContainer(ctx, file.Content, engine.Relative(file.Path), int64(file.Permissions()))
-		}
-	}
-	return err
+	slices.Sort(folders) // parents first
+	return i.scope.upload(ctx, i.id, func(archive *tar.Writer) error { return writeEntries(archive, user, folders, files) })
 }
 
 func (i *instance) CopyOut(ctx context.Context, from, dir string) error {

@@ -67,6 +67,7 @@ type Target struct {
 type Replica struct {
 	Name     string
 	Instance engine.Instance
+	Running  func() bool
 	// End signals it and waits for its exit, which then is no crash. When ctx ends first, it is killed.
 	End func(ctx context.Context, signal syscall.Signal) error
 	// Start starts it again, and waits until it is ready.

@@ -6,7 +6,9 @@ import (
 	"io"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -80,7 +82,8 @@ func load(list string, more ...string) error {
 func TestOneRuleForOverlaps(t *testing.T) {
 	for list, refusal := range map[string]string{
 		"[{at: 500ms, pause: broker, for: 4s}, {at: 1s, pause: broker, for: 200ms}]":                            "faults[1].at: broker is still under pause at 1s, after faults[0]",
-		"[{at: 2s, kill: broker-2}, {at: 1s, pause: broker, for: 2s}]":                                          "faults[0].at: broker is still under pause at 2s",
+		"[{at: 2s, pause: broker-2, for: 1s}, {at: 1s, pause: broker, for: 2s}]":                                "faults[0].at: broker is still under pause at 2s",
+		"[{at: 2s, kill: broker-2}, {at: 1s, pause: broker, for: 2s}]":                                          "",
 		"[{at: 1s, kill: broker-2}, {at: 50s, disconnect: broker, for: 1s}]":                                    "broker-2 is down at 50s",
 		"[{at: 1s, disconnect: gateways, for: 2s}, {at: 1s, disconnect: gateways, for: 1s}]":                    "faults[1].at",
 		"[{at: 0s, every: 10s, stop: broker, restartAfter: 2s}, {at: 41s, pause: broker-1, for: 1s}]":           "is down at 41s",
@@ -109,20 +112,43 @@ func TestAnOverlapThatLoadingCannotForeseeFailsTheRun(t *testing.T) {
 
 // slowToRestart is a broker that takes a second to be ready again.
 func slowToRestart() *inprocess.Engine {
-	var starts time.Duration
+	var starts atomic.Int64
 	return &inprocess.Engine{Programs: map[string]inprocess.Program{"broker": func(ctx context.Context, log io.Writer) int {
-		starts++
-		_ = wait.Sleep(ctx, min(starts-1, 1)*time.Second)
+		if starts.Add(1) > 1 {
+			_ = wait.Sleep(ctx, time.Second)
+		}
 		return inprocess.Serve(ctx, log)
 	}}}
 }
 
-func TestAFaultWaitsForARestartThatIsNotReadyYet(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := runtest.Launch(t.Context(), t, slowToRestart(), "faults=[{at: 1s, kill: broker, restartAfter: 1s}, {at: 2500ms, pause: broker, for: 1s}]").WantPassed()
-		if kill, pause := r.Faults[0], r.Faults[1]; kill.Ended.Sub(kill.At) != 2*time.Second || !pause.At.Equal(kill.Ended) {
-			t.Errorf("%+v", r.Faults)
+func TestFaultsThatMeetComeInTheirPlannedOrder(t *testing.T) {
+	for list, want := range map[string]string{
+		"[{at: 1s, kill: broker, restartAfter: 1s}, {at: 2500ms, kill: broker, restartAfter: 0s}]":                                               "kill 1s-3s, kill 3s-4s",
+		"[{at: 1s, kill: broker, restartAfter: 1s}, {at: 2500ms, pause: broker, for: 200ms}]":                                                    "kill 1s-3s, pause 2.5s-2.7s",
+		"[{at: 1s, kill: broker, restartAfter: 0s}, {at: 1s, pause: broker, for: 2s}]":                                                           "kill 1s-2s, pause 2s-4s",
+		"[{at: 1s, pause: broker, for: 5s}, {at: 2s, kill: broker, restartAfter: 0s}]":                                                           "pause 1s-2s, kill 2s-3s",
+		"[{at: 1s, kill: broker, restartAfter: 0s}, {at: 1200ms, stop: broker, restartAfter: 0s}, {at: 1100ms, kill: broker, restartAfter: 0s}]": "kill 1s-2s, kill 2s-3s, stop 3s-4s",
+	} {
+		for range 3 { // goroutines that wake together do so in any order
+			synctest.Test(t, func(t *testing.T) {
+				r := runtest.Launch(t.Context(), t, slowToRestart(), "workload.rate=10", "faults="+list).WantPassed()
+				since := func(at time.Time) time.Duration { return at.Sub(r.Window.From).Round(100 * time.Millisecond) }
+				var got []string
+				for _, f := range r.Faults {
+					got = append(got, fmt.Sprintf("%s %v-%v", f.Action, since(f.At), since(f.Ended)))
+				}
+				if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.SplitSeq(want, ", "))) {
+					t.Errorf("%s: %q", list, got)
+				}
+			})
 		}
+	}
+}
+
+func TestAFaultThatWaitedUntilSendingWasOverSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runtest.Launch(t.Context(), t, slowToRestart(), "components.broker.replicas=2", "faults=[{at: 9500ms, kill: broker-2, restartAfter: 0s}, {at: 9700ms, kill: broker-2}]").
+			WantCause(result.Failed, result.KindFault, "it waited for faults[0], which was not over until sending was")
 	})
 }
 
@@ -205,12 +231,12 @@ func (f *throttle) Undo(context.Context, faults.Target) error  { return nil }
 func TestANewKindNeedsOnlyItsTypeAndARow(t *testing.T) {
 	table := append(faults.Table{{Name: "throttle", New: func() faults.Action { return &throttle{} }}}, faults.All...)
 	for list, want := range map[string]string{
-		"[{at: 1s, throttle: broker, for: 2s}]":                         "[map[at:1 for:2 share:0.5 throttle:broker]]",
-		"[{at: 1s, throttle: broker, share: 0}]":                        "faults[0].share: use pause",
-		"[{at: 1s, throttle: brokr}]":                                   `did you mean "broker"?`,
-		"[{at: 1s, throtle: broker}]":                                   `did you mean "throttle"?`,
-		"[{at: 1s, kill: broker, share: 0.1}]":                          "kill takes restartAfter, not share",
-		"[{at: 1s, throttle: broker, for: 2s}, {at: 2s, kill: broker}]": "broker is still under throttle at 2s",
+		"[{at: 1s, throttle: broker, for: 2s}]":                                   "[map[at:1 for:2 share:0.5 throttle:broker]]",
+		"[{at: 1s, throttle: broker, share: 0}]":                                  "faults[0].share: use pause",
+		"[{at: 1s, throttle: brokr}]":                                             `did you mean "broker"?`,
+		"[{at: 1s, throtle: broker}]":                                             `did you mean "throttle"?`,
+		"[{at: 1s, kill: broker, share: 0.1}]":                                    "kill takes restartAfter, not share",
+		"[{at: 1s, throttle: broker, for: 2s}, {at: 2s, pause: broker, for: 1s}]": "broker is still under throttle at 2s",
 	} {
 		loaded, err := loader.Load("quickstart", loader.Options{Set: []string{"faults=" + list}, Faults: table})
 		got := fmt.Sprint(err)

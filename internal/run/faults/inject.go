@@ -8,11 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
+
+const awaitPoll = 5 * time.Millisecond
 
 var errSendingOver = errors.New("sending was over")
 
@@ -28,14 +31,10 @@ type Injector struct {
 	all        sync.WaitGroup
 	endSending context.CancelFunc
 
-	mu       sync.Mutex
-	underWay []*activeTurn
-	applied  []measure.Fault
-}
+	turns turns
 
-type activeTurn struct {
-	turn
-	undone chan struct{}
+	mu      sync.Mutex
+	applied []measure.Fault
 }
 
 // Start applies the faults in the background, timed from start. None begins after
@@ -43,6 +42,7 @@ type activeTurn struct {
 func (in *Injector) Start(ctx context.Context, start time.Time, length time.Duration) {
 	var sending context.Context
 	sending, in.endSending = context.WithCancel(ctx)
+	in.turns.plan(in.Scenario)
 	for i, joiners := range in.Scenario.Joiners() {
 		in.all.Go(func() { in.repeat(ctx, sending, Target{Fault: i, Joiners: joiners}, start, length) })
 	}
@@ -71,16 +71,16 @@ func (in *Injector) repeat(ctx, sending context.Context, target Target, start ti
 	warn := func(format string, args ...any) {
 		in.Warn(result.Warningf(result.KindFault, t.Target, "the fault %s %s %s", f.Name, targetOf(f), fmt.Sprintf(format, args...)))
 	}
+	defer in.turns.cancel(t.fault)
 	for count := scenario.Count(0); ; count++ {
-		var release func()
 		err := errSendingOver
 		if (length == 0 || t.at.Std() < length) && wait.Sleep(sending, start.Add(t.at.Std()).Sub(in.Now())) == nil {
-			release, err = in.occupy(sending, t)
+			err = in.await(sending, t, f.Every)
 		}
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
-		case !errors.Is(err, errSendingOver):
+		case !errors.Is(err, errSendingOver) && (count == 0 || sending.Err() == nil):
 			in.record(f, target, start.Add(t.at.Std()), time.Time{}, err)
 		case count == 0:
 			in.record(f, target, start.Add(t.at.Std()), time.Time{}, fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, f.At))
@@ -91,51 +91,52 @@ func (in *Injector) repeat(ctx, sending context.Context, target Target, start ti
 			return
 		}
 		applied := in.apply(ctx, f, target)
-		release()
+		in.turns.end(t)
 		if !applied || f.Every == 0 || count+1 == f.Times {
 			return
 		}
 		for t.at += f.Every; start.Add(t.at.Std()).Before(in.Now()); t.at += f.Every {
 			warn("took longer than its interval of %s, so some turns were skipped", f.Every)
 		}
+		in.turns.expect(t)
 	}
 }
 
-// occupy holds a turn to the rule for overlaps. It waits for a fault that should be over
-// but is still being undone, such as a restart that is not ready yet.
-func (in *Injector) occupy(sending context.Context, next turn) (release func(), err error) {
-	own := &activeTurn{next, make(chan struct{})}
-	for other := in.add(own); other != nil; other = in.add(own) {
-		if !other.overBy(next.at) {
-			return nil, errors.New(other.refusal(next))
+// await returns once a turn may begin. It waits for a fault that should be over but is still being undone.
+func (in *Injector) await(sending context.Context, t turn, every scenario.Duration) error {
+	for {
+		running := !slices.ContainsFunc(in.Replicas(t.Target), func(r Replica) bool { return !r.Running() })
+		other, err := in.turns.begin(t, every, running)
+		if other == nil || err != nil {
+			return err
 		}
-		select {
-		case <-other.undone:
-		case <-sending.Done():
-			return nil, errSendingOver
+		if wait.Sleep(sending, awaitPoll) != nil {
+			return fmt.Errorf("it waited for %s, which was not over until sending was; send for longer, or move them apart", pathOf(other.fault))
 		}
 	}
-	return func() {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		if !own.Forever {
-			in.underWay = slices.DeleteFunc(in.underWay, func(t *activeTurn) bool { return t == own })
-			close(own.undone)
-		}
-	}, nil
 }
 
-// add notes that a turn is under way, or returns the one that excludes it.
-func (in *Injector) add(next *activeTurn) (excluding *activeTurn) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for _, other := range in.underWay {
-		if other.excludes(next.turn) {
-			return other
-		}
+// hold applies a fault to one target, and undoes it when its time is over. One that needs
+// the target's process is over as soon as another fault has ended that process.
+func hold(ctx context.Context, action Action, target Target) error {
+	occupied := action.Occupies()
+	if err := action.Apply(ctx, target); err != nil || occupied.Forever {
+		return err
 	}
-	in.underWay = append(in.underWay, next)
-	return nil
+	holding, release := context.WithCancelCause(ctx)
+	defer release(nil)
+	if occupied.Part == scenario.Process && !occupied.Down {
+		go func() {
+			if _, err := target.Instance.Wait(holding); err == nil {
+				release(engine.ErrNotRunning)
+			}
+		}()
+	}
+	err := wait.Sleep(holding, occupied.For.Std())
+	if errors.Is(err, engine.ErrNotRunning) {
+		return nil
+	}
+	return errors.Join(err, action.Undo(ctx, target))
 }
 
 // apply carries out one turn on every replica of its target, and reports whether that worked.
@@ -150,11 +151,7 @@ func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target) 
 	var all sync.WaitGroup
 	for i, replica := range replicas {
 		target := Target{Replica: replica, Consumers: in.Consumers, Fault: target.Fault, Joiners: target.Joiners}
-		all.Go(func() {
-			if errs[i] = action.Apply(ctx, target); errs[i] == nil && !occupied.Forever {
-				errs[i] = errors.Join(wait.Sleep(ctx, occupied.For.Std()), action.Undo(ctx, target))
-			}
-		})
+		all.Go(func() { errs[i] = hold(ctx, action, target) })
 	}
 	all.Wait()
 

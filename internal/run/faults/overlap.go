@@ -30,10 +30,15 @@ func firstTurn(s *scenario.Scenario, fault int) turn {
 }
 
 // excludes is the one rule for overlaps: a fault cannot begin while another has the same part
-// of one of its replicas, or has taken that replica down.
+// of one of its replicas, or has taken that replica down. Only ending a process is possible while it is frozen.
 func (t turn) excludes(later turn) bool {
 	sameReplica := t.Target == later.Target || t.Target == later.component || t.component == later.Target
-	return t.component != "" && sameReplica && (t.Down || t.Part == later.Part)
+	return t.component != "" && sameReplica && (t.Down || t.Part == later.Part && !later.Down)
+}
+
+// precedes reports whether a turn is planned before another that it has to do with.
+func (t turn) precedes(other turn) bool {
+	return cmp.Or(cmp.Compare(t.at, other.at), t.fault-other.fault) < 0 && (t.excludes(other) || other.excludes(t))
 }
 
 func (t turn) overBy(at scenario.Duration) bool { return !t.Forever && at-t.at >= t.For }

@@ -67,11 +67,6 @@ func (l Launcher) Run(ctx context.Context, options Options) (dir string, r *resu
 	if err := result.CheckVacant(options.Output); err != nil {
 		return "", nil, exit.Input(err)
 	}
-	if l.Engine == nil {
-		if _, err := agentbinary.Executable(options.Agent); err != nil {
-			return "", nil, err
-		}
-	}
 	config.Display, config.Revision = progress.New(options.Progress), provenance.Revision(ctx, options.Checkout)
 	defer config.Display.Close()
 	if announcement != "" {
@@ -124,6 +119,9 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 
 	var why string
 	if config.Engine == nil {
+		if _, err := agentbinary.Executable(o.Agent); err != nil {
+			return config, "", err
+		}
 		config.Engine, why, err = choose.Engine(ctx, choose.Request{
 			Name: o.Engine, KubeContext: o.KubeContext, KubeNamespace: o.KubeNamespace, LoopbackBroker: loopbackBroker(loaded.Scenario),
 		})

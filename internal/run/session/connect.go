@@ -50,7 +50,7 @@ func (s *Session) connect(ctx context.Context) error {
 
 func (s *Session) replicas(target string) (all []faults.Replica) {
 	for _, m := range s.cluster.Find(target) {
-		all = append(all, faults.Replica{Name: m.Name, Instance: m.Instance, End: m.End, Start: m.Start})
+		all = append(all, faults.Replica{Name: m.Name, Instance: m.Instance, Running: m.Running, End: m.End, Start: m.Start})
 	}
 	return all
 }
