@@ -82,6 +82,15 @@ func deliveryTerms(r *run) string {
 	if !r.LossKnown() {
 		text += " The run ended before losses could be worked out."
 	}
+	if r.Delivery.Listened > 0 {
+		text += " After the drain, the applications listened for duplicates for " + metric.Seconds.Format(r.Delivery.Listened) + " (workload.listenTime)."
+	}
+	if n := r.Delivery.NotDrained; n > 0 {
+		text += " " + metric.Integer(n) + " deliveries were still to come when the drain had to end, and are not counted as lost."
+	}
+	if n := r.Delivery.FailedButDelivered; n > 0 {
+		text += " " + metric.Integer(n) + " of the deliveries were of sends that had been reported as failed."
+	}
 	if n := r.Delivery.Foreign; n > 0 {
 		text += " " + metric.Integer(n) + " messages of another run arrived and are in no figure."
 	}

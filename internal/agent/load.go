@@ -3,7 +3,10 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
+	"syscall"
 
 	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/clock"
@@ -15,24 +18,31 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 )
 
+const (
+	ownFiles   = 16 // that an agent has open beside its connections
+	fileAdvice = "raise it with ulimit -n, or in the engine's settings, or give the component more replicas"
+)
+
 var errNotOpen = errors.New("the agent has no open clients")
 
 func (a *agent) handleLoad(server wire.Server) {
 	OpenGateways.Handle(server, func(ctx context.Context, config load.Config) (None, error) {
-		return None{}, open(ctx, a, config, load.NewGateways, &a.gateways)
+		return None{}, open(ctx, a, config, config.Share(config.Workload.Gateways), load.NewGateways, &a.gateways)
 	})
 	OpenApplications.Handle(server, func(ctx context.Context, config load.Config) (None, error) {
-		return None{}, open(ctx, a, config, load.NewApplications, &a.applications)
+		return None{}, open(ctx, a, config, config.Share(config.Workload.Applications)*uint64(config.Workload.Consumers), load.NewApplications, &a.applications)
 	})
 	Close.Handle(server, func(context.Context, None) (None, error) { return None{}, a.close() })
-	Progress.Handle(server, func(context.Context, None) (load.Progress, error) {
+	Progress.Handle(server, func(context.Context, None) (progress load.Progress, err error) {
 		if gateways := current(a, &a.gateways); gateways != nil {
-			return gateways.Progress(), nil
+			progress = gateways.Progress()
+		} else if applications := current(a, &a.applications); applications != nil {
+			progress = applications.Progress()
+		} else {
+			err = errNotOpen
 		}
-		if applications := current(a, &a.applications); applications != nil {
-			return applications.Progress(), nil
-		}
-		return load.Progress{}, errNotOpen
+		progress.Stalls = a.stalls.Take()
+		return progress, err
 	})
 
 	handle(server, a, &a.gateways, Send, (*load.Gateways).Send)
@@ -90,8 +100,12 @@ type budgeted[Role any] interface {
 }
 
 // open connects a role's clients and keeps them in slot.
-func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, config load.Config,
+func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, config load.Config, clients uint64,
 	connect func(context.Context, load.Config, driver.Driver, *clock.Clock) (*Role, error), slot **Role) error {
+	// An outside client has a process, and so a limit, of its own.
+	if limit := a.Host.FileLimit(); clients+ownFiles > limit && len(config.Client) == 0 {
+		return wire.OwnError{Err: fmt.Errorf("%d connections need more than the limit of %d open files: %s", clients, limit, fileAdvice)}
+	}
 	d, err := a.openDriver(ctx, config)
 	if err != nil {
 		return err
@@ -109,6 +123,10 @@ func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, confi
 
 // markOwnError marks the errors that the broker has no part in.
 func markOwnError(err error) error {
+	// Some client libraries keep only the text of the system's error.
+	if err != nil && strings.Contains(err.Error(), syscall.EMFILE.Error()) {
+		return wire.OwnError{Err: fmt.Errorf("the agent reached its limit of open files: %s (%w)", fileAdvice, err)}
+	}
 	_, outOfMemory := errors.AsType[*budget.Exhausted](err)
 	if outOfMemory || errors.Is(err, delivery.ErrSpill) || errors.Is(err, client.ErrFailed) {
 		return wire.OwnError{Err: err}

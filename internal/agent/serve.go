@@ -26,6 +26,8 @@ type Host interface {
 	Get(ctx context.Context, url string) ([]byte, error)
 	// Debug is Get from the process's own handler, which has its profiles.
 	Debug(ctx context.Context, path string) ([]byte, error)
+	// FileLimit is the most files and connections that the process may have open.
+	FileLimit() uint64
 	// Opened is called once the clients are connected, with their memory budget and what uses it.
 	Opened(limit int64, uses func() []budget.Use)
 }
@@ -39,6 +41,7 @@ type Options struct {
 
 type agent struct {
 	Options
+	stalls clock.Stalls
 
 	mu           sync.Mutex
 	admin        driver.Driver
@@ -53,6 +56,9 @@ type agent struct {
 // Serve answers the launcher until its stream closes.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	a := &agent{Options: options}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go a.stalls.Watch(ctx, a.Clock)
 	server := wire.Server{}
 	Describe.Handle(server, func(context.Context, None) (measure.Machine, error) { return a.Host.Describe(), nil })
 	Time.Handle(server, func(context.Context, None) (int64, error) { return a.Clock.Now(), nil })

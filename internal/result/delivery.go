@@ -12,10 +12,12 @@ type Delivery struct {
 	Counts
 
 	// Complete is false when the run ended before losses could be worked out.
-	Complete      bool          `json:"complete"`
-	OrderPromised bool          `json:"orderPromised"`
-	SendErrors    []string      `json:"sendErrors,omitempty"`
-	Applications  []Application `json:"applications,omitempty"`
+	Complete      bool `json:"complete"`
+	OrderPromised bool `json:"orderPromised"`
+	// Listened is how long the applications went on listening for duplicates after the drain, in seconds.
+	Listened     float64       `json:"listened,omitempty"`
+	SendErrors   []string      `json:"sendErrors,omitempty"`
+	Applications []Application `json:"applications,omitempty"`
 }
 
 // Counts are the deliveries of one application or of all.
@@ -26,6 +28,10 @@ type Counts struct {
 	Lost       int64 `json:"lost"`
 	Invalid    int64 `json:"invalid"`
 	Foreign    int64 `json:"foreign"` // of another run; in no figure
+	// NotDrained were acknowledged, and had not come yet when the drain had to end while others still came.
+	NotDrained int64 `json:"notDrained,omitempty"`
+	// FailedButDelivered arrived although their send had been reported as failed. They are among Received.
+	FailedButDelivered int64 `json:"failedButDelivered,omitempty"`
 }
 
 // Add sums other into c.
@@ -36,6 +42,8 @@ func (c *Counts) Add(other Counts) {
 	c.Lost += other.Lost
 	c.Invalid += other.Invalid
 	c.Foreign += other.Foreign
+	c.NotDrained += other.NotDrained
+	c.FailedButDelivered += other.FailedButDelivered
 }
 
 // Application is one application's counts, with the first few cases of each violation.

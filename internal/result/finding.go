@@ -3,6 +3,7 @@ package result
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Kind says what a problem or a warning is about. Code goes by the kind and the
@@ -25,6 +26,13 @@ const (
 	KindBroker      Kind = "broker"
 	KindError       Kind = "error"
 	KindInterrupted Kind = "interrupted"
+
+	KindOutage       Kind = "outage"
+	KindNotRecovered Kind = "notRecovered"
+	KindNotCarried   Kind = "notCarried"
+	KindNotDrained   Kind = "notDrained"
+	// KindOwnLimit is trouble that a stall or a lack of CPU on perfrun's side may have caused.
+	KindOwnLimit Kind = "ownLimit"
 )
 
 // The kinds of doubt.
@@ -49,6 +57,7 @@ const (
 	KindEngine           Kind = "engine"
 	KindDriver           Kind = "driver"
 	KindForeign          Kind = "foreign"
+	KindFailedArrived    Kind = "failedButDelivered"
 	KindCleanUp          Kind = "cleanUp"
 	KindRetried          Kind = "retried"
 	KindObserver         Kind = "observer"
@@ -61,11 +70,13 @@ const (
 
 // Problem is one reason that a run did not pass.
 type Problem struct {
-	Kind      Kind     `json:"kind"`
-	Message   string   `json:"message"`
-	Component string   `json:"component,omitempty"` // a Component's Name
-	Details   []string `json:"details,omitempty"`   // preformatted lines, such as a memory tree
-	LastLines []string `json:"lastLines,omitempty"` // of that component's log
+	Kind      Kind   `json:"kind"`
+	Message   string `json:"message"`
+	Component string `json:"component,omitempty"` // a Component's Name
+	// Since is when the trouble began, where that is known.
+	Since     time.Time `json:"since,omitzero"`
+	Details   []string  `json:"details,omitempty"`   // preformatted lines, such as a memory tree
+	LastLines []string  `json:"lastLines,omitempty"` // of that component's log
 }
 
 // Warning is something that the user should know, and that fails no run.

@@ -22,13 +22,14 @@ type Workload struct {
 	TLS    *TLS   `json:"tls,omitempty" doc:"Connect with TLS"`
 	Auth   *Auth  `json:"auth,omitempty" doc:"Credentials"`
 
-	Rate         Rate     `json:"rate" default:"1000" doc:"Messages a second over all gateways, max, find, or a list to run as steps"`
-	Warmup       Duration `json:"warmup" default:"0s" doc:"Load before the measurement, checked but in no figure"`
-	Duration     Duration `json:"duration,omitempty" min:"1ms" doc:"How long to measure; with steps or find, each"`
-	Messages     Count    `json:"messages,omitempty" min:"1" doc:"How many messages to measure, in place of duration"`
-	DrainTimeout Duration `json:"drainTimeout" default:"30s" min:"1ms" doc:"How long to wait for deliveries after the last send"`
-	SendTimeout  Duration `json:"sendTimeout" default:"30s" min:"1ms" doc:"How long a send may wait for the broker before its outcome is unknown"`
-	Backlog      Size     `json:"backlog,omitempty" doc:"Hold the consumers until this much is stored, then let them catch up"`
+	Rate         Rate      `json:"rate" default:"1000" doc:"Messages a second over all gateways, max, find, or a list to run as steps"`
+	Warmup       Duration  `json:"warmup" default:"0s" doc:"Load before the measurement, checked but in no figure"`
+	Duration     Duration  `json:"duration,omitempty" min:"1ms" doc:"How long to measure; with steps or find, each"`
+	Messages     Count     `json:"messages,omitempty" min:"1" doc:"How many messages to measure, in place of duration"`
+	DrainTimeout Duration  `json:"drainTimeout" default:"30s" min:"1ms" doc:"How long the drain waits after the last message that arrived; it lasts at most ten times this"`
+	ListenTime   *Duration `json:"listenTime,omitempty" doc:"How long to listen for duplicates after the drain; by default 300ms, or 2s with faults"`
+	SendTimeout  Duration  `json:"sendTimeout" default:"30s" min:"1ms" doc:"How long a send may wait for the broker before its outcome is unknown"`
+	Backlog      Size      `json:"backlog,omitempty" doc:"Hold the consumers until this much is stored, then let them catch up"`
 
 	Payload       Payload `json:"payload" default:"128B" doc:"Message size with its 32 B header, or a list of size and weight"`
 	PayloadFile   *File   `json:"payloadFile,omitempty" doc:"Content to fill messages with"`
@@ -37,14 +38,15 @@ type Workload struct {
 	InFlight      Count   `json:"inFlight" default:"10000" min:"1" max:"100M" doc:"Most unacknowledged messages, over all gateways"`
 	InFlightBytes Size    `json:"inFlightBytes" default:"64MiB" min:"1" doc:"Most unacknowledged bytes, over all gateways"`
 
-	Devices      Count  `json:"devices" default:"1000" min:"1" max:"1G" doc:"Keys, each with its own order"`
-	Topics       Count  `json:"topics" default:"1" min:"1" max:"10M" doc:"Topics that the devices are spread over"`
-	Partitions   Count  `json:"partitions,omitempty" min:"1" max:"1M" doc:"Partitions of each topic; by default the driver's choice"`
-	Replication  Count  `json:"replication,omitempty" min:"1" max:"100" doc:"Copies of each message; by default the broker's choice"`
-	Gateways     Count  `json:"gateways" default:"1" min:"1" max:"10M" doc:"Producer connections"`
-	Applications Count  `json:"applications" default:"1" min:"1" max:"100k" doc:"Subscriptions, each of which receives every message"`
-	Consumers    Count  `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
-	Delivery     string `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
+	Devices      Count    `json:"devices" default:"1000" min:"1" max:"1G" doc:"Keys, each with its own order"`
+	Topics       Count    `json:"topics" default:"1" min:"1" max:"10M" doc:"Topics that the devices are spread over"`
+	Partitions   Count    `json:"partitions,omitempty" min:"1" max:"1M" doc:"Partitions of each topic; by default the driver's choice"`
+	Replication  Count    `json:"replication,omitempty" min:"1" max:"100" doc:"Copies of each message; by default the broker's choice"`
+	Gateways     Count    `json:"gateways" default:"1" min:"1" max:"10M" doc:"Producer connections"`
+	Applications Count    `json:"applications" default:"1" min:"1" max:"100k" doc:"Subscriptions, each of which receives every message"`
+	Consumers    Count    `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
+	Delivery     string   `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
+	MaxLoss      *float64 `json:"maxLoss,omitempty" max:"1" doc:"With at-most-once: the share of its messages that an application may lose; by default 50%"`
 
 	// Settings are the driver's own. In YAML and JSON their key is the driver's name.
 	Settings Settings `json:"-"`

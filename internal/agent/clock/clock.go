@@ -2,15 +2,19 @@
 package clock
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 // Clock reads the run's time. It is anchored to the wall clock once and
 // monotonic after that, so a stepped system clock does not distort latencies.
 type Clock struct {
-	// Simulated is set where time may be testing/synctest's, which no kernel timer follows.
-	Simulated bool
+	// Frozen is set where time may be testing/synctest's, which no kernel timer follows.
+	// It is called after each sleep, and blocks while the simulated process stands still.
+	Frozen func()
 
 	anchor time.Time
 	base   atomic.Int64
@@ -28,3 +32,12 @@ func (c *Clock) Now() int64 { return c.base.Load() + int64(time.Since(c.anchor))
 
 // Shift moves the clock by d.
 func (c *Clock) Shift(d time.Duration) { c.base.Add(int64(d)) }
+
+// Sleep is wait.Sleep in this clock's process.
+func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
+	err := wait.Sleep(ctx, d)
+	if c.Frozen != nil {
+		c.Frozen()
+	}
+	return err
+}

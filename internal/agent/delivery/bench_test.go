@@ -40,7 +40,7 @@ func BenchmarkHundredMillion(b *testing.B) {
 				}
 				for gateway := range uint32(gateways) {
 					const sent = rounds * devices / gateways
-					_ = c.Expect([]Entry{{gateway, sent, Ranges{{0, sent}}}})
+					_ = c.Expect([]Entry{{Gateway: gateway, Sent: sent, Acknowledged: Ranges{{0, sent}}}})
 				}
 				final, err := c.Final()
 				if want.Received == 0 {

@@ -52,10 +52,10 @@ type Checker struct {
 
 // expectation is what the manifest says of one gateway.
 type expectation struct {
-	devices      uint64
-	known        bool
-	sent         uint64
-	acknowledged Ranges
+	devices              uint64
+	known                bool
+	sent                 uint64
+	acknowledged, failed Ranges
 }
 
 // New takes what a checker cannot work without from the budget.

@@ -17,12 +17,14 @@ func (c *Checker) Expect(entries []Entry) error {
 		expected.known, expected.sent = true, max(expected.sent, entry.Sent)
 		fresh := without(entry.Acknowledged, expected.acknowledged)
 		c.missing += c.seen.countAbsent(entry.Gateway, fresh)
-		for _, r := range fresh {
-			if err := expected.acknowledged.Grow(reserve); err != nil {
-				c.seen.fail(err)
-				return err
+		for list, more := range map[*Ranges]Ranges{&expected.acknowledged: fresh, &expected.failed: without(entry.Failed, expected.failed)} {
+			for _, r := range more {
+				if err := list.Grow(reserve); err != nil {
+					c.seen.fail(err)
+					return err
+				}
+				list.Add(r)
 			}
-			expected.acknowledged.Add(r)
 		}
 	}
 	return c.Err()
@@ -49,6 +51,10 @@ func (c *Checker) Final() (result.Application, error) {
 		if c.missing > 0 {
 			c.listLosses(uint32(g), &final)
 		}
+		for _, r := range c.gateways[g].failed {
+			final.FailedButDelivered += int64(r.To - r.From)
+		}
+		final.FailedButDelivered -= c.seen.countAbsent(uint32(g), c.gateways[g].failed)
 	}
 	slices.SortFunc(final.LostRanges, func(a, b result.LostRange) int {
 		return cmp.Or(cmp.Compare(a.Device, b.Device), cmp.Compare(a.First, b.First))

@@ -8,42 +8,43 @@ import (
 )
 
 const (
-	manifestVersion = 1
+	manifestVersion = 2
 	chunkBytes      = 1 << 20
-	rangesPerEntry  = 4096 // at most 56 KiB
+	rangesPerEntry  = 4096 // in each list; at most 56 KiB
 )
 
 var errManifest = errors.New("a gateway's manifest is damaged, or of another workload or perfrun version")
 
 // Entry says how many messages a gateway has sent, and names ordinals that the
-// broker acknowledged. Entries add up, in any order and however often repeated.
+// broker acknowledged and ordinals whose send failed. Entries add up, in any order and however often repeated.
 type Entry struct {
-	Gateway      uint32
-	Sent         uint64
-	Acknowledged Ranges
+	Gateway              uint32
+	Sent                 uint64
+	Acknowledged, Failed Ranges
 }
 
 // EncodeManifest packs entries into chunks of under 1 MiB, each readable alone.
-// After the version, an entry is its gateway, sent count and number of ranges,
-// and each range's distance from the one before and its length, all as varints.
+// After the version, an entry is its gateway and sent count, and then each of its two lists:
+// the number of ranges, and each range's distance from the one before and its length. All are varints.
 func EncodeManifest(entries []Entry) [][]byte {
 	var chunks [][]byte
 	chunk := []byte{manifestVersion}
 	for _, entry := range entries {
-		for rest, more := entry.Acknowledged, true; more; more = len(rest) > 0 {
-			if len(chunk) > chunkBytes-16*rangesPerEntry {
+		for more := true; more; more = len(entry.Acknowledged)+len(entry.Failed) > 0 {
+			if len(chunk) > chunkBytes-32*rangesPerEntry {
 				chunks, chunk = append(chunks, chunk), []byte{manifestVersion}
 			}
-			count := min(len(rest), rangesPerEntry)
-			for _, field := range [...]uint64{uint64(entry.Gateway), entry.Sent, uint64(count)} {
-				chunk = binary.AppendUvarint(chunk, field)
+			chunk = binary.AppendUvarint(binary.AppendUvarint(chunk, uint64(entry.Gateway)), entry.Sent)
+			for _, rest := range []*Ranges{&entry.Acknowledged, &entry.Failed} {
+				count := min(len(*rest), rangesPerEntry)
+				chunk = binary.AppendUvarint(chunk, uint64(count))
+				var end uint64
+				for _, r := range (*rest)[:count] {
+					chunk = binary.AppendUvarint(binary.AppendUvarint(chunk, r.From-end), r.To-r.From)
+					end = r.To
+				}
+				*rest = (*rest)[count:]
 			}
-			var end uint64
-			for _, r := range rest[:count] {
-				chunk = binary.AppendUvarint(binary.AppendUvarint(chunk, r.From-end), r.To-r.From)
-				end = r.To
-			}
-			rest = rest[count:]
 		}
 	}
 	return append(chunks, chunk)
@@ -68,11 +69,13 @@ func DecodeManifest(chunk []byte, layout message.Layout) ([]Entry, error) {
 	var entries []Entry
 	for len(chunk) > 0 && !damaged {
 		entry := Entry{Gateway: uint32(read(uint64(layout.Gateways) - 1)), Sent: read(maxMessages / uint64(layout.Gateways))}
-		var end uint64
-		for range read(rangesPerEntry) {
-			from := end + read(entry.Sent-end)
-			end = from + read(entry.Sent-from)
-			entry.Acknowledged.Add(Range{from, end})
+		for _, list := range []*Ranges{&entry.Acknowledged, &entry.Failed} {
+			var end uint64
+			for range read(rangesPerEntry) {
+				from := end + read(entry.Sent-end)
+				end = from + read(entry.Sent-from)
+				list.Add(Range{from, end})
+			}
 		}
 		entries = append(entries, entry)
 	}

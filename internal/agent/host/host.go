@@ -3,6 +3,9 @@
 package host
 
 import (
+	"math"
+	"syscall"
+
 	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/gomem"
 )
@@ -14,4 +17,11 @@ type Process struct{}
 func (Process) Opened(limit int64, uses func() []budget.Use) {
 	gomem.ReportBudget(uses)
 	keepHeadroom(limit)
+}
+
+// FileLimit is the soft limit, which Go has raised to the hard one.
+func (Process) FileLimit() uint64 {
+	limit := syscall.Rlimit{Cur: math.MaxUint64}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // without one, connecting will tell
+	return limit.Cur
 }

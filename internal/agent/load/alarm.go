@@ -1,7 +1,10 @@
 package load
 
 import (
+	"context"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/agent/clock"
 )
 
 // alarm sleeps for short times, exactly.
@@ -14,3 +17,8 @@ type runtimeAlarm struct{}
 
 func (runtimeAlarm) sleep(d time.Duration) { time.Sleep(d) }
 func (runtimeAlarm) close()                {}
+
+type simulatedAlarm struct{ clock *clock.Clock }
+
+func (a simulatedAlarm) sleep(d time.Duration) { _ = a.clock.Sleep(context.Background(), d) }
+func (simulatedAlarm) close()                  {}

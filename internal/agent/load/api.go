@@ -51,6 +51,7 @@ type Progress struct {
 	Sends   measure.Sends
 	Apps    []measure.AppProgress
 	Timings []Timing
+	Stalls  []measure.Gap
 }
 
 // Timing is a histogram of one kind for one stage's messages, as latency.Histogram encodes it.
@@ -63,6 +64,5 @@ type Timing struct {
 // Drain asks an application agent to wait for everything acknowledged so far.
 type Drain struct {
 	Stage   int
-	Timeout time.Duration
-	Linger  time.Duration // keep listening this long once complete, for late duplicates
+	Timeout time.Duration // from the last progress
 }

@@ -12,6 +12,8 @@ import (
 const (
 	// reportedGap is the shortest pause that Progress lists.
 	reportedGap = 100 * time.Millisecond
+	// longGap is the shortest that a DrainReport lists.
+	longGap = time.Second
 	// checkedAtOnce bounds a consumer's scratch space, and its time in the lock.
 	checkedAtOnce = 128
 )
@@ -27,11 +29,13 @@ type application struct {
 	nextRestart int
 
 	// The checker's lock guards the rest.
-	checker     *delivery.Checker
-	stages      [256]*received
-	times       stageTimes
-	lastReceipt int64
-	gaps        []measure.Gap
+	checker                *delivery.Checker
+	stages                 [256]*received
+	times                  stageTimes
+	lastReceipt, latestDue int64
+	joined                 int64
+	gaps                   []measure.Gap // since the last Progress
+	longGaps               []measure.Gap
 }
 
 // received is what has come of one stage.
@@ -109,26 +113,25 @@ func (a *application) count(arrivals []arrival, receipt delivery.Receipt) {
 // time records first deliveries that have h's stage and intended time.
 func (a *application) time(h *message.Header, at, messages, bytes int64) {
 	a.times.of(h.Stage).RecordN(at-h.Intended, messages)
+	gap := measure.Gap{From: a.lastReceipt, To: at, Skipped: time.Duration(h.Intended - a.latestDue)}
 	stage := a.stages[h.Stage]
 	if stage == nil {
-		stage = &received{DrainReport: measure.DrainReport{LastReceipt: at}}
+		stage = &received{DrainReport: measure.DrainReport{Opening: gap}}
 		a.stages[h.Stage] = stage
+	} else if gap.Length() < longGap && gap.Length() > stage.LongestShortGap.Length() {
+		stage.LongestShortGap = gap
+	}
+	if gap.Length() >= longGap {
+		a.longGaps = append(a.longGaps, gap)
+	}
+	if a.lastReceipt != 0 && gap.Length() >= reportedGap {
+		a.gaps = append(a.gaps, gap)
 	}
 	stage.trend.add(h.Intended, at-h.Intended, messages)
 	stage.Received += messages
 	stage.ReceivedBytes += bytes
-	if at > stage.LastReceipt {
-		if at-stage.LastReceipt > stage.LongestGap.To-stage.LongestGap.From {
-			stage.LongestGap = measure.Gap{From: stage.LastReceipt, To: at}
-		}
-		stage.LastReceipt = at
-	}
-	if at > a.lastReceipt {
-		if a.lastReceipt != 0 && time.Duration(at-a.lastReceipt) >= reportedGap {
-			a.gaps = append(a.gaps, measure.Gap{From: a.lastReceipt, To: at})
-		}
-		a.lastReceipt = at
-	}
+	stage.LastReceipt, stage.LatestReceived = max(stage.LastReceipt, at), max(stage.LatestReceived, h.Intended)
+	a.lastReceipt, a.latestDue = max(a.lastReceipt, at), max(a.latestDue, h.Intended)
 }
 
 func (a *application) progress(times *stageTimes) measure.AppProgress {
@@ -151,6 +154,7 @@ func (a *application) report(stage uint8) (measure.DrainReport, error) {
 		report = s.DrainReport
 		report.LatencyGrowth = s.trend.slope()
 	}
-	report.Application, report.Missing = a.id, a.checker.Missing()
+	report.Application, report.Missing, report.Joined = a.id, a.checker.Missing(), a.joined
+	report.LongGaps = a.longGaps
 	return report, a.checker.Err()
 }

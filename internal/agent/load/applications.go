@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,11 +15,13 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
-	"github.com/perfrun/perfrun/internal/wait"
 )
 
-// drainPoll only delays the drain's answer; no figure depends on it.
-const drainPoll = 5 * time.Millisecond
+// How often a drain looks only delays its answer; no figure depends on it.
+const (
+	drainPoll        = 5 * time.Millisecond
+	slowestDrainPoll = 100 * time.Millisecond
+)
 
 // Applications is one agent's share of the receiving side. It is safe for concurrent use.
 type Applications struct {
@@ -82,26 +85,30 @@ func (a *Applications) Expect(chunk []byte) error {
 	return err
 }
 
-// Drain waits until every application that is not held has all that was
-// acknowledged, then lingers. Running out of time is no error: the reports say what is missing.
+// Drain waits until every application that is not held has all that was acknowledged, or has
+// received nothing for the timeout. Running out of time is no error: the reports say what is missing.
 func (a *Applications) Drain(ctx context.Context, drain Drain) ([]measure.DrainReport, error) {
-	deadline := a.clock.Now() + int64(drain.Timeout)
+	var waited time.Duration
+	progressed := map[int]time.Duration{} // by application: when it last had less missing
+	var before []measure.DrainReport
 	for {
 		reports, complete, err := a.reports(uint8(drain.Stage))
-		left := time.Duration(deadline - a.clock.Now())
-		switch {
-		case err != nil:
-			return reports, err
-		case ctx.Err() != nil:
-			return reports, context.Cause(ctx)
-		case complete && drain.Linger > 0:
-			_ = wait.Sleep(ctx, drain.Linger)
-			drain.Linger = 0
-		case complete || left <= 0:
-			return reports, nil
-		default:
-			_ = wait.Sleep(ctx, min(drainPoll, left))
+		waiting := false
+		for i, report := range reports {
+			if before != nil && report.Missing < before[i].Missing {
+				progressed[i] = waited
+			}
+			reports[i].Arriving = report.Missing > 0 && waited-progressed[i] < drain.Timeout
+			waiting = waiting || reports[i].Arriving
 		}
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil || complete || !waiting || waited/measure.DrainTimeouts >= drain.Timeout {
+			return reports, err
+		}
+		began := time.Now()
+		_ = a.clock.Sleep(ctx, min(drainPoll+waited/50, slowestDrainPoll))
+		// Time in which this agent did not run says nothing of the broker.
+		waited += min(time.Since(began), 2*slowestDrainPoll)
+		before = reports
 	}
 }
 

@@ -51,19 +51,19 @@ func TestDrainWaitsForWhatIsMissingAndNoLonger(t *testing.T) {
 		drain := func(wantTook time.Duration, wantMissing ...int64) []measure.DrainReport {
 			t.Helper()
 			start := time.Now()
-			reports := must(a.Drain(t.Context(), Drain{Stage: r.stages - 1, Timeout: 10 * time.Second, Linger: time.Second}))
-			if took := time.Since(start); took < wantTook || took > wantTook+2*drainPoll || reports[0].Missing != wantMissing[0] || reports[1].Missing != wantMissing[1] {
+			reports := must(a.Drain(t.Context(), Drain{Stage: r.stages - 1, Timeout: 10 * time.Second}))
+			if took := time.Since(start); took < wantTook-slowestDrainPoll || took > wantTook+slowestDrainPoll || reports[0].Missing != wantMissing[0] || reports[1].Missing != wantMissing[1] {
 				t.Errorf("after %v: %+v", took, reports)
 			}
 			return reports
 		}
 		r.mustSend(Stage{Messages: 300})
-		drain(time.Second, 0, 300)
+		drain(0, 0, 300)
 		if err := errors.Join(a.Join(t.Context(), []int{1, 7}), a.Hold(t.Context())); err != nil {
 			t.Fatal(err)
 		}
 		r.mustSend(Stage{Messages: 30})
-		drain(time.Second, 30, 30)
+		drain(0, 30, 30)
 		_ = a.Join(t.Context(), nil)
 
 		a.StopConsumers(t.Context(), 0, 1)
@@ -71,7 +71,7 @@ func TestDrainWaitsForWhatIsMissingAndNoLonger(t *testing.T) {
 		synctest.Wait()
 		r.mustSend(Stage{Messages: 60})
 		drain(10*time.Second, 60, 60)
-		if reports := drain(4*time.Second, 0, 0); reports[0].Received != 60 || reports[0].ReceivedBytes != 60*128 {
+		if reports := drain(3*time.Second, 0, 0); reports[0].Received != 60 || reports[0].ReceivedBytes != 60*128 {
 			t.Errorf("%+v", reports)
 		}
 		gaps := a.Progress().Apps[0].Gaps

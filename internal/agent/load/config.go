@@ -55,6 +55,9 @@ func (c Config) layout() (message.Layout, error) {
 
 func (c Config) shards() int { return max(c.Shards, 1) }
 
+// Share is how many of count things this shard has.
+func (c Config) Share(count scenario.Count) uint64 { return uint64(len(c.owned(int(count)))) }
+
 // owned lists this shard's part of count things.
 func (c Config) owned(count int) []int {
 	var owned []int

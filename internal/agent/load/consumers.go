@@ -132,6 +132,12 @@ func (a *Applications) Join(ctx context.Context, applications []int) error {
 		}
 	}
 	a.mu.Unlock()
+	for _, app := range joining {
+		app.checker.Lock()
+		app.joined = a.clock.Now()
+		app.lastReceipt = app.joined // the time before is no gap
+		app.checker.Unlock()
+	}
 	return a.connect(ctx, joining)
 }
 

@@ -61,6 +61,7 @@ type gateway struct {
 	awaitedRoom    int64      // flights that must end before a starved sender is woken
 	failing        bool       // the latest outcome was no acknowledgement
 	unacknowledged delivery.Ranges
+	failed         delivery.Ranges // some of those
 }
 
 func newGateway(agent *Gateways, id uint32, tally *tally) *gateway {
@@ -222,18 +223,24 @@ func (gw *gateway) record(f *flight, now int64) {
 	case driver.Acknowledged:
 		t.sends.Acknowledged++
 		t.sends.AcknowledgedBytes += int64(len(f.body))
-		t.lastAck = max(t.lastAck, now)
+		t.lastAck, t.lastAckDue = max(t.lastAck, now), max(t.lastAckDue, f.intended)
 		t.publish.of(f.stage).Record(now - f.intended)
 		return
 	case driver.Failed:
 		t.sends.Failed++
+		gw.add(&gw.failed, f.ordinal)
 	default:
 		t.sends.Unknown++
 	}
-	if err := gw.unacknowledged.Grow(func(bytes int64) error { return gw.agent.outcomes.Reserve(bytes, nil) }); err != nil {
+	gw.add(&gw.unacknowledged, f.ordinal)
+	gw.agent.noteUnacknowledged(f.intended, now)
+}
+
+func (gw *gateway) add(to *delivery.Ranges, ordinal uint64) {
+	if err := to.Grow(func(bytes int64) error { return gw.agent.outcomes.Reserve(bytes, nil) }); err != nil {
 		gw.agent.fail(err)
 	}
-	gw.unacknowledged.Add(delivery.Range{From: f.ordinal, To: f.ordinal + 1})
+	to.Add(delivery.Range{From: ordinal, To: ordinal + 1})
 }
 
 // abandon ends every flight as unknown.
@@ -247,7 +254,7 @@ func (gw *gateway) abandon(reason error) {
 				gw.probed <- probeResult{driver.Unknown, reason}
 			}
 			f.outcome = driver.Unknown
-			gw.record(f, 0)
+			gw.record(f, gw.agent.clock.Now())
 			gw.free(uint32(slot), false)
 		}
 	}
@@ -262,7 +269,7 @@ func (gw *gateway) manifest() delivery.Entry {
 			open.Add(delivery.Range{From: f.ordinal, To: f.ordinal + 1})
 		}
 	}
-	return delivery.Entry{Gateway: gw.id, Sent: gw.next, Acknowledged: open.Complement(gw.next)}
+	return delivery.Entry{Gateway: gw.id, Sent: gw.next, Acknowledged: open.Complement(gw.next), Failed: slices.Clone(gw.failed)}
 }
 
 // close waits briefly for the producer to be free. A sender still inside it is

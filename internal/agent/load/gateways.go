@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -48,6 +49,7 @@ type Gateways struct {
 
 	errorsMu sync.Mutex
 	errors   []string
+	spans    map[int64]*measure.Span // of the stage under way, by tenth of a second
 	closing  sync.Once
 }
 
@@ -57,6 +59,7 @@ type tally struct {
 	sync.Mutex
 	sends        measure.Sends
 	lastAck      int64
+	lastAckDue   int64
 	lag, publish stageTimes
 }
 
@@ -70,12 +73,12 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 		return nil, err
 	}
 	g := &Gateways{
-		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm,
+		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm, spans: map[int64]*measure.Span{},
 		payloads: message.NewPayloads(config.Workload), budget: budget.New(config.Budget),
 		splits: config.Workload.Oversize == "split", sendTimeout: cmp.Or(config.Workload.SendTimeout.Std(), 30*time.Second),
 	}
-	if clock.Simulated {
-		g.newAlarm = func() alarm { return runtimeAlarm{} }
+	if clock.Frozen != nil {
+		g.newAlarm = func() alarm { return simulatedAlarm{clock} }
 	}
 	owned := config.owned(int(layout.Gateways))
 	if len(owned) == 0 {
@@ -140,6 +143,33 @@ func (g *Gateways) noteError(err error) {
 			g.errors = append(g.errors, text)
 		}
 	}
+}
+
+// noteUnacknowledged keeps when such a send was due, for the verdict to hold against the faults.
+func (g *Gateways) noteUnacknowledged(due, now int64) {
+	g.errorsMu.Lock()
+	defer g.errorsMu.Unlock()
+	tenth := due / int64(100*time.Millisecond)
+	span := g.spans[tenth]
+	if span == nil {
+		span = &measure.Span{From: due}
+		g.spans[tenth] = span
+	}
+	span.From, span.To, span.Ended = min(span.From, due), max(span.To, due), max(span.Ended, now)
+	span.Sends++
+	if time.Duration(now-due) < g.sendTimeout/2 {
+		span.Refused++
+	}
+}
+
+func (g *Gateways) takeUnacknowledged() (spans []measure.Span) {
+	g.errorsMu.Lock()
+	defer g.errorsMu.Unlock()
+	for _, tenth := range slices.Sorted(maps.Keys(g.spans)) {
+		spans = append(spans, *g.spans[tenth])
+	}
+	clear(g.spans)
+	return spans
 }
 
 // totals sums the counts over all stages, and gives the time of the latest acknowledgement.

@@ -178,7 +178,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 	after, lastAck := g.totals()
 	report := measure.SendReport{
 		Sent: after.Sent - before.Sent, Acknowledged: after.Acknowledged - before.Acknowledged,
-		AcknowledgedBytes: after.AcknowledgedBytes - before.AcknowledgedBytes,
+		AcknowledgedBytes: after.AcknowledgedBytes - before.AcknowledgedBytes, Unacknowledged: g.takeUnacknowledged(),
 	}
 	if report.Acknowledged > 0 {
 		report.LastAck = lastAck
@@ -189,6 +189,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 		if s.sent > 0 && (report.FirstSend == 0 || s.firstSend < report.FirstSend) {
 			report.FirstSend = s.firstSend
 		}
+		report.LatestAcknowledged = max(report.LatestAcknowledged, s.tally.lastAckDue)
 		report.LastSend = max(report.LastSend, s.lastSend)
 		if !run.open() {
 			report.Unsent += max(run.share(s.id, due)-s.sent, 0)

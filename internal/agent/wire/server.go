@@ -35,8 +35,8 @@ func (s Server) Serve(ctx context.Context, r io.Reader, w io.Writer) error {
 	if _, err := io.WriteString(w, greeting); err != nil {
 		return err
 	}
-	var writing sync.Mutex
-	var running sync.Map // call id to its context.CancelFunc
+	writing := make(chan struct{}, 1) // a lock under which simulated time goes on
+	var running sync.Map              // call id to its context.CancelFunc
 	for buffered := bufio.NewReader(r); ; {
 		call, err := readFrame(buffered)
 		if errors.Is(err, io.EOF) {
@@ -57,8 +57,8 @@ func (s Server) Serve(ctx context.Context, r io.Reader, w io.Writer) error {
 			defer running.Delete(call.id)
 			defer cancel()
 			reply := s.answer(ctx, call).encode()
-			writing.Lock()
-			defer writing.Unlock()
+			writing <- struct{}{}
+			defer func() { <-writing }()
 			_, _ = w.Write(reply) // a broken stream ends the read above
 		}()
 	}

@@ -112,7 +112,7 @@ func refuses(path string) bool {
 	case "host":
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
-		return scenario.IsWorkloadKey(parts[1]) && !slices.Contains([]string{"tls", "drainTimeout", "sendTimeout"}, parts[1])
+		return scenario.IsWorkloadKey(parts[1]) && !slices.Contains([]string{"tls", "drainTimeout", "listenTime", "maxLoss", "sendTimeout"}, parts[1])
 	}
 	return false
 }

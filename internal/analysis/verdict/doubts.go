@@ -1,8 +1,10 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +29,7 @@ func doubt(kind result.Kind, value float64, format string, args ...any) result.W
 
 // Doubts lists the reasons to trust a measurement's figures less.
 func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
-	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.timingDoubts())
+	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.throttlingDoubts(), m.timingDoubts())
 }
 
 // Strain lists the signs that the generator or the host, and not the broker, set a measurement's limit.
@@ -63,21 +65,40 @@ func (m *Measurement) lateDoubts() []result.Warning {
 		metric.Ratio.Format(late), size)}
 }
 
+// agentUse is one agent's use of the CPU, and the cores that it could have used. Without data, it used none of many.
+func (m *Measurement) agentUse(name string, component *scenario.Component) (use, float64) {
+	used, _ := m.use([]string{name})
+	available := cmp.Or(float64(m.After.Machines[name].CPUs), math.Inf(1))
+	if used.limited && component.Resources.CPUs > 0 {
+		available = min(available, component.Resources.CPUs)
+	}
+	return used, available
+}
+
+// throttlingDoubts names the components of the system that their CPU limit held back.
+func (m *Measurement) throttlingDoubts() (doubts []result.Warning) {
+	for _, name := range slices.Sorted(maps.Keys(m.Replicas)) {
+		if use, _ := m.use(m.Replicas[name]); !scenario.IsAgent(name) && use.throttled > oftenHeldBack {
+			found := doubt(result.KindThrottled, use.throttled, "%s was throttled in %s of its periods, so the figures show its CPU limit: if that is not the test, raise components.%[1]s.resources.cpus",
+				name, metric.Ratio.Format(use.throttled))
+			found.Component = name
+			doubts = append(doubts, found)
+		}
+	}
+	return doubts
+}
+
 // agentDoubts names, for each role, the first agent that lacked CPU.
 func (m *Measurement) agentDoubts(s *scenario.Scenario) (doubts []result.Warning) {
 	for _, role := range []string{scenario.Gateways, scenario.Applications} {
 		for _, name := range m.Replicas[role] {
-			use, ok := m.use([]string{name})
-			available := float64(m.After.Machines[name].CPUs)
-			if limit := s.Components[role].Resources.CPUs; use.limited && limit > 0 {
-				available = min(available, limit)
-			}
+			use, available := m.agentUse(name, s.Components[role])
 			const form = "the generator (%s) %s, so the figures may be its limit and not the broker's: raise components.%s.resources.cpus or replicas"
 			var found result.Warning
 			switch {
-			case ok && available > 0 && use.cores >= cpuBound*available:
+			case use.cores >= cpuBound*available:
 				found = doubt(result.KindCPUBound, use.cores, form, name, fmt.Sprintf("was CPU-bound (%.2f of %g cores)", use.cores, available), role)
-			case ok && use.throttled > oftenHeldBack:
+			case use.throttled > oftenHeldBack:
 				found = doubt(result.KindThrottled, use.throttled, form, name, "was throttled in "+metric.Ratio.Format(use.throttled)+" of its periods", role)
 			default:
 				continue
@@ -141,11 +162,19 @@ func ClockDoubts(clocks []result.Clock, metrics map[string]float64) []result.War
 		metric.Seconds.Format(worst+second), metric.Seconds.Format(median))}
 }
 
-// SilenceDoubts warns of an agent that stood still, which its figures would lay at the broker's door.
-func SilenceDoubts(longestPoll time.Duration) []result.Warning {
-	if longestPoll < 2*time.Second {
+// stallDoubts warns of the longest time that an agent stood still in the window, which looks like a stall of the broker.
+func (e Evidence) stallDoubts() []result.Warning {
+	var longest measure.Stall
+	for _, s := range e.Stalls {
+		if window := e.Window.span(); s.Agent != "" && s.From < window.To && s.To > window.From && s.Length() > longest.Length() {
+			longest = s
+		}
+	}
+	if longest.Length() < longStall {
 		return nil
 	}
-	return []result.Warning{doubt(result.KindSilentAgent, longestPoll.Seconds(), "an agent did not answer for %s, so a stall in latency may be its own and not the broker's: was it paused, swapped out or short of CPU?",
-		metric.Seconds.Format(longestPoll.Seconds()))}
+	found := doubt(result.KindSilentAgent, longest.Length().Seconds(), "an agent did not answer for %s (%s), so a stall in latency may be its own and not the broker's: was it paused, swapped out or short of CPU?",
+		metric.Seconds.Format(longest.Length().Seconds()), longest.Agent)
+	found.Component = longest.Role
+	return []result.Warning{found}
 }

@@ -1,10 +1,10 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -24,11 +24,13 @@ type Evidence struct {
 	Window      *Measurement
 	MaxBacklog  int64
 	MemoryPeaks map[string]int64 // by component
-	LongestPoll time.Duration
 
-	Trials  []Trial // steps and probes
-	Faults  []measure.Fault
-	History History
+	Stages    []*Stage                    // all that were sent, in order
+	LastDrain map[int]measure.DrainReport // by application
+	Stalls    []measure.Stall
+	Trials    []Trial // steps and probes
+	Faults    []measure.Fault
+	History   History
 }
 
 // Findings are what follows from the evidence. The first problem is the first cause.
@@ -43,6 +45,7 @@ type Findings struct {
 // which may also be about the observers' figures.
 func Judge(e Evidence) Findings {
 	f := Findings{Metrics: map[string]float64{}}
+	f.checkLauncher(e)
 	f.addCapacity(e)
 	// A broker that did not come back is the cause of the losses that follow.
 	for _, fault := range e.Faults {
@@ -50,8 +53,8 @@ func Judge(e Evidence) Findings {
 			f.blameFault(fault, "the fault %s %s could not be applied: %s", fault.Action, fault.Target, fault.Error)
 		}
 	}
-	f.addDelivery(e)
-	f.addRecovery(e)
+	f.checkDelivery(e)
+	f.checkService(e)
 	if e.Window == nil {
 		if e.Delivery.Complete && len(f.Problems) == 0 {
 			f.Problems = append(f.Problems, result.Problem{Kind: result.KindNoData, Message: "no window was measured, so there is nothing to judge"})
@@ -59,12 +62,14 @@ func Judge(e Evidence) Findings {
 		return f
 	}
 	f.addMetrics(e)
-	f.Problems = append(f.Problems, e.Window.NoData()...)
+	for _, problem := range e.Window.NoData() {
+		f.Problems = append(f.Problems, excusedBy(cmp.Or(e.starved(scenario.Gateways), e.starved(scenario.Applications)), problem))
+	}
 	f.Warnings = append(f.Warnings, e.Window.Doubts(e.Scenario)...)
 	if len(e.Window.Strain(e.Scenario)) == 0 { // else that doubt has been raised
 		f.Warnings = append(f.Warnings, StepDoubts(e.Trials, f.Metrics["throughput.capacity"])...)
 	}
-	f.Warnings = slices.Concat(f.Warnings, SilenceDoubts(e.LongestPoll), ClockDoubts(e.Clocks, f.Metrics))
+	f.Warnings = slices.Concat(f.Warnings, e.stallDoubts(), ClockDoubts(e.Clocks, f.Metrics))
 	return f
 }
 
@@ -86,38 +91,62 @@ func (f *Findings) addCapacity(e Evidence) {
 		}
 		message += fmt.Sprintf("; at %s, the last one tried, %s", metric.PerSecond.Format(last.Rate), last.Reason)
 	}
-	f.Problems = append(f.Problems, result.Problem{Kind: result.KindThreshold, Message: message})
+	f.Problems = append(f.Problems, excusedBy(cmp.Or(e.stalledDuring(e.whole()), e.starvedInTrial()), result.Problem{Kind: result.KindThreshold, Message: message}))
 }
 
-func (f *Findings) addDelivery(e Evidence) {
-	d, w := e.Delivery, e.Scenario.Workload
-	problems, warnings := Delivery(d, w.Delivery)
-	// Sends are expected to fail during a fault, and while probing beyond the capacity.
-	expected := len(e.Scenario.Faults) > 0 || w.Rate.Mode == scenario.RateFind || w.Rate.Mode == scenario.RateSteps
-	message := Sends(measure.Sends{Sent: d.Sent, Failed: d.Failed, Unknown: d.Unknown, Errors: d.SendErrors})
-	if message != "" && d.Complete && !expected {
-		problems = append(problems, result.Problem{Kind: result.KindSends, Message: message})
-	} else if message != "" {
-		warnings = append(warnings, result.Warning{Kind: result.KindSends, Value: float64(d.Failed + d.Unknown), Message: message})
+// checkDelivery holds the counts against the guarantee.
+func (f *Findings) checkDelivery(e Evidence) {
+	problems, warnings := Delivery(e.Delivery, e.Scenario.Workload.Delivery)
+	for _, p := range problems {
+		var own *cause
+		if p.Kind == result.KindDuplicates { // brokers deliver again what a consumer is slow to acknowledge
+			own = e.stalledDuring(e.whole(), scenario.Applications)
+		}
+		f.blame(e, own, p.Kind, firstSeen(e.Delivery, p.Kind), p.Message)
 	}
-	for i := range problems {
-		problems[i].Component = e.Broker
-	}
-	f.Problems, f.Warnings = append(f.Problems, problems...), append(f.Warnings, warnings...)
+	f.Warnings = append(f.Warnings, warnings...)
+	f.checkLoss(e)
+	f.checkDrained(e)
 }
 
-func (f *Findings) addRecovery(e Evidence) {
+// firstSeen is the time of the earliest bad delivery of a kind, or 0.
+func firstSeen(d result.Delivery, kind result.Kind) (first int64) {
+	for _, app := range d.Applications {
+		for _, e := range app.Examples {
+			if e.Kind == kind && !e.At.IsZero() && (first == 0 || e.At.UnixNano() < first) {
+				first = e.At.UnixNano()
+			}
+		}
+	}
+	return first
+}
+
+// checkService applies the first two rules, and works out the recovery from each fault.
+func (f *Findings) checkService(e Evidence) {
 	var lost []int64
 	for _, app := range e.Delivery.Applications {
 		lost = append(lost, app.Lost)
 	}
 	outcomes := e.History.assessAll(e.Faults, lost)
+	served := true
+	if e.Window != nil {
+		excuses := e.excuses(outcomes)
+		f.checkSends(e, excuses)
+		f.checkGaps(e, excuses)
+		// If no step held, no load was light enough to show whether the broker was still there.
+		served = e.noStepHeld() || f.checkEnd(e)
+		f.checkCarried(e)
+	} else if Sends(e.sends()) != "" {
+		f.Warnings = append(f.Warnings, e.sendsWarning())
+	}
+	// What looked like catching up with the last fault was not, if traffic then stopped for good.
+	if n := len(outcomes); n > 0 && !served {
+		outcomes[n-1].Recovery = nil
+		outcomes[n-1].LongestGap = max(outcomes[n-1].LongestGap, e.Window.finalGap().Seconds())
+	}
 	addFaultMetrics(f.Metrics, outcomes)
 	for _, o := range outcomes {
-		f.Faults = append(f.Faults, o.Fault.Fault)
-		if o.stuck && e.Window != nil {
-			f.blameFault(o.Fault, "no send was acknowledged again after the fault %s %s had ended", o.Action, o.Target)
-		}
+		f.Faults = append(f.Faults, o.Fault)
 	}
 }
 
@@ -137,4 +166,31 @@ func (f *Findings) addMetrics(e Evidence) {
 	for component, peak := range e.MemoryPeaks {
 		f.Metrics["memory.peak."+component] = float64(peak)
 	}
+}
+
+// Conclude holds the result's metrics, which include the observers' by now, against the thresholds, and sets its status.
+func Conclude(r *result.Result, e Evidence, interrupted bool) {
+	if e.Window == nil {
+		clear(r.Metrics) // figures of half a run would be compared as if they were whole
+	}
+	for _, limit := range e.Scenario.Thresholds {
+		threshold := result.Threshold{Text: limit.Text, Metric: limit.Metric}
+		found := "the run has no data for it"
+		if value, ok := r.Metrics[limit.Metric]; ok {
+			threshold.Value, threshold.Passed = &value, limit.Holds(value)
+			found = "it was " + r.MetricDefinitions.Format(limit.Metric, value)
+		}
+		r.Thresholds = append(r.Thresholds, threshold)
+		if !threshold.Passed && e.Window != nil {
+			problem := result.Problem{Kind: result.KindThreshold, Message: fmt.Sprintf("the threshold %s failed: %s", limit.Text, found)}
+			r.Problems = append(r.Problems, excusedBy(e.spoiler(limit.Metric), problem))
+		}
+	}
+	if interrupted && len(r.Problems) == 0 {
+		r.Problems = append(r.Problems, result.Problem{Kind: result.KindInterrupted, Message: "interrupted after the measurement, whose figures are whole"})
+	}
+	// What perfrun's own trouble cannot explain is the system's, and comes first.
+	own := func(p result.Problem) bool { return p.Kind == result.KindOwnLimit }
+	r.Problems = append(slices.DeleteFunc(slices.Clone(r.Problems), own), slices.DeleteFunc(r.Problems, func(p result.Problem) bool { return !own(p) })...)
+	r.Status = status(r.Problems)
 }

@@ -13,7 +13,9 @@ import (
 
 // Measurement is one or more drained stages, with the machine's state around them.
 type Measurement struct {
-	Rate    float64 // 0 unless it was one fixed rate
+	Rate   float64 // 0 unless it was one fixed rate
+	Stages []*Stage
+	// Sends and Drains are those of all its stages together.
 	Sends   measure.SendReport
 	Drains  map[int]measure.DrainReport // by application
 	Timings map[string]measure.Distribution
@@ -56,12 +58,14 @@ func (m *Measurement) EndAtLastReceipt(edges []Edge) {
 	}
 }
 
-// Missing is the most acknowledged messages that any application still lacks.
-func (m *Measurement) Missing() (missing int64) {
+// Whole reports whether every send was acknowledged, and nothing acknowledged is missing.
+func (m *Measurement) Whole() bool {
 	for _, drain := range m.Drains {
-		missing = max(missing, drain.Missing)
+		if drain.Missing > 0 {
+			return false
+		}
 	}
-	return missing
+	return m.Sends.Acknowledged == m.Sends.Sent
 }
 
 // Metrics gives the figures that have data.
@@ -81,7 +85,34 @@ func (m *Measurement) Metrics() map[string]float64 {
 	return metrics
 }
 
+// span runs from the first send to the last receipt or, if that is later, to the planned end.
+func (m *Measurement) span() measure.Gap {
+	span := measure.Gap{From: m.Sends.FirstSend, To: m.end()}
+	for _, drain := range m.Drains {
+		span.To = max(span.To, drain.LastReceipt)
+	}
+	return span
+}
+
+// end is that of the last stage.
+func (m *Measurement) end() int64 {
+	if len(m.Stages) == 0 {
+		return 0
+	}
+	return m.Stages[len(m.Stages)-1].end()
+}
+
+// finalGap is the longest that an application had gone without a first delivery at the end.
+func (m *Measurement) finalGap() (longest time.Duration) {
+	for _, drain := range m.Drains {
+		longest = max(longest, time.Duration(m.end()-max(drain.LastReceipt, drain.Joined, m.Sends.FirstSend)))
+	}
+	return longest
+}
+
+// perSecond is a rate over at least the planned length, so that traffic that stopped early counts as slow.
 func (m *Measurement) perSecond(count, until int64) float64 {
+	until = max(until, m.end())
 	if until <= m.Sends.FirstSend {
 		return 0
 	}
@@ -99,11 +130,16 @@ func (m *Measurement) addThroughput(metrics map[string]float64) {
 			metrics["throughput.delivered"] = delivered
 			metrics["throughput.bytes"] = m.perSecond(drain.ReceivedBytes, drain.LastReceipt)
 		}
-		if drain.Received > 0 {
-			gap := time.Duration(drain.LongestGap.To - drain.LongestGap.From).Seconds()
-			metrics["delivery.longestGap"] = max(metrics["delivery.longestGap"], gap)
+	}
+	longest := m.finalGap()
+	for _, stage := range m.Stages {
+		for _, drain := range stage.Drains {
+			for _, gap := range stage.gaps(drain) {
+				longest = max(longest, gap.Length())
+			}
 		}
 	}
+	metrics["delivery.longestGap"] = longest.Seconds()
 }
 
 func (m *Measurement) addCPU(metrics map[string]float64) {

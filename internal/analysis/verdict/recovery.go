@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -36,20 +37,13 @@ func (h *History) Add(counts measure.Poll) {
 	h.polls = append(h.polls, p)
 }
 
-// faultOutcome is a fault with its effects filled in.
-type faultOutcome struct {
-	measure.Fault
-	// stuck is set when sends went on failing after the fault ended, and none was ever acknowledged again.
-	stuck bool
-}
-
 // assessAll works out each fault's effects. lost is by application.
-func (h *History) assessAll(applied []measure.Fault, lost []int64) []faultOutcome {
-	var outcomes []faultOutcome
+func (h *History) assessAll(applied []measure.Fault, lost []int64) []measure.Fault {
+	var outcomes []measure.Fault
 	for _, fault := range applied {
-		outcome := faultOutcome{Fault: fault}
+		outcome := fault
 		if fault.Error == "" && len(h.polls) > 0 {
-			h.assess(&outcome, fault.Joiners, absentAt(applied, fault.Ended), lost)
+			h.assess(&outcome, fault.Joiners, absentAt(applied, cmp.Or(fault.Ended, fault.At)), lost)
 		}
 		outcomes = append(outcomes, outcome)
 	}
@@ -72,23 +66,21 @@ func (h *History) before(t time.Time) int {
 	return max(sort.Search(len(h.polls), func(i int) bool { return h.polls[i].at.After(t) })-1, 0)
 }
 
-func (h *History) assess(o *faultOutcome, joiners, absent []int, lost []int64) {
+func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) {
 	calm, last := h.before(o.At), h.polls[len(h.polls)-1]
 	for _, app := range joiners {
 		o.Backlog = max(o.Backlog, h.polls[calm].acknowledged-h.polls[calm].received[app])
 	}
 	until := last.at
-	if !o.Ended.IsZero() {
-		ended := h.before(o.Ended)
-		// The poll after the end may still count acknowledgements from before the fault.
-		after := h.polls[min(ended+1, len(h.polls)-1)]
-		// Sends from during the fault may time out after it, so only newer ones show that it lasts.
-		o.stuck = last.acknowledged == after.acknowledged && last.refused > after.refused && last.sent > after.sent
-		for i := ended + 1; i < len(h.polls) && !o.stuck; i++ {
-			if h.caughtUp(i, calm, joiners, absent, lost) {
+	if !o.Ended.IsZero() || o.Forever {
+		first := h.before(o.Ended) + 1
+		if o.Forever {
+			first = calm + 2 // the poll after the fault may still count acknowledgements from before it
+		}
+		for i := first; i < len(h.polls); i++ {
+			if h.caughtUp(i, calm, joiners, absent, lost) && (!o.Forever || h.accepting(i)) {
 				until = h.polls[i].at
-				seconds := until.Sub(o.At).Seconds()
-				o.Recovery = &seconds
+				o.Recovery = new(until.Sub(o.At).Seconds())
 				break
 			}
 		}
@@ -117,7 +109,7 @@ func (h *History) finalSilence(from int) time.Duration {
 // no application is further behind than it was, and latency is back to normal.
 func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) bool {
 	now, normal := h.polls[i], h.polls[calm]
-	flowing := now.acknowledged > h.polls[i-1].acknowledged || h.finished(i)
+	flowing := now.acknowledged > h.polls[i-1].acknowledged || h.finished(i) && now.refused == normal.refused
 	if !flowing || joiners == nil && now.p99 > 2*normal.p99+latencySlack {
 		return false
 	}
@@ -140,6 +132,22 @@ func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) boo
 	return true
 }
 
+// accepting reports whether nearly all sends are acknowledged from poll i to the next. While a
+// cluster replaces a node, the other nodes' messages flow as if nothing had happened.
+func (h *History) accepting(i int) bool {
+	now, next := h.polls[i], h.polls[min(i+1, len(h.polls)-1)]
+	sent := next.sent - now.sent
+	return sent > 0 && next.acknowledged-now.acknowledged >= sent-sent/10
+}
+
+// latencyBefore is the p99 of the last poll up to t.
+func (h *History) latencyBefore(t time.Time) time.Duration {
+	if len(h.polls) == 0 {
+		return 0
+	}
+	return time.Duration(h.polls[h.before(t)].p99 * float64(time.Second))
+}
+
 // behind is what an application still lacked of the messages acknowledged a poll earlier.
 func (h *History) behind(i, app int) int64 {
 	return h.polls[max(i-1, 0)].acknowledged - h.polls[i].received[app]
@@ -152,7 +160,7 @@ func (h *History) finished(i int) bool {
 }
 
 // addFaultMetrics adds the figures of the faults. One that never recovered leaves its figure without data.
-func addFaultMetrics(metrics map[string]float64, outcomes []faultOutcome) {
+func addFaultMetrics(metrics map[string]float64, outcomes []measure.Fault) {
 	unrecovered := map[string]bool{}
 	for _, o := range outcomes {
 		name := "recovery.time"
@@ -164,7 +172,7 @@ func addFaultMetrics(metrics map[string]float64, outcomes []faultOutcome) {
 		}
 		if o.Recovery != nil {
 			metrics[name] = max(metrics[name], *o.Recovery)
-		} else if !o.Ended.IsZero() || o.Error != "" {
+		} else if !o.Ended.IsZero() || o.Forever || o.Error != "" {
 			unrecovered[name] = true
 		}
 	}

@@ -16,7 +16,7 @@ type row struct {
 func at(seconds float64) time.Time { return time.Unix(0, int64(seconds*1e9)) }
 
 // assess polls once a second from 0, with a fault from 2.5 s to 4.5 s.
-func assess(rows []row, lost int64, joiners []int) faultOutcome {
+func assess(rows []row, lost int64, joiners []int) measure.Fault {
 	var h History
 	for i, r := range rows {
 		h.Add(measure.Poll{At: at(float64(i)), P99: r.p99,
@@ -39,15 +39,15 @@ func TestRecovery(t *testing.T) {
 		"without what was lost":        {[]row{{500, 0, 300, 2}, {600, 0, 400, .01}, {700, 0, 500, .01}}, 200, 3.5},
 	} {
 		o := assess(append(outage[:5:5], c.after...), c.lost, nil)
-		if o.Recovery == nil || *o.Recovery != c.want || o.LongestGap != 2.25 || o.stuck {
+		if o.Recovery == nil || *o.Recovery != c.want || o.LongestGap != 2.25 {
 			t.Errorf("%s: %+v, want recovery in %v", name, o, c.want)
 		}
 	}
 
 	never := assess(append(outage, row{250, 100, 250, 0}, row{250, 200, 250, 0}, row{250, 300, 250, 0}), 0, nil)
 	metrics := map[string]float64{}
-	addFaultMetrics(metrics, []faultOutcome{never})
-	if !never.stuck || never.Recovery != nil || never.LongestGap != 4 || len(metrics) != 0 {
+	addFaultMetrics(metrics, []measure.Fault{never})
+	if never.Recovery != nil || never.LongestGap != 4 || len(metrics) != 0 {
 		t.Errorf("%+v with %v", never, metrics)
 	}
 }
@@ -56,15 +56,5 @@ func TestLateJoinerCatchesUp(t *testing.T) {
 	o := assess([]row{{0, 0, 0, 0}, {100, 0, 0, 0}, {200, 0, 0, 0}, {300, 0, 0, 0}, {400, 0, 0, 0}, {500, 0, 300, 5}, {600, 0, 590, 3}, {700, 0, 700, 0}}, 0, []int{0})
 	if o.Backlog != 200 || o.Recovery == nil || *o.Recovery != 3.5 {
 		t.Errorf("%+v", o)
-	}
-}
-
-func TestTimeoutsFromDuringAFaultAreNoSignOfBeingStuck(t *testing.T) {
-	var h History
-	for i, unknown := range []int64{0, 0, 0, 0, 50} {
-		h.Add(measure.Poll{At: at(float64(i)), Sends: measure.Sends{Sent: 150, Acknowledged: 100, Unknown: unknown}})
-	}
-	if h.assessAll([]measure.Fault{{Fault: result.Fault{At: at(0.5), Ended: at(1.5)}}}, nil)[0].stuck {
-		t.Error("stuck, though nothing was sent after the fault")
 	}
 }

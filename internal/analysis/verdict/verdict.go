@@ -37,6 +37,9 @@ func Delivery(d result.Delivery, guarantee string) (problems []result.Problem, w
 			problems = append(problems, result.Problem{Kind: check.kind, Message: message + firstCase(d, check.kind)})
 		}
 	}
+	if n := d.FailedButDelivered; n > 0 {
+		warnings = append(warnings, result.Warning{Kind: result.KindFailedArrived, Value: float64(n), Message: messages(n) + " delivered although the send had been reported as failed"})
+	}
 	if d.Foreign > 0 {
 		warnings = append(warnings, result.Warning{Kind: result.KindForeign, Value: float64(d.Foreign), Message: messages(d.Foreign) + " of another run, and in no figure"})
 	}
@@ -74,6 +77,17 @@ func firstCase(d result.Delivery, kind result.Kind) string {
 	return ""
 }
 
+// SeparateUndrained takes out of each application's losses what was still arriving: at the
+// end of its last drain, or between that and the final count.
+func SeparateUndrained(final []result.Application, lastDrain map[int]measure.DrainReport) []result.Application {
+	for i, app := range final {
+		if drain := lastDrain[app.Application]; drain.Arriving || app.Lost < drain.Missing {
+			final[i].NotDrained, final[i].Lost, final[i].LostRanges, final[i].MoreLostRanges = app.Lost, 0, nil, 0
+		}
+	}
+	return final
+}
+
 // Sends describes the sends that were not acknowledged, or is empty.
 func Sends(d measure.Sends) string {
 	if d.Failed+d.Unknown == 0 {
@@ -100,31 +114,14 @@ func (m *Measurement) NoData() []result.Problem {
 	return nil
 }
 
-// Thresholds holds the metrics against their limits. A limit without data is broken.
-func Thresholds(limits []scenario.Threshold, metrics map[string]float64, catalog metric.Catalog) (checked []result.Threshold, problems []result.Problem) {
-	for _, limit := range limits {
-		threshold := result.Threshold{Text: limit.Text, Metric: limit.Metric}
-		found := "the run has no data for it"
-		if value, ok := metrics[limit.Metric]; ok {
-			threshold.Value, threshold.Passed = &value, limit.Holds(value)
-			found = "it was " + catalog.Format(limit.Metric, value)
-		}
-		checked = append(checked, threshold)
-		if !threshold.Passed {
-			problems = append(problems, result.Problem{Kind: result.KindThreshold, Message: fmt.Sprintf("the threshold %s failed: %s", limit.Text, found)})
-		}
-	}
-	return checked, problems
-}
-
-// Status is the status that the first cause gives a run.
-func Status(problems []result.Problem) string {
+// status is the status that the first cause gives a run.
+func status(problems []result.Problem) string {
 	switch {
 	case len(problems) == 0:
 		return result.Passed
 	case slices.ContainsFunc(problems, func(p result.Problem) bool { return p.Kind == result.KindInterrupted }):
 		return result.Interrupted
-	case problems[0].Kind == result.KindError:
+	case problems[0].Kind == result.KindError, problems[0].Kind == result.KindOwnLimit:
 		return result.Error
 	}
 	return result.Failed

@@ -17,7 +17,10 @@ import (
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
-const cpus = 4
+const (
+	cpus      = 4
+	fileLimit = 1024
+)
 
 // serveAgent runs an agent until its stream closes or its instance ends.
 func (i *Instance) serveAgent(ctx context.Context, spec engine.ExecSpec) (int, error) {
@@ -26,11 +29,11 @@ func (i *Instance) serveAgent(ctx context.Context, spec engine.ExecSpec) (int, e
 	defer cancel()
 	defer context.AfterFunc(p.alive, cancel)()
 	simulated := clock.New()
-	simulated.Simulated = true
+	simulated.Frozen = func() { _ = i.scope.await(ctx, func() bool { return !i.paused }) }
 	open := func(config driver.Config) (driver.Driver, error) { return i.scope.broker.open(i, config) }
 	served := make(chan error, 1)
 	go func() {
-		served <- agent.Serve(ctx, input{ctx, i, spec.Stdin}, output{ctx, spec.Stdout}, agent.Options{Open: open, Clock: simulated, Host: host{i.scope}})
+		served <- agent.Serve(ctx, input{ctx, i, spec.Stdin}, output{ctx, i.scope, spec.Stdout}, agent.Options{Open: open, Clock: simulated, Host: host{i.scope}})
 	}()
 	select {
 	case err := <-served:
@@ -57,14 +60,16 @@ func (in input) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// output drops what an agent says after its instance has ended, which a real one could not have said.
+// output drops what an agent says after its instance has ended, which a real one could not
+// have said, and holds its answers back while the launcher is frozen.
 type output struct {
-	ctx context.Context
-	to  io.Writer
+	ctx   context.Context
+	scope *Scope
+	to    io.Writer
 }
 
 func (out output) Write(data []byte) (int, error) {
-	if err := out.ctx.Err(); err != nil {
+	if err := out.scope.awaitLauncher(out.ctx); err != nil {
 		return 0, err
 	}
 	return out.to.Write(data)
@@ -74,6 +79,7 @@ func (out output) Write(data []byte) (int, error) {
 type host struct{ scope *Scope }
 
 func (host) Describe() measure.Machine         { return measure.Machine{Boot: "inprocess", CPUs: cpus} }
+func (host) FileLimit() uint64                 { return fileLimit }
 func (host) Opened(int64, func() []budget.Use) {}
 
 func (host) Debug(context.Context, string) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -1,8 +1,10 @@
 package inprocess
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -35,18 +37,12 @@ func (*client) Teardown(context.Context) error { return nil }
 func (c *client) Setup(ctx context.Context) (driver.Limits, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, driver.DialTimeout, driver.NoAccess("cannot connect to the broker"))
 	defer cancel()
-	return driver.Limits{}, c.exchange(ctx, func() {})
+	return driver.Limits{}, c.exchange(ctx, func() bool { return true })
 }
 
-// exchange waits until the agent and the broker can talk, and then calls do under the scope's lock.
-func (c *client) exchange(ctx context.Context, do func()) error {
-	return c.broker.scope.await(ctx, func() bool {
-		connected := c.agent.reachable() && c.broker.server() != nil
-		if connected {
-			do()
-		}
-		return connected
-	})
+// exchange waits until the agent and the broker can talk, and done, which is called under the scope's lock, is true.
+func (c *client) exchange(ctx context.Context, done func() bool) error {
+	return c.broker.scope.await(ctx, func() bool { return c.agent.reachable() && c.broker.server() != nil && done() })
 }
 
 // connection is the goroutine behind a producer or a consumer.
@@ -122,18 +118,20 @@ func (c *client) Producer(_ context.Context, _ int, _ []int, done driver.Complet
 }
 
 func (c *client) publish(ctx context.Context, s send) error {
-	if !time.Now().Before(s.deadline) {
-		return errTimeout // without taking a turn from the others
-	}
 	ctx, cancel := context.WithDeadlineCause(ctx, s.deadline, errTimeout)
 	defer cancel()
-	if err := wait.Sleep(ctx, c.broker.takeTurn()); err != nil {
-		return err
+	if turn, err := c.broker.takeTurn(c.agent, s.deadline); err != nil || wait.Sleep(ctx, turn) != nil {
+		return cmp.Or(err, context.Cause(ctx))
 	}
-	return c.exchange(ctx, func() {
-		c.broker.charge(c.agent, 1)
-		c.broker.store(s.Message, c.workload)
+	var refusal error
+	err := c.exchange(ctx, func() bool {
+		if !c.broker.Deaf {
+			c.broker.charge(c.agent, 1)
+			refusal = c.broker.store(s.Message, c.workload)
+		}
+		return !c.broker.Deaf
 	})
+	return cmp.Or(err, refusal)
 }
 
 func (c *client) Consumer(_ context.Context, application, consumer int, handle driver.Handler) (driver.Consumer, error) {
@@ -143,13 +141,24 @@ func (c *client) Consumer(_ context.Context, application, consumer int, handle d
 	return connect(func(ctx context.Context) {
 		var due []driver.Delivery
 		var next time.Duration
-		take := func() {
-			due, next = q.takeDue()
+		take := func() bool {
+			if c.broker.Stalls {
+				return false
+			}
+			most := math.MaxInt
+			if c.broker.Pace+c.agent.starved > 0 {
+				most = 1
+			}
+			if due, next = q.takeDue(most); len(due) > 0 {
+				next = max(next, c.broker.Pace)
+			}
 			c.broker.charge(c.agent, len(due))
+			return true
 		}
 		for c.exchange(ctx, take) == nil {
 			if len(due) > 0 {
 				handle(due)
+				next = max(next, c.agent.work(len(due)))
 			}
 			if next > 0 {
 				_ = wait.Sleep(ctx, next)

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/wait"
 )
@@ -42,7 +43,7 @@ func (e *Engine) Open(context.Context, engine.ScopeSpec) (engine.Scope, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := &Scope{engine: e, instances: map[string]*Instance{}, changed: make(chan struct{})}
-	s.broker = &broker{Broker: e.Broker, scope: s, queues: map[subscriber]*queue{}}
+	s.broker = &broker{Broker: e.Broker, scope: s, queues: map[subscriber]*queue{}, heldBack: map[uint32]stored{}}
 	e.scopes = append(e.scopes, s)
 	return s, nil
 }
@@ -52,6 +53,17 @@ func (e *Engine) Scopes() []*Scope {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Clone(e.scopes)
+}
+
+// LauncherClock is a clock for the launcher that follows FreezeLauncher.
+func (e *Engine) LauncherClock() *clock.Clock {
+	c := clock.New()
+	c.Frozen = func() {
+		for _, s := range e.Scopes() {
+			_ = s.awaitLauncher(context.Background())
+		}
+	}
+	return c
 }
 
 // Clean has nothing to remove, since nothing outlives the process.
@@ -65,10 +77,10 @@ type Scope struct {
 	engine *Engine
 	broker *broker
 
-	mu        sync.Mutex // guards all state of the scope, its instances and its broker
-	instances map[string]*Instance
-	changed   chan struct{} // closed and replaced when an instance changes state
-	closed    bool
+	mu                     sync.Mutex // guards all state of the scope, its instances and its broker
+	instances              map[string]*Instance
+	changed                chan struct{} // closed and replaced when an instance changes state
+	closed, launcherFrozen bool
 }
 
 // Instance finds a replica by name, so that a test can do to it what no fault planned.
@@ -76,6 +88,26 @@ func (s *Scope) Instance(name string) *Instance {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.instances[name]
+}
+
+// Misbehave changes what the broker does wrong from now on.
+func (s *Scope) Misbehave(m Misbehaviour) {
+	_ = s.change(func() error {
+		s.broker.Misbehaviour = m
+		return nil
+	})
+}
+
+// FreezeLauncher stops or continues a launcher that has the engine's LauncherClock.
+func (s *Scope) FreezeLauncher(frozen bool) {
+	_ = s.change(func() error {
+		s.launcherFrozen = frozen
+		return nil
+	})
+}
+
+func (s *Scope) awaitLauncher(ctx context.Context) error {
+	return s.await(ctx, func() bool { return !s.launcherFrozen })
 }
 
 // Closed reports whether the run has removed its components.

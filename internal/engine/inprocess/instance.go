@@ -22,8 +22,10 @@ type Instance struct {
 	spec  engine.Spec
 
 	// The scope's lock guards the rest.
-	process              *process // the latest
-	paused, disconnected bool
+	process                 *process // the latest
+	paused, disconnected    bool
+	starved                 time.Duration // for each message
+	starvedSince, busyUntil time.Time
 }
 
 // process is one start of an instance.
@@ -123,9 +125,31 @@ func (i *Instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 }
 
 // Usage has the CPU that its messages have cost.
-func (i *Instance) Usage(context.Context) (usage engine.Usage, err error) {
-	err = i.whileRunning(func() { usage = engine.Usage{CPU: i.process.cpu, Memory: Memory, MemorySource: "process"} })
-	return usage, err
+func (i *Instance) Usage(ctx context.Context) (usage engine.Usage, err error) {
+	_ = i.scope.awaitLauncher(context.WithoutCancel(ctx))
+	i.scope.mu.Lock()
+	defer i.scope.mu.Unlock()
+	if !i.running() {
+		return usage, engine.ErrNotRunning
+	}
+	usage = engine.Usage{CPU: i.process.cpu, Memory: Memory, MemorySource: "process"}
+	if i.starved > 0 {
+		usage.Periods = int64(time.Since(i.starvedSince) / (100 * time.Millisecond))
+		usage.ThrottledPeriods = usage.Periods
+	}
+	return usage, nil
+}
+
+// Starve gives it so little CPU that it is always throttled, and an agent in it takes this long for each message.
+func (i *Instance) Starve(perMessage time.Duration) {
+	_ = i.whileRunning(func() { i.starved, i.starvedSince = perMessage, time.Now() })
+}
+
+// work queues messages for a starved agent, and returns how long it will be until they are done.
+func (i *Instance) work(messages int) time.Duration {
+	i.scope.mu.Lock()
+	defer i.scope.mu.Unlock()
+	return reserve(&i.busyUntil, time.Duration(messages)*i.starved)
 }
 
 // Pause freezes it.

@@ -131,6 +131,8 @@ func (p *printer) delivery(r *result.Result) {
 	lost := n(d.Lost) + " lost"
 	if !r.LossKnown() {
 		lost = "loss not checked"
+	} else if d.NotDrained > 0 {
+		lost += ", " + n(d.NotDrained) + " not drained"
 	}
 	p.row(termtext.Dim, "Delivery", sends)
 	p.row(termtext.Dim, "", fmt.Sprintf("%s, %s, %s out of order, %s invalid", lost, termtext.Count(int(d.Duplicates), "duplicate"), n(d.OutOfOrder), n(d.Invalid)))

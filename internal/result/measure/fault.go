@@ -1,12 +1,20 @@
 package measure
 
-import "github.com/perfrun/perfrun/internal/result"
+import (
+	"time"
+
+	"github.com/perfrun/perfrun/internal/result"
+)
 
 // Fault is one occurrence of a fault, before its effects have been worked out.
 type Fault struct {
 	result.Fault
 	// Replica is the first replica of its target, whose log explains a failure.
 	Replica string
+	// Due is when the launcher had to apply it and, if it is undone, to undo it.
+	Due []time.Time
+	// Forever marks a fault that is never undone, and OnConsumers one that does nothing to a component.
+	Forever, OnConsumers bool
 	// Joiners are the applications that it let in.
 	Joiners []int
 }

@@ -3,7 +3,11 @@
 // nanoseconds since the Unix epoch on the run's clock.
 package measure
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Sends counts a gateway agent's messages over all stages.
 type Sends struct {
@@ -22,8 +26,32 @@ type AppProgress struct {
 	Gaps []Gap
 }
 
-// Gap is a time without a first delivery.
-type Gap struct{ From, To int64 }
+// Gap is a time without a first delivery, or without any work.
+type Gap struct {
+	From, To int64
+	// Skipped is how much later the message after the gap was due than any before it.
+	Skipped time.Duration `json:",omitempty"`
+}
+
+// Length is how long the gap lasted.
+func (g Gap) Length() time.Duration { return time.Duration(g.To - g.From) }
+
+// Stall is a time when an agent, or the launcher if Agent is empty, did not run.
+type Stall struct {
+	Gap
+	Agent, Role string
+}
+
+// Span is unacknowledged sends that were due within a tenth of a second.
+type Span struct {
+	From, To int64 // when the first and the last were due
+	Ended    int64 // when the last outcome came
+	Sends    int64
+	Refused  int64 // those that ended too early to have timed out
+}
+
+// DrainTimeouts is how many of its timeouts a drain lasts at most, while messages keep coming.
+const DrainTimeouts = 10
 
 // The things that are timed.
 const (
@@ -37,6 +65,9 @@ type SendReport struct {
 	Sent, Acknowledged           int64
 	AcknowledgedBytes            int64
 	FirstSend, LastSend, LastAck int64 // FirstSend is the intended time
+	// LatestAcknowledged is when the latest acknowledged message was due.
+	LatestAcknowledged int64
+	Unacknowledged     []Span // the earliest first
 	// Unsent counts messages that were due but never sent, because the stage ran far over its time.
 	Unsent int64
 	// Blocked is how long sending waited for the broker, and Behind how long it
@@ -51,7 +82,16 @@ type DrainReport struct {
 	Received      int64 // first deliveries of the stage's messages
 	ReceivedBytes int64
 	LastReceipt   int64
-	LongestGap    Gap
+	// LatestReceived is when the latest received message was due.
+	LatestReceived int64
+	// Joined is when the application was let in, if it had been held.
+	Joined int64
+	// Opening is the gap before the stage's first receipt, and LongestShortGap the longest after it that is under a second.
+	Opening, LongestShortGap Gap
+	// LongGaps are all others of the run so far, whichever stage's message ended them.
+	LongGaps []Gap
+	// Arriving means that the drain had to end while messages still came.
+	Arriving bool
 	// LatencyGrowth is the seconds by which latency rose for each second of the stage.
 	LatencyGrowth float64
 	Missing       int64 // acknowledged in any stage, and not delivered yet
@@ -66,18 +106,18 @@ func (r SendReport) Merge(other SendReport) SendReport {
 	r.Acknowledged += other.Acknowledged
 	r.AcknowledgedBytes += other.AcknowledgedBytes
 	r.Unsent += other.Unsent
+	r.LatestAcknowledged = max(r.LatestAcknowledged, other.LatestAcknowledged)
+	r.Unacknowledged = slices.Concat(r.Unacknowledged, other.Unacknowledged)
+	slices.SortFunc(r.Unacknowledged, func(a, b Span) int { return cmp.Compare(a.To, b.To) })
 	r.LastSend, r.LastAck = max(r.LastSend, other.LastSend), max(r.LastAck, other.LastAck)
 	r.Blocked, r.Behind = max(r.Blocked, other.Blocked), max(r.Behind, other.Behind)
 	return r
 }
 
-// Merge joins one application's account of a stage with that of a later one.
+// Merge joins one application's account of a stage with that of a later one. Their gaps stay apart.
 func (r DrainReport) Merge(later DrainReport) DrainReport {
 	later.Received += r.Received
 	later.ReceivedBytes += r.ReceivedBytes
 	later.LastReceipt = max(later.LastReceipt, r.LastReceipt)
-	if r.LongestGap.To-r.LongestGap.From > later.LongestGap.To-later.LongestGap.From {
-		later.LongestGap = r.LongestGap
-	}
 	return later
 }

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
-	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const awaitPoll = 5 * time.Millisecond
@@ -24,7 +24,7 @@ type Injector struct {
 	Scenario  *scenario.Scenario
 	Replicas  func(target string) []Replica
 	Consumers Consumers
-	Now       func() time.Time
+	Clock     *clock.Clock
 	Say       func(string)
 	Warn      func(result.Warning)
 
@@ -36,6 +36,8 @@ type Injector struct {
 	mu      sync.Mutex
 	applied []measure.Fault
 }
+
+func (in *Injector) now() time.Time { return time.Unix(0, in.Clock.Now()).UTC() }
 
 // Start applies the faults in the background, timed from start. None begins after
 // Finish, or after the planned length of sending if that is not zero.
@@ -54,7 +56,9 @@ func (in *Injector) JoinAll(ctx context.Context) {
 	for i := range everyone {
 		everyone[i] = i
 	}
-	in.all.Go(func() { in.apply(ctx, scenario.Fault{Name: "join", Action: &join{}}, Target{Joiners: everyone}) })
+	in.all.Go(func() {
+		in.apply(ctx, scenario.Fault{Name: "join", Action: &join{}}, Target{Joiners: everyone}, in.now())
+	})
 }
 
 // Finish lets no further fault begin, and returns when those under way have ended.
@@ -73,29 +77,29 @@ func (in *Injector) repeat(ctx, sending context.Context, target Target, start ti
 	}
 	defer in.turns.cancel(t.fault)
 	for count := scenario.Count(0); ; count++ {
-		err := errSendingOver
-		if (length == 0 || t.at.Std() < length) && wait.Sleep(sending, start.Add(t.at.Std()).Sub(in.Now())) == nil {
+		due, err := start.Add(t.at.Std()), errSendingOver
+		if (length == 0 || t.at.Std() < length) && in.Clock.Sleep(sending, due.Sub(in.now())) == nil {
 			err = in.await(sending, t, f.Every)
 		}
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
 		case !errors.Is(err, errSendingOver) && (count == 0 || sending.Err() == nil):
-			in.record(f, target, start.Add(t.at.Std()), time.Time{}, err)
+			in.record(f, target, due, due, time.Time{}, err)
 		case count == 0:
-			in.record(f, target, start.Add(t.at.Std()), time.Time{}, fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, f.At))
+			in.record(f, target, due, due, time.Time{}, fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, f.At))
 		case count < f.Times:
 			warn("came %d of its %d times before sending was over", count, f.Times)
 		}
 		if err != nil {
 			return
 		}
-		applied := in.apply(ctx, f, target)
+		applied := in.apply(ctx, f, target, due)
 		in.turns.end(t)
 		if !applied || f.Every == 0 || count+1 == f.Times {
 			return
 		}
-		for t.at += f.Every; start.Add(t.at.Std()).Before(in.Now()); t.at += f.Every {
+		for t.at += f.Every; start.Add(t.at.Std()).Before(in.now()); t.at += f.Every {
 			warn("took longer than its interval of %s, so some turns were skipped", f.Every)
 		}
 		in.turns.expect(t)
@@ -110,7 +114,7 @@ func (in *Injector) await(sending context.Context, t turn, every scenario.Durati
 		if other == nil || err != nil {
 			return err
 		}
-		if wait.Sleep(sending, awaitPoll) != nil {
+		if in.Clock.Sleep(sending, awaitPoll) != nil {
 			return fmt.Errorf("it waited for %s, which was not over until sending was; send for longer, or move them apart", pathOf(other.fault))
 		}
 	}
@@ -118,7 +122,7 @@ func (in *Injector) await(sending context.Context, t turn, every scenario.Durati
 
 // hold applies a fault to one target, and undoes it when its time is over. One that needs
 // the target's process is over as soon as another fault has ended that process.
-func hold(ctx context.Context, action Action, target Target) error {
+func (in *Injector) hold(ctx context.Context, action Action, target Target) error {
 	occupied := action.Occupies()
 	if err := action.Apply(ctx, target); err != nil || occupied.Forever {
 		return err
@@ -132,7 +136,7 @@ func hold(ctx context.Context, action Action, target Target) error {
 			}
 		}()
 	}
-	err := wait.Sleep(holding, occupied.For.Std())
+	err := in.Clock.Sleep(holding, occupied.For.Std())
 	if errors.Is(err, engine.ErrNotRunning) {
 		return nil
 	}
@@ -140,9 +144,9 @@ func hold(ctx context.Context, action Action, target Target) error {
 }
 
 // apply carries out one turn on every replica of its target, and reports whether that worked.
-func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target) bool {
+func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target, due time.Time) bool {
 	in.Say(fmt.Sprintf("fault: %s %s", f.Name, targetOf(f)))
-	action, occupied, began := f.Action.(Action), f.Action.Occupies(), in.Now()
+	action, occupied, began := f.Action.(Action), f.Action.Occupies(), in.now()
 	replicas := []Replica{{}}
 	if occupied.Target != "" {
 		replicas = in.Replicas(occupied.Target)
@@ -151,24 +155,29 @@ func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target) 
 	var all sync.WaitGroup
 	for i, replica := range replicas {
 		target := Target{Replica: replica, Consumers: in.Consumers, Fault: target.Fault, Joiners: target.Joiners}
-		all.Go(func() { errs[i] = hold(ctx, action, target) })
+		all.Go(func() { errs[i] = in.hold(ctx, action, target) })
 	}
 	all.Wait()
 
 	switch err := errors.Join(errs...); {
 	case err == nil && !occupied.Forever:
-		in.record(f, target, began, in.Now(), nil)
+		in.record(f, target, due, began, in.now(), nil)
 	case ctx.Err() != nil:
-		in.record(f, target, began, time.Time{}, nil) // what ended the run is the cause
+		in.record(f, target, due, began, time.Time{}, nil) // what ended the run is the cause
 	default:
-		in.record(f, target, began, time.Time{}, err)
+		in.record(f, target, due, began, time.Time{}, err)
 	}
 	return errors.Join(errs...) == nil
 }
 
-func (in *Injector) record(f scenario.Fault, target Target, at, ended time.Time, err error) {
+func (in *Injector) record(f scenario.Fault, target Target, due, at, ended time.Time, err error) {
 	applied := measure.Fault{
 		Fault: result.Fault{Action: f.Name, Target: targetOf(f), At: at, Ended: ended}, Replica: in.Replicas(targetOf(f))[0].Name, Joiners: target.Joiners,
+	}
+	occupied := f.Action.Occupies()
+	applied.Due, applied.Forever, applied.OnConsumers = []time.Time{due}, occupied.Forever, occupied.Target == ""
+	if occupied.For > 0 {
+		applied.Due = append(applied.Due, at.Add(occupied.For.Std()))
 	}
 	if err != nil {
 		applied.Error = err.Error()

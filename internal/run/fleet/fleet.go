@@ -112,7 +112,7 @@ func (f *Fleet) HandOver(ctx context.Context) error {
 
 // Drain waits for what was handed over, and gives each application's account.
 func (f *Fleet) Drain(ctx context.Context, drain load.Drain) ([]measure.DrainReport, error) {
-	reports, err := broadcast(ctx, f.Applications, agent.Drain, drain.Timeout+drain.Linger+connectTimeout, drain)
+	reports, err := broadcast(ctx, f.Applications, agent.Drain, 2*measure.DrainTimeouts*min(drain.Timeout, 1000*time.Hour)+connectTimeout, drain)
 	return slices.Concat(reports...), err
 }
 

@@ -24,7 +24,7 @@ type Meters struct {
 type meter struct {
 	member *cluster.Member
 
-	reading sync.Mutex // held across a request, so that samples count in order
+	reading chan struct{} // a lock, held across a request, so that samples count in order
 	starts  int
 	last    engine.Usage // of that start
 	total   measure.Reading
@@ -39,7 +39,7 @@ func NewMeters(members []*cluster.Member, now func() time.Time, samplers []obser
 	m := &Meters{now: now, samplers: samplers}
 	for _, member := range members {
 		if !member.Component.Job {
-			m.meters = append(m.meters, &meter{member: member})
+			m.meters = append(m.meters, &meter{member: member, reading: make(chan struct{}, 1)})
 		}
 	}
 	return m
@@ -90,8 +90,8 @@ func workingSet(usage *engine.Usage) int64 { return max(usage.Memory-usage.Inact
 
 // read samples the member. While it is down the usage is nil and the totals stand still.
 func (one *meter) read(ctx context.Context, now func() time.Time) (measure.Reading, *engine.Usage, error) {
-	one.reading.Lock()
-	defer one.reading.Unlock()
+	one.reading <- struct{}{}
+	defer func() { <-one.reading }()
 	starts, up := one.member.Starts()
 	if !up {
 		one.total.At = now()

@@ -17,6 +17,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 const (
@@ -50,8 +51,8 @@ type Monitor struct {
 	sampled       measure.Poll       // at the last sample
 	recent        *latency.Histogram // end to end, since the last sample
 	maxBacklog    int64
-	recentBacklog int64         // the largest backlog since TakeBacklog
-	longest       time.Duration // poll
+	recentBacklog int64 // the largest backlog since TakeBacklog
+	stalls        []measure.Stall
 	fileErr       error
 }
 
@@ -91,15 +92,21 @@ func (m *Monitor) Poll(ctx context.Context) (measure.Poll, error) { return m.pol
 func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 	m.polling <- struct{}{} // each poll has a deadline, so this wait has one
 	defer func() { <-m.polling }()
-	asked := m.Now()
 	answers, err := m.Fleet.Progress(ctx)
 	counts := measure.Poll{At: m.Now()}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.longest = max(m.longest, counts.At.Sub(asked))
 	fresh := latency.New()
-	for _, answer := range answers {
+	agents := m.Fleet.All()
+	for i, answer := range answers {
+		role := scenario.Gateways
+		if i >= len(m.Fleet.Gateways) {
+			role = scenario.Applications
+		}
+		for _, stall := range answer.Stalls {
+			m.stalls = append(m.stalls, measure.Stall{Gap: stall, Agent: agents[i].Name, Role: role})
+		}
 		addTo(&counts, answer)
 		err = errors.Join(err, m.timings.add(answer.Timings, fresh))
 	}
@@ -163,7 +170,7 @@ func (m *Monitor) writeSample() {
 func (m *Monitor) Measure(firstStage int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.maxBacklog, m.longest = 0, 0
+	m.maxBacklog = 0
 	return m.timings.measure(firstStage, m.Now())
 }
 
@@ -204,11 +211,18 @@ func (m *Monitor) TakeBacklog() (largest int64) {
 	return largest
 }
 
-// LongestPoll is the longest that an agent took to answer since Measure.
-func (m *Monitor) LongestPoll() time.Duration {
+// Stalls lists the times that an agent did not run.
+func (m *Monitor) Stalls() []measure.Stall {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.longest
+	return m.stalls
+}
+
+// EndMeasure keeps stages after this one out of the histogram logs.
+func (m *Monitor) EndMeasure(lastStage int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.timings.lastMeasured = lastStage
 }
 
 // Close writes the last sample and finishes the files.

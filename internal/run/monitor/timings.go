@@ -3,6 +3,7 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,9 +28,9 @@ type timings struct {
 	dir    string
 	totals map[stageKind]*latency.Histogram
 
-	firstMeasured int
-	logs          map[string]*intervalLog // by kind; empty until measuring
-	flushed       time.Time
+	firstMeasured, lastMeasured int
+	logs                        map[string]*intervalLog // by kind; empty until measuring
+	flushed                     time.Time
 }
 
 type intervalLog struct {
@@ -49,10 +50,11 @@ func (t *timings) add(timings []load.Timing, fresh *latency.Histogram) error {
 		if err != nil {
 			return fmt.Errorf("an agent sent a damaged histogram: %w", err)
 		}
-		if timing.Kind == measure.EndToEnd {
+		// A late message of the warm-up is in no figure, and so is in no chart of the measurement.
+		if timing.Kind == measure.EndToEnd && timing.Stage >= t.firstMeasured {
 			fresh.Merge(histogram)
 		}
-		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured {
+		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured && timing.Stage <= t.lastMeasured {
 			log.pending.Merge(histogram)
 		}
 		mergeInto(t.totals, stageKind{timing.Stage, timing.Kind}, histogram)
@@ -81,7 +83,7 @@ func (t *timings) measure(firstStage int, now time.Time) error {
 	if err := t.close(); err != nil {
 		return err
 	}
-	t.firstMeasured, t.flushed, t.logs = firstStage, now, map[string]*intervalLog{}
+	t.firstMeasured, t.lastMeasured, t.flushed, t.logs = firstStage, math.MaxInt, now, map[string]*intervalLog{}
 	for _, kind := range []string{measure.EndToEnd, measure.Publish, measure.Lag} {
 		file, err := os.Create(filepath.Join(t.dir, logName(kind)))
 		if err != nil {

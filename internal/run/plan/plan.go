@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
@@ -14,6 +15,12 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/run/session"
 	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// After a last step that left messages behind, a light load is sent for this long, up to this many times.
+const (
+	recoveryCheck  = 2 * time.Second
+	recoveryChecks = 3
 )
 
 // Run does every step of an open session but Close. The session has recorded the error that it returns.
@@ -91,14 +98,27 @@ func measureAt(s *session.Session, rate float64) (*session.Measurement, error) {
 
 func measureSteps(s *session.Session, rates []float64) error {
 	window, _ := s.BeginWindow(0)
+	var lowestHeld float64
+	var whole bool
 	for _, rate := range rates {
 		m, err := trial(s, "step at "+metric.PerSecond.Format(rate), stageAt(s, rate), window)
 		if err != nil {
 			return err
 		}
-		held(s, m)
+		if held(s, m) && (lowestHeld == 0 || rate < lowestHeld) {
+			lowestHeld = rate
+		}
+		whole = m.Whole()
 	}
-	return s.Drain(window)
+	err := s.Drain(window)
+	// Only further load can tell a broker that was overloaded from one that is gone.
+	check := load.Stage{Rate: lowestHeld, Messages: int64(math.Ceil(recoveryCheck.Seconds()*lowestHeld)) + 1}
+	for tries := 0; err == nil && !whole && lowestHeld > 0 && tries < recoveryChecks; tries++ {
+		var m *session.Measurement
+		m, err = trial(s, "check recovery", check)
+		whole = err == nil && m.Whole()
+	}
+	return err
 }
 
 func measureBacklog(s *session.Session, rate float64) error {

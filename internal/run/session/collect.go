@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/wait"
@@ -13,8 +14,8 @@ import (
 
 const (
 	// How long to go on listening for late duplicates. Brokers redeliver later after a fault.
-	linger            = 300 * time.Millisecond
-	lingerAfterFaults = 2 * time.Second
+	listenTime            = 300 * time.Millisecond
+	listenTimeAfterFaults = 2 * time.Second
 
 	// A client may be writing its recording as it closes; after a failure it is more likely stuck.
 	closeTimeout        = 2 * time.Minute
@@ -27,9 +28,12 @@ const (
 // Collect listens a little longer for duplicates, and then takes the final counts.
 func (s *Session) Collect() error {
 	return s.step(func(ctx context.Context) error {
-		listen := linger
+		listen := listenTime
 		if len(s.Scenario().Faults) > 0 {
-			listen = lingerAfterFaults
+			listen = listenTimeAfterFaults
+		}
+		if set := s.Scenario().Workload.ListenTime; set != nil {
+			listen = set.Std()
 		}
 		if err := wait.Sleep(ctx, listen); err != nil {
 			return err
@@ -39,7 +43,8 @@ func (s *Session) Collect() error {
 			err = s.traffic.checkClocks(ctx)
 		}
 		if err == nil {
-			s.journal.result.Delivery.Applications, s.traffic.complete = applications, true
+			d := &s.journal.result.Delivery
+			d.Applications, d.Listened, s.traffic.complete = verdict.SeparateUndrained(applications, s.traffic.lastDrain), listen.Seconds(), true
 		}
 		return err
 	})
@@ -96,7 +101,7 @@ func (t *traffic) count(ctx context.Context) {
 	if t.window == nil {
 		return
 	}
-	r.Timings = t.monitor.Curves(t.window.stages)
+	r.Timings = t.monitor.Curves(t.window.stageIDs())
 	r.Window = &result.Window{From: t.window.began, To: t.journal.now(), Messages: sends.Acknowledged - t.window.before.Sends.Acknowledged}
 	if t.complete && t.window.drained {
 		r.Window = t.window.Window()

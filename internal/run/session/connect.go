@@ -10,6 +10,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/fleet"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -23,7 +24,7 @@ func (s *Session) Connect() error { return s.step(s.connect) }
 func (s *Session) connect(ctx context.Context) error {
 	workload := s.Scenario().Workload.MapAddresses(s.cluster.Resolve)
 	agents := &fleet.Fleet{Gateways: s.agents(scenario.Gateways, workload), Applications: s.agents(scenario.Applications, workload)}
-	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents}
+	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents, lastDrain: map[int]measure.DrainReport{}}
 	s.traffic = t
 	if err := t.setClocks(ctx); err != nil {
 		return err
@@ -44,7 +45,7 @@ func (s *Session) connect(ctx context.Context) error {
 	if err := agents.Open(ctx, broker.Limits); err != nil {
 		return BrokerError{err}
 	}
-	t.injector = &faults.Injector{Scenario: s.Scenario(), Replicas: s.replicas, Consumers: agents, Now: s.journal.now, Say: s.Say, Warn: s.Warn}
+	t.injector = &faults.Injector{Scenario: s.Scenario(), Replicas: s.replicas, Consumers: agents, Clock: s.journal.clock, Say: s.Say, Warn: s.Warn}
 	return t.watch(ctx, s.observers.Samplers(), s.abort)
 }
 

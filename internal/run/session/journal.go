@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ type journal struct {
 }
 
 func newJournal(config Config) *journal {
-	j := &journal{clock: clock.New(), display: config.Display, mask: config.Loaded.Mask}
+	j := &journal{clock: cmp.Or(config.Clock, clock.New()), display: config.Display, mask: config.Loaded.Mask}
 	s, info := config.Loaded.Scenario, config.Engine.Info()
 	j.result = &result.Result{
 		Format: result.Format, ID: config.Scope.ID, Started: j.now(),

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
-	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // judge completes the result with the verdict and the observers' reports.
@@ -18,7 +18,11 @@ func (s *Session) judge(ctx context.Context) {
 	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.broker(), Delivery: r.Delivery, Clocks: r.Clocks}
 	if t := s.traffic; t != nil && t.monitor != nil {
 		evidence.Trials, evidence.History, evidence.Faults = t.trials, t.history, t.injector.Applied()
-		evidence.MemoryPeaks, evidence.LongestPoll = t.meters.Peaks(), t.monitor.LongestPoll()
+		evidence.MemoryPeaks, evidence.Stages, evidence.Stalls = t.meters.Peaks(), t.stages, t.monitor.Stalls()
+		for _, stall := range s.stalls.Take() {
+			evidence.Stalls = append(evidence.Stalls, measure.Stall{Gap: stall})
+		}
+		evidence.LastDrain = t.lastDrain
 		_, evidence.MaxBacklog = t.monitor.Latest()
 		if t.complete && t.window != nil && t.window.drained {
 			evidence.Window = &t.window.Measurement
@@ -30,16 +34,6 @@ func (s *Session) judge(ctx context.Context) {
 	s.journal.warn(found.Warnings...)
 	s.observers.Report(ctx, r)
 
-	if evidence.Window == nil {
-		clear(r.Metrics) // figures of half a run would be compared as if they were whole
-	}
-	thresholds, broken := verdict.Thresholds(s.Scenario().Thresholds, r.Metrics, r.MetricDefinitions)
-	if r.Thresholds = thresholds; evidence.Window != nil {
-		s.journal.fail(broken...)
-	}
-	if s.caller.Err() != nil && len(r.Problems) == 0 {
-		s.journal.fail(result.Problem{Kind: result.KindInterrupted, Message: "interrupted after the measurement, whose figures are whole"})
-	}
+	verdict.Conclude(r, evidence, s.caller.Err() != nil)
 	s.journal.phase("", nil)
-	r.Status = verdict.Status(r.Problems)
 }

@@ -19,10 +19,16 @@ type Measurement struct {
 	// Poll is the agents' counts over all stages so far, as of the drain.
 	Poll measure.Poll
 
-	stages  []int
 	began   time.Time
 	before  measure.Poll // the counts just before its first stage
 	drained bool
+}
+
+func (m *Measurement) stageIDs() (ids []int) {
+	for _, stage := range m.Stages {
+		ids = append(ids, stage.ID)
+	}
+	return ids
 }
 
 // Begin starts a measurement whose figures are not the run's: a warm-up, a step or a probe.
@@ -44,7 +50,7 @@ func (s *Session) BeginWindow(rate float64) (m *Measurement, err error) {
 		if len(t.trials) > 0 {
 			t.meters.ForgetPeaks() // those of overloaded probes say nothing of this rate
 		}
-		if err := t.monitor.Measure(t.stages + 1); err != nil {
+		if err := t.monitor.Measure(t.lastID + 1); err != nil {
 			return err
 		}
 		s.observers.Begin(ctx)
@@ -64,8 +70,8 @@ func (s *Session) WarmUp(stage load.Stage, into *Measurement) error {
 // It sets the stage's ID, and its Start if that is zero.
 func (s *Session) Send(phase string, stage load.Stage, into ...*Measurement) error {
 	return s.step(func(ctx context.Context) error {
-		s.traffic.stages++
-		return s.traffic.send(ctx, phase, s.traffic.stages, stage, into...)
+		s.traffic.lastID++
+		return s.traffic.send(ctx, phase, s.traffic.lastID, stage, into...)
 	})
 }
 
@@ -83,6 +89,7 @@ func (s *Session) Drain(m *Measurement) error {
 		t.injector.Finish()
 		err := t.drain(ctx, m)
 		if err == nil {
+			t.monitor.EndMeasure(t.lastID)
 			s.observers.End(context.WithoutCancel(ctx))
 		}
 		return err

@@ -16,9 +16,13 @@ func reserve(dir string) (release func()) {
 		return func() {}
 	}
 	_ = os.Remove(file.Name())
-	filling := make([]byte, reservedBytes)
-	_, _ = rand.Read(filling) // a file system that compresses would keep no room for zeros
-	if _, err := file.Write(filling); err != nil {
+	// A file system that compresses would keep no room for zeros. It looks at less than a block at a time.
+	block := make([]byte, 256<<10)
+	_, _ = rand.Read(block)
+	for written := 0; written < reservedBytes && err == nil; written += len(block) {
+		_, err = file.Write(block)
+	}
+	if err != nil {
 		_ = file.Truncate(0) // the run needs what little there is
 	}
 	return func() { _ = file.Close() }

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
@@ -46,7 +47,9 @@ type Config struct {
 	Scope           engine.ScopeSpec
 	Observers       observe.Table
 	ObserverOptions observe.Options
-	Display         *progress.Display
+	// Clock is nil except in a simulation.
+	Clock   *clock.Clock
+	Display *progress.Display
 
 	// Output is the run directory. If it is empty, a new one is made under result.DefaultRoot.
 	Output   string
@@ -64,6 +67,8 @@ type Session struct {
 	journal   *journal
 	observers observe.Set
 	release   func() // frees the disk space that was set aside
+
+	stalls clock.Stalls // of the launcher
 
 	caller context.Context // ends on an interrupt
 	live   context.Context // also ends on the first failure
@@ -83,6 +88,7 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	}
 	s := &Session{config: config, dir: dir, journal: newJournal(config), release: reserve(dir), caller: ctx}
 	s.live, s.abort = context.WithCancelCause(ctx)
+	go s.stalls.Watch(s.live, s.journal.clock)
 	s.journal.warn(config.Warnings...)
 	return s, nil
 }

@@ -48,7 +48,7 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 	if stage.Start == 0 {
 		stage.Start = t.journal.now().Add(startLead + time.Duration(len(t.fleet.Gateways))*time.Millisecond).UnixNano()
 	}
-	if slices.Contains(into, t.window) && len(t.window.stages) == 0 {
+	if slices.Contains(into, t.window) && len(t.window.Stages) == 0 {
 		// The window's length is known only if this stage is its only one.
 		length := stage.Length()
 		if w := t.cluster.Scenario.Workload; len(w.Rate.PerSecond) > 1 || w.Backlog > 0 {
@@ -64,8 +64,10 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 		return float64(poll.At.UnixNano()-stage.Start) / float64(stage.Duration)
 	})
 	report, err := t.fleet.Send(ctx, stage)
+	sent := &verdict.Stage{ID: id, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Sends: report, Drains: map[int]measure.DrainReport{}}
+	t.stages = append(t.stages, sent)
 	for _, m := range into {
-		m.stages = append(m.stages, stage.ID)
+		m.Stages = append(m.Stages, sent)
 		m.Sends = m.Sends.Merge(report)
 	}
 	return err
@@ -83,7 +85,7 @@ func (t *traffic) drain(ctx context.Context, m *Measurement) error {
 	}
 	m.EndAtLastReceipt(marks)
 	m.Poll, err = t.monitor.Poll(t.polling)
-	m.Timings, m.MaxBacklog, m.drained = t.monitor.Timings(m.stages), t.monitor.TakeBacklog(), err == nil
+	m.Timings, m.MaxBacklog, m.drained = t.monitor.Timings(m.stageIDs()), t.monitor.TakeBacklog(), err == nil
 	return err
 }
 
@@ -111,12 +113,16 @@ func (t *traffic) awaitDeliveries(ctx context.Context, m *Measurement) error {
 		return err
 	}
 	timeout := t.cluster.Scenario.Workload.DrainTimeout.Std()
-	for _, stage := range m.stages {
-		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage, Timeout: timeout})
+	for _, stage := range m.Stages {
+		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage.ID, Timeout: timeout})
 		if err != nil {
 			return BrokerError{err}
 		}
 		for _, report := range reports {
+			stage.Drains[report.Application] = report
+			if timeout > 0 {
+				t.lastDrain[report.Application] = report
+			}
 			m.Drains[report.Application] = m.Drains[report.Application].Merge(report)
 		}
 		timeout = 0 // the first drain waited for every stage

@@ -10,6 +10,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -107,5 +108,5 @@ func longestRun(s *scenario.Scenario) time.Duration {
 	if w.Rate.Mode == scenario.RateFind {
 		stages = 25
 	}
-	return setUpAndCollect + w.Warmup.Std() + time.Duration(stages+1)*2*(stage+w.SendTimeout.Std()+w.DrainTimeout.Std())
+	return setUpAndCollect + w.Warmup.Std() + time.Duration(stages+1)*2*(stage+w.SendTimeout.Std()+measure.DrainTimeouts*w.DrainTimeout.Std())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/fleet"
@@ -32,9 +33,11 @@ type traffic struct {
 	// loses the timings in its answers, and a frozen agent never answers.
 	polling context.Context
 
-	stages int // the number of the latest; 0 is the warm-up's
-	trials []verdict.Trial
-	window *Measurement // the latest that BeginWindow began
+	lastID    int // of a stage; 0 is the warm-up's
+	stages    []*verdict.Stage
+	lastDrain map[int]measure.DrainReport // by application
+	trials    []verdict.Trial
+	window    *Measurement // the latest that BeginWindow began
 }
 
 func (t *traffic) helper() fleet.Agent {
