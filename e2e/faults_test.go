@@ -9,7 +9,7 @@ import (
 
 func TestKilledDurableBrokerLosesNothing(t *testing.T) {
 	onEngines(t, func(t *testing.T, engine string) {
-		r := startRun(t, brief(engine, set("workload.duration=6s", "workload.delivery=at-least-once", "workload.sendTimeout=10s",
+		r := startRun(t, brief(engine, set("workload.duration=12s", "workload.delivery=at-least-once", "workload.sendTimeout=10s",
 			"faults=[{at: 1s, kill: broker, restartAfter: 1s}]")...)...).finish(0)
 		r.wantLogs(true)
 		broker := r.Components[1]

@@ -66,8 +66,9 @@ func TestThresholdsTakeADeclaredMetric(t *testing.T) {
 	}
 	for value, want := range map[float64]string{3: "it was 3 MiB/s", 5: "[]"} {
 		r := observed(t, value)
-		_, problems := verdict.Thresholds(loaded.Scenario.Thresholds, r.Metrics, r.MetricDefinitions)
-		wantText(t, fmt.Sprint(problems), want)
+		r.Problems = nil
+		verdict.Conclude(r, verdict.Evidence{Scenario: loaded.Scenario, Window: &verdict.Measurement{}}, false)
+		wantText(t, fmt.Sprint(r.Problems), want)
 	}
 }
 
