@@ -66,7 +66,7 @@ func TestMaxLossBoundsWhatAtMostOnceAllows(t *testing.T) {
 func TestABacklogThatNeverCameHasNoCatchUpTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := &inprocess.Engine{}
-		misbehave(e, time.Second, time.Hour, inprocess.Misbehaviour{Drops: 10})
+		misbehave(e, time.Second, 5*time.Second, inprocess.Misbehaviour{Drops: 10})
 		r := runtest.Launch(t.Context(), t, e, "workload.delivery=at-most-once", "workload.drainTimeout=1s", "workload.backlog=64000B", "workload.duration=1s")
 		if _, found := r.Metrics["catchUp.time"]; found || r.Status != result.Failed {
 			t.Errorf("%s with %+v", r.Status, r.Faults)
