@@ -63,6 +63,7 @@ type loader struct {
 // the result. If the scenario is wrong, the error is a *Mistakes.
 func Load(nameOrPath string, o Options) (*Loaded, error) {
 	l := newLoader(o)
+	l.noteInherited(unmistakable)
 	root, complete := l.mergeFiles(nameOrPath, o.Extends)
 	l.applyEnvironment(root)
 	l.applyFlags(root, o.Set)
@@ -97,6 +98,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 	if loaded.resolved, loaded.explained, loaded.files, err = l.write(s); err != nil {
 		return nil, err
 	}
+	l.noteInherited(secret.MinLength)
 	return loaded, nil
 }
 

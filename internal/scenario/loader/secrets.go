@@ -2,6 +2,7 @@ package loader
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,8 +98,30 @@ func (l *loader) markSecret(path string) {
 		}
 	}
 	l.secrets.addAt(text, path)
+	for _, span := range secret.Find(text) {
+		l.secrets.add(text[span.Start:span.End], "") // the token of "Bearer TOKEN"
+	}
 	if len(strings.TrimSpace(text)) < secret.MinLength {
 		l.Warn(path, "a secret of under %d characters cannot be masked in components' logs", secret.MinLength)
+	}
+}
+
+// unmistakable is the length from which text that equals a secret is taken to be that secret.
+const unmistakable = 12
+
+// noteInherited looks for secrets in the environment, which local components and builds inherit. Until the scenario
+// is written down, it leaves out those that could be a word of it by chance, as in DB_PASSWORD=postgres.
+func (l *loader) noteInherited(shortest int) {
+	for _, name := range slices.Sorted(maps.Keys(l.env)) {
+		value := l.env[name]
+		if secret.Named(name) && !secret.Switch(value) && len(value) >= shortest {
+			l.secrets.masker.Add(value)
+		}
+		for _, span := range secret.Find(value) {
+			if span.End-span.Start >= shortest {
+				l.secrets.masker.Add(value[span.Start:span.End])
+			}
+		}
 	}
 }
 

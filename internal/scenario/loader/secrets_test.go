@@ -104,3 +104,12 @@ func TestAwkwardPasswords(t *testing.T) {
 		equal(t, "url", reload(t, loaded, "PERFRUN_SECRET_WORKLOAD_URL="+password).Scenario.Workload.URL, url)
 	}
 }
+
+func TestInheritedSecretsAreMasked(t *testing.T) {
+	loaded := mustLoad(t, "quickstart", Options{
+		Environ: []string{"GITHUB_TOKEN=SHH-inherited", "DB_PASSWORD=postgres", "HTTPS_PROXY=http://me:SHH-proxy@h", "EDITOR=nano"},
+		Set:     []string{"components.broker.env.A=SHH-inherited", "components.broker.env.B=postgres", "components.broker.env.AUTH=Bearer SHH-bearer"},
+	})
+	equal(t, "a log", loaded.Mask("SHH-inherited postgres SHH-proxy SHH-bearer nano"), "*** *** *** *** nano")
+	contains(t, string(loaded.ResolvedYAML()), "A: ${PERFRUN_SECRET_COMPONENTS_BROKER_ENV_A}", "B: postgres")
+}

@@ -1,77 +1,62 @@
-// Package secret recognises credentials in settings, and hides them in text.
 package secret
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// Prefix starts the variables that stand in for literal secrets in resolved.yaml.
-const Prefix = "PERFRUN_SECRET_"
-
-var (
-	camelHump  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	separators = regexp.MustCompile(`[^a-z0-9]+`)
-	credential = regexp.MustCompile(`(password|passwd|passphrase|secret|token|credentials?|apikey)(_|$)` +
-		`|(^|_)(pass|pw|auth|authorization|jwt|pat)$|_pwd$|(api|access|private|license|signing|account|client|tls|ssl|auth|encryption)_key$` +
-		`|jaas_config$|auth(entication)?_param(eter)?s$`)
-	// aboutCredential ends the name of a setting that concerns a credential without holding it.
-	aboutCredential = regexp.MustCompile(`_(file|path|dir|location|url|uri|endpoint|enabled?|required|type|name|id|class|provider|` +
-		`ms|seconds|secs|ttl|timeout|interval|size|length|count|limit|rate|claim|alg|algorithm|mode|policy|stdin)$`)
-)
-
-// Named reports whether a variable, flag or setting of this name holds a credential.
-func Named(name string) bool {
-	if strings.HasPrefix(name, Prefix) {
-		return !strings.HasSuffix(name, "_FILE")
-	}
-	words := separators.ReplaceAllString(strings.ToLower(camelHump.ReplaceAllString(name, "${1}_$2")), "_")
-	return credential.MatchString(words) && !aboutCredential.MatchString(words)
-}
-
-// Switch reports whether value only turns something on or off, as in ALLOW_EMPTY_PASSWORD=yes.
-func Switch(value string) bool {
-	return slices.Contains([]string{"", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1"}, strings.ToLower(value))
-}
-
 // Span is a stretch of text, from Start up to End.
 type Span struct{ Start, End int }
 
-var (
-	userInfo   = regexp.MustCompile(`://([^\s/]*?)@[^\s/@,]*(?:[\s/,]|$)`)
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*(?:PRIVATE KEY|NKEY SEED)-+.*?(?:-----END [A-Z ]*-+|$)`)
-	assignment = regexp.MustCompile(`(?:^|[\s"'])(--?[A-Za-z][\w.-]*) +|([A-Za-z][\w.-]*)["']?[ \t]*[=:][ \t]*`)
-	assigned   = regexp.MustCompile(`^(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"',;&}]+))`)
-)
+func (s Span) of(text string) string { return text[s.Start:s.End] }
 
-// Find locates the credentials that text shows by their form: in a URL, as a
-// private key, or as the value of a name such as password.
+// Find locates the credentials that text shows by their form: in a URL, as a private key, or as the value of a name
+// such as password. Where a value can be read in two ways, the spans of both are given, and overlap.
 func Find(text string) []Span {
 	var spans []Span
-	for _, at := range userInfo.FindAllStringSubmatchIndex(text, -1) {
+	for _, login := range logins(text) {
 		// With no colon, it is a token.
-		spans = append(spans, Span{at[2] + strings.IndexByte(text[at[2]:at[3]], ':') + 1, at[3]})
+		spans = append(spans, Span{login.Start + strings.IndexByte(login.of(text), ':') + 1, login.End})
 	}
 	for _, at := range privateKey.FindAllStringIndex(text, -1) {
 		spans = append(spans, Span{at[0], at[1]})
 	}
-	for _, at := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		name := firstGroup(at)
-		before := text[:name.Start]
-		if !Named(text[name.Start:name.End]) || strings.HasSuffix(before, "/") || strings.HasSuffix(before, "@") {
-			continue // auth:8080 in a URL is a host
-		}
-		if match := assigned.FindStringSubmatchIndex(text[at[1]:]); match != nil {
-			value := firstGroup(match)
-			value = Span{at[1] + value.Start, at[1] + value.End}
-			if found := text[value.Start:value.End]; !Switch(found) && !strings.ContainsAny(found[:1], "$/{[-") {
-				spans = append(spans, value)
-			}
-		}
+	for _, at := range bearer.FindAllStringSubmatchIndex(text, -1) {
+		spans = append(spans, firstGroup(at))
 	}
+	spans = append(spans, slices.DeleteFunc(namedValues(text), func(s Span) bool {
+		return Switch(s.of(text)) || reference.MatchString(s.of(text))
+	})...)
 	return slices.DeleteFunc(spans, func(s Span) bool { return s.Start == s.End })
+}
+
+var (
+	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*(?:PRIVATE KEY|NKEY SEED)-+.*?(?:-----END [A-Z ]*-+|$)`)
+	bearer     = regexp.MustCompile(`(?m)(?:^|["'=:] *)Bearer +([\w.~+/-]+=*)`)
+	// reference starts a variable, a path, a flag or a structure, and so no password.
+	reference = regexp.MustCompile(`^[$/{\[-]`)
+
+	login = regexp.MustCompile(`^([^\s/]*?)@[^\s/@,]*(?:[\s/,]|$)`)
+	// A slash in a password should be escaped, but often is not.
+	loginWithSlash = regexp.MustCompile(`^([^\s/:@\[]*:\S*?)@[^\s/@,]*(?:[\s/,]|$)`)
+	hostAndPort    = regexp.MustCompile(`^[^:]*:(?:\d+[/,?#"']|[${])`)
+)
+
+// logins locates the user and password of each URL.
+func logins(text string) (spans []Span) {
+	start := 0
+	for part := range strings.SplitSeq(text, "://") {
+		at := login.FindStringSubmatchIndex(part)
+		if at == nil && !hostAndPort.MatchString(part) {
+			at = loginWithSlash.FindStringSubmatchIndex(part)
+		}
+		if at != nil && start > 0 {
+			spans = append(spans, Span{start, start + at[3]})
+		}
+		start += len(part) + len("://")
+	}
+	return spans
 }
 
 func firstGroup(match []int) Span {
@@ -97,8 +82,8 @@ func Join(spans []Span) []Span {
 
 // ReplaceLogins replaces the user and password of each URL in text, with the @ after them.
 func ReplaceLogins(text, with string) string {
-	for _, at := range slices.Backward(userInfo.FindAllStringSubmatchIndex(text, -1)) {
-		text = text[:at[2]] + with + text[at[3]+1:]
+	for _, login := range slices.Backward(logins(text)) {
+		text = text[:login.Start] + with + text[login.End+1:]
 	}
 	return text
 }
@@ -110,10 +95,4 @@ func Strip(text string) string {
 		text = text[:span.Start] + Hidden + text[span.End:]
 	}
 	return text
-}
-
-// Store reports whether a file's name says that it holds keys or passwords.
-func Store(file string) bool {
-	name := strings.ToLower(path.Base(file))
-	return Named(name) || slices.Contains([]string{".key", ".p12", ".pfx", ".jks", ".keystore", ".keytab", ".creds", ".nk"}, path.Ext(name))
 }

@@ -37,6 +37,59 @@ func TestStrip(t *testing.T) {
 	}
 }
 
+func TestSpellings(t *testing.T) {
+	for _, c := range [][2]string{
+		{"Authorization: Bearer abc.d-e=", "Authorization: Bearer ***"},
+		{`curl -H "Authorization: Basic dTpw" x`, `curl -H "Authorization: Basic ***" x`},
+		{`{"Authorization": "Token abcd"}`, `{"Authorization": "Token ***"}`},
+		{"Bearer abcd", "Bearer ***"},
+		{"<a><password>x y</password><user>me</user></a>", "<a><password>***</password><user>me</user></a>"},
+		{"<s:Password Type=\"t\">\n  abcd\n</s:Password>", "<s:Password Type=\"t\">\n  ***\n</s:Password>"},
+		{"<token><![CDATA[a<b]]></token>", "<token><![CDATA[***]]></token>"},
+		{`<property name="db.password" value="abcd"/>`, `<property name="db.password" value="***"/>`},
+		{`<entry key="secret">abcd</entry>`, `<entry key="secret">***</entry>`},
+		{"<name>a.password</name>\n<value>abcd</value>", "<name>a.password</name>\n<value>***</value>"},
+		{"- name: DB_PASS\n  value: abcd\n", "- name: DB_PASS\n  value: ***\n"},
+		{"password:\n  two words\nuser: me\n", "password:\n  ***\nuser: me\n"},
+		{"a:\r\n  password: >-\r\n    one\r\n    two\r\n  user: me\r\n", "a:\r\n  password: >-\r\n    ***\r\n    ***\r\n  user: me\r\n"},
+		{"\"password\":\n  \"abcd\",\n", "\"password\":\n  \"***\",\n"},
+		{"password: two words # why", "password: *** # why"},
+		{"db.password = a;b c\n", "db.password = ***\n"},
+		{"PASSWORD=two words\n", "PASSWORD=***\n"},
+		{"PASSWORD=abcd ./server", "PASSWORD=*** ./server"},
+		{"password=abcd user=me", "password=*** user=me"},
+		{"-Dx.password=abcd Main", "-Dx.password=*** Main"},
+		{`{"password": "a\"b"}`, `{"password": "***"}`},
+		{"port 1\nrequirepass abcd\n", "port 1\nrequirepass ***\n"},
+		{"nats://a:1,nats://u:pa/ss@host:2/x", "nats://a:1,nats://host:2/x"},
+	} {
+		if got := Strip(c[0]); got != c[1] {
+			t.Errorf("%q gives %q, want %q", c[0], got, c[1])
+		}
+	}
+	for _, text := range []string{
+		"auth:\n  user: me\n", "password:\nuser: me\n", "authorization {\n", "<auth>\n<user>me</user></auth>", "<password>${P}</password>",
+		"http://host:8080/@me", "https://host/a@b", "http://[::1]:80/a@b", "http://{{host}}:{{port}}/a@b", "the token is checked", "a Bearer of news",
+	} {
+		if spans := Find(text); len(spans) > 0 {
+			t.Errorf("%q is taken for a secret in %q", spans[0].of(text), text)
+		}
+	}
+}
+
+func FuzzFind(f *testing.F) {
+	for _, seed := range []string{"password: |\n  a\n", "<token>a</token>", "x://u:a/b@h", "auth = Bearer 'a'"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, span := range Find(text) {
+			if span.Start < 0 || span.Start >= span.End || span.End > len(text) {
+				t.Fatalf("%v lies outside %q", span, text)
+			}
+		}
+	})
+}
+
 func TestAStreamIsMaskedLikeTheWholeText(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		var m Masker
