@@ -37,3 +37,6 @@ func LabelText(labels map[string]string) string {
 	}
 	return strings.Join(pairs, ", ")
 }
+
+// MetricRevision tells apart the meanings that a metric has had. The first is 1.
+func (r *Result) MetricRevision(name string) int { return max(1, r.MetricRevisions[name]) }

@@ -42,6 +42,8 @@ type Result struct {
 	Timings    map[string]Timing  `json:"timings,omitempty"`
 	Thresholds []Threshold        `json:"thresholds,omitempty"`
 
+	// MetricRevisions has the revision of each built-in metric that is past its first.
+	MetricRevisions map[string]int `json:"metricRevisions,omitempty"`
 	// MetricDefinitions defines each of Metrics that is not built in.
 	MetricDefinitions metric.Catalog `json:"metricDefinitions,omitempty"`
 	Series            []Series       `json:"series,omitempty"`

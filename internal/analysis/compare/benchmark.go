@@ -34,10 +34,10 @@ func (c *Comparison) benchmarks() []byte {
 	}
 	for _, side := range c.sides() {
 		fmt.Fprintf(&out, "\nside: %s\n", side.role)
-		for _, run := range side.passed {
+		for _, run := range side.measured {
 			var values []byte
 			for _, name := range names {
-				if value, ok := run.Result.Metrics[name]; ok {
+				if value, ok := run.Result.Metrics[name]; ok && c.Metrics[name].compares(run.Dir) {
 					values = fmt.Appendf(values, " %g %s", value, unit(name))
 				}
 			}

@@ -52,7 +52,7 @@ func (c *Comparison) percentileSection() page.Section {
 	var medians []chart.Series
 	for i, side := range c.sides() {
 		var all [][]chart.Point
-		for _, run := range side.passed {
+		for _, run := range side.measured {
 			if curve := latencyCurve(run.Result); len(curve) > 0 {
 				all = append(all, curve)
 			}

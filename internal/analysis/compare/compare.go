@@ -14,14 +14,14 @@ import (
 // Verdict is the finding on a metric or on a whole comparison.
 type Verdict string
 
-// The verdicts. The last two are only for a whole comparison.
+// The verdicts. Failed is only for a whole comparison.
 const (
 	Regressed    Verdict = "regressed"
 	Improved     Verdict = "improved"
 	Unchanged    Verdict = "unchanged"
 	Inconclusive Verdict = "inconclusive"
 	Failed       Verdict = "failed"       // for a reason other than a tested regression
-	Incomparable Verdict = "incomparable" // there was nothing to judge
+	Incomparable Verdict = "incomparable" // there was nothing to judge, or a metric's meaning differs between the sides
 )
 
 // Comparison is the outcome, and as JSON the output of --format json.
@@ -48,11 +48,11 @@ type Comparison struct {
 type Side struct {
 	Name      string     `json:"name"` // its path; a caller may give it a better one
 	Revisions []string   `json:"revisions,omitempty"`
-	Runs      []string   `json:"runs"` // those that passed, and so enter the figures
+	Runs      []string   `json:"runs"` // those that enter the figures
 	Excluded  []Excluded `json:"excluded"`
 	Doubts    []Doubt    `json:"doubts,omitempty"`
 
-	all, passed []runs.Run
+	all, judged, measured []runs.Run
 }
 
 // Excluded is a run that enters no figure.
@@ -80,28 +80,31 @@ func Load(path string) (*Side, error) {
 func NewSide(name string, all []runs.Run) *Side {
 	s := &Side{Name: name, Runs: []string{}, Excluded: []Excluded{}, all: all}
 	for _, run := range all {
-		if !run.Passed() {
+		if run.Judged() {
+			s.judged = append(s.judged, run)
+		}
+		if !run.Measured() {
 			s.Excluded = append(s.Excluded, Excluded{run.Dir, run.Why()})
 			continue
 		}
-		s.passed, s.Runs = append(s.passed, run), append(s.Runs, run.Dir)
+		s.measured, s.Runs = append(s.measured, run), append(s.Runs, run.Dir)
 		if revision := run.Result.Revision.Short(); revision != "" && !slices.Contains(s.Revisions, revision) {
 			s.Revisions = append(s.Revisions, revision)
 		}
 	}
-	s.Doubts = doubts(s.passed)
+	s.Doubts = doubts(s.measured)
 	return s
 }
 
 // doubts counts the runs that have each kind of doubt, and words it as the first run did.
-func doubts(passed []runs.Run) []Doubt {
+func doubts(measured []runs.Run) []Doubt {
 	var all []Doubt
 	position := map[result.Subject]int{}
 	// A run that recorded no kinds can be matched with others only by its text.
-	byText := slices.ContainsFunc(passed, func(run runs.Run) bool {
+	byText := slices.ContainsFunc(measured, func(run runs.Run) bool {
 		return slices.ContainsFunc(run.Result.Doubts(), func(w result.Warning) bool { return w.Kind == result.KindUntyped })
 	})
-	for _, run := range passed {
+	for _, run := range measured {
 		counted := map[result.Subject]bool{}
 		for _, doubt := range run.Result.Doubts() {
 			if byText {
@@ -134,12 +137,12 @@ func Paths(base, candidate string, options Options) (*Comparison, error) {
 // why the comparison is refused; every other outcome is in the Comparison.
 func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 	c := &Comparison{Format: result.Format, Base: base, Candidate: candidate, Failures: []Finding{}, Warnings: []Finding{}}
-	for _, run := range slices.Concat(base.all, candidate.all, candidate.passed) {
+	for _, run := range slices.Concat(base.all, candidate.all, candidate.measured) {
 		if run.Result != nil {
 			c.Scenario = run.Result.Scenario
 		}
 	}
-	catalog := append(Definitions(slices.Concat(candidate.passed, base.passed, candidate.all, base.all)), options.Declared...)
+	catalog := append(Definitions(slices.Concat(candidate.measured, base.measured, candidate.all, base.all)), options.Declared...)
 	thresholds, err := options.Limits.parse(catalog)
 	if err := errors.Join(err, options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
 		return nil, exit.Input(err)
@@ -151,10 +154,9 @@ func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 		}
 		c.warn(KindSetup, "", "the comparison is forced over differences that may explain any change")
 	}
-	c.checkCorrectness()
-	c.checkFailedRuns(options.Strict)
+	c.checkEvidence(options.Strict)
 	c.checkSides()
-	definitions, redefined := define(slices.Concat(base.passed, candidate.passed))
+	definitions, redefined := define(slices.Concat(base.measured, candidate.measured))
 	for _, finding := range redefined {
 		if options.decidesBy(finding.Metric, thresholds) {
 			return nil, exit.Inputf("%s; run both sides with one release of perfrun, or leave it out of --gate and --limit", termtext.Line(finding.Message))
@@ -162,6 +164,7 @@ func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 		c.Warnings = append(c.Warnings, finding)
 	}
 	c.Metrics = measure(base, candidate, definitions, options)
+	c.explainRevisions(options)
 	c.conclude(options, thresholds)
 	c.compareProfiles()
 	c.compareNetty()

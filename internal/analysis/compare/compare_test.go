@@ -83,14 +83,7 @@ func TestVerdicts(t *testing.T) {
 	duplicate := func(r *result.Result) { r.Delivery.Duplicates = 3 }
 	found := every(func(r *result.Result) { r.Workload.Rate = scenario.Rate{Mode: scenario.RateFind} })
 	zero := every(func(r *result.Result) { r.Metrics["backlog.max"] = 0 })
-	for name, c := range map[string]struct {
-		runs            int
-		base, candidate []edit
-		flags           string
-		verdict         Verdict
-		code            int
-		says            string
-	}{
+	check(t, map[string]verdictCase{
 		"found rates":              {5, []edit{found}, []edit{found}, "", Unchanged, 0, "--gate throughput.capacity"},
 		"alike":                    {runs: 5, verdict: Unchanged},
 		"slower":                   {5, nil, []edit{times(p99, 1.1)}, "", Regressed, 1, "latency.p99 regressed by 10.0%"},
@@ -107,8 +100,8 @@ func TestVerdicts(t *testing.T) {
 		"noisy":                    {5, []edit{noisy}, []edit{noisy}, "", Inconclusive, 0, "runs a side would settle it"},
 		"noisy and strict":         {5, []edit{noisy}, []edit{noisy}, "--strict", Inconclusive, 1, "(--strict)"},
 		"three alike prove little": {3, nil, nil, "", Inconclusive, 0, "at least 5 runs"},
-		"four cannot pass Holm":    {4, nil, []edit{times(p99, 2)}, "", Inconclusive, 0, "about 5 runs"},
-		"four do for one gate":     {4, nil, []edit{times(p99, 2)}, "--gate=latency.p99", Regressed, 1, ""},
+		"four cannot pass Holm":    {4, nil, []edit{times(p99, 1.3)}, "", Inconclusive, 0, "about 5 runs"},
+		"four do for one gate":     {4, nil, []edit{times(p99, 1.3)}, "--gate=latency.p99", Regressed, 1, ""},
 		"one against one":          {1, nil, []edit{times(p99, 2)}, "", Inconclusive, 0, "too few runs"},
 		"limit on all":             {1, nil, []edit{times(delivered, 0.8)}, "--limit=10%", Failed, 1, "at most 10% worse): -20.0%"},
 		"limit kept":               {1, nil, []edit{times(p99, 1.2), times(delivered, 2)}, "--limit=10% --limit=latency.p99=20%", Inconclusive, 0, ""},
@@ -118,16 +111,28 @@ func TestVerdicts(t *testing.T) {
 		"duplicating as before":    {5, []edit{every(duplicate)}, []edit{every(duplicate)}, "", Unchanged, 0, "as the base does"},
 		"loss in a failed run":     {6, nil, []edit{first(1, func(r *result.Result) { crash(r); r.Delivery.Lost = 1 })}, "", Failed, 1, "newly loses"},
 		"reordering":               {1, nil, []edit{every(func(r *result.Result) { r.Delivery.OutOfOrder = 1 })}, "", Failed, 1, "newly reorders"},
-		"one crash":                {10, nil, []edit{first(1, crash)}, "", Unchanged, 0, "1 run of the candidate"},
-		"one crash, strict":        {10, nil, []edit{first(1, crash)}, "--strict", Failed, 1, "1 of 10 runs"},
+		"one crash":                {10, nil, []edit{first(1, crash)}, "", Failed, 1, "1 of 10 runs"},
 		"many crashes":             {10, nil, []edit{first(4, crash)}, "", Failed, 1, "fails more often"},
 		"only crashes":             {2, nil, []edit{every(crash)}, "", Failed, 1, "no run of the candidate passed"},
-		"no usable base":           {2, []edit{every(crash)}, nil, "", Incomparable, 2, "no run of the base passed"},
+		"no usable base":           {2, []edit{every(crash)}, nil, "", Incomparable, 2, "the base has no run with figures"},
 		"neither has a gate":       {5, []edit{without(p99)}, []edit{without(p99)}, "", Unchanged, 0, "neither side has it"},
 		"candidate lacks a gate":   {5, nil, []edit{without(p99)}, "", Failed, 1, "the candidate lacks it"},
 		"base lacks a gate":        {5, []edit{without(p99)}, nil, "", Failed, 1, "the base lacks it"},
 		"nothing to judge":         {5, nil, nil, "--gate=recovery.time", Incomparable, 2, "no gated metric has data"},
-	} {
+	})
+}
+
+type verdictCase struct {
+	runs            int
+	base, candidate []edit
+	flags           string
+	verdict         Verdict
+	code            int
+	says            string
+}
+
+func check(t *testing.T, cases map[string]verdictCase) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			got := judged(t, side("base", c.runs, c.base...), side("candidate", c.runs, c.candidate...), strings.Fields(c.flags)...)
 			said := strings.Join(Lines(append(got.Failures, got.Warnings...)), "\n")

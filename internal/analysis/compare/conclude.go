@@ -9,58 +9,63 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
-// conclude turns the findings into a verdict and an exit code.
+// conclude turns the findings into a verdict and an exit code. What the system did comes before what is unknown.
 func (c *Comparison) conclude(options Options, thresholds []scenario.Threshold) {
-	incorrect := len(c.Failures) > 0
-	if !c.checkUsable() {
-		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
-		if incorrect || len(c.Candidate.passed) == 0 && c.Candidate.count(failed) > 0 {
-			c.Verdict, c.ExitCode = Failed, exit.Failed
-		}
-		return
-	}
-	found := c.checkGated(options)
-	c.checkLimits(options, thresholds)
-	if c.Candidate.passed[0].Result.Workload.Rate.Mode == scenario.RateFind && len(options.Gates) == 0 {
-		c.warn(KindSetup, "", "with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
+	var found map[Verdict]bool
+	if c.checkUsable() {
+		found = c.checkFigures(options, thresholds)
 	}
 	switch {
-	case incorrect:
-		c.Verdict = Failed
+	case has(c.Failures, KindCorrectness, KindFailedRuns):
+		c.Verdict, c.ExitCode = Failed, exit.Failed
 	case found[Regressed]:
-		c.Verdict = Regressed
-	case len(c.Failures) > 0:
-		c.Verdict = Failed
-	case len(found) == 0:
-		c.fail(KindMissing, "", "no gated metric has data; choose others with --gate")
+		c.Verdict, c.ExitCode = Regressed, exit.Failed
+	case has(c.Failures, KindLimit, KindMissing):
+		c.Verdict, c.ExitCode = Failed, exit.Failed
+	case has(c.Failures, KindNoEvidence):
+		c.Verdict, c.ExitCode = Inconclusive, exit.Unable
+	case has(c.Failures, KindUnusable, KindRevised):
 		c.Verdict, c.ExitCode = Incomparable, exit.BadInput
-		return
-	case found[Inconclusive]:
+	case len(c.Failures) > 0:
+		c.Verdict, c.ExitCode = Inconclusive, exit.Failed
+	case has(c.Warnings, KindInconclusive) || !found[Improved] && !found[Unchanged]:
 		c.Verdict = Inconclusive
 	case found[Improved]:
 		c.Verdict = Improved
 	default:
 		c.Verdict = Unchanged
 	}
-	if undecided := c.undecided(); undecided != "" && options.Strict {
-		c.fail(KindInconclusive, "", "%s (--strict)", undecided)
-	} else if undecided != "" {
-		c.warn(KindInconclusive, "", "%s", undecided)
-	}
-	if len(c.Failures) > 0 {
-		c.ExitCode = exit.Failed
-	}
 }
 
 func (c *Comparison) checkUsable() bool {
 	usable := true
 	for _, side := range c.sides() {
-		if len(side.passed) == 0 {
-			c.fail(KindFailedRuns, "", "no run of the %s passed, so it has no figures", side.role)
+		if len(side.measured) == 0 {
+			c.fail(KindUnusable, "", "the %s has no run with figures", side.role)
 			usable = false
 		}
 	}
 	return usable
+}
+
+// checkFigures returns the verdicts that gated metrics got.
+func (c *Comparison) checkFigures(options Options, thresholds []scenario.Threshold) map[Verdict]bool {
+	found := c.checkGated(options)
+	c.checkLimits(options, thresholds)
+	if c.Candidate.measured[0].Result.Workload.Rate.Mode == scenario.RateFind && len(options.Gates) == 0 {
+		c.warn(KindSetup, "", "with rate: find each run is measured at the rate that it found, so a faster side may show more latency; to judge the rate alone, use --gate throughput.capacity")
+	}
+	if len(found) == 0 {
+		c.fail(KindUnusable, "", "no gated metric has data; choose others with --gate")
+	} else if len(found) == 1 && found[Incomparable] && !has(c.Failures, KindRevised) {
+		c.fail(KindRevised, "", "the meaning of every gated metric changed; run both sides with one release of perfrun")
+	}
+	if undecided := c.undecided(); undecided != "" && options.Strict {
+		c.doubt(true, "%s (--strict)", undecided)
+	} else if undecided != "" {
+		c.doubt(false, "%s", undecided)
+	}
+	return found
 }
 
 // checkGated returns the verdicts that gated metrics got.
@@ -69,6 +74,9 @@ func (c *Comparison) checkGated(options Options) map[Verdict]bool {
 	for _, name := range options.gated() {
 		m := c.Metrics[name]
 		switch {
+		case m == nil && len(options.Gates) > 0:
+			c.fail(KindUnusable, name, "%s is gated, but neither side has it; leave it out of --gate", name)
+			continue
 		case m == nil:
 			c.warn(KindMissing, name, "%s is gated, but neither side has it", name)
 			continue
@@ -80,9 +88,8 @@ func (c *Comparison) checkGated(options Options) map[Verdict]bool {
 			c.fail(KindRegression, name, "%s regressed by %s, from %s to %s", name, strings.TrimLeft(m.Change.String(), "+-"),
 				m.Unit.Format(m.Base.Median), m.Unit.Format(m.Candidate.Median))
 		}
-		if m.paired() && len(m.Base.Values)+len(m.Candidate.Values) < len(c.Base.passed)+len(c.Candidate.passed) {
-			c.warn(KindMissing, name, "%s is in only %d of %d base runs and %d of %d candidate runs", name,
-				len(m.Base.Values), len(c.Base.passed), len(m.Candidate.Values), len(c.Candidate.passed))
+		if m.paired() {
+			c.checkCoverage(m)
 		}
 		found[m.Verdict] = true
 	}

@@ -25,10 +25,10 @@ func Definitions(all []runs.Run) (catalog metric.Catalog) {
 }
 
 // define gives the definition of each metric that the runs agree on, and a finding for each that they do not.
-func define(passed []runs.Run) (agreed map[string]metric.Definition, redefined []Finding) {
+func define(measured []runs.Run) (agreed map[string]metric.Definition, redefined []Finding) {
 	agreed = map[string]metric.Definition{}
 	firstIn, conflicts := map[string]string{}, map[string]Finding{}
-	for _, run := range passed {
+	for _, run := range measured {
 		for name := range run.Result.Metrics {
 			d, _, known := run.Result.MetricDefinitions.Lookup(name)
 			first, seen := agreed[name]
@@ -47,4 +47,24 @@ func define(passed []runs.Run) (agreed map[string]metric.Definition, redefined [
 		redefined = append(redefined, conflicts[name])
 	}
 	return agreed, redefined
+}
+
+// explainRevisions says which built-in metrics mean different things in different runs, and how.
+// One that was asked for by name, or under --strict, fails: a gate that was not applied did not pass.
+func (c *Comparison) explainRevisions(options Options) {
+	for _, m := range slices.Concat(c.ordered(true), c.ordered(false)) {
+		if m.Verdict == Incomparable {
+			say := c.warn
+			if m.Gated && options.Strict || slices.Contains(options.Gates, m.name) || slices.Contains(options.Limits.Worsening.metrics(), m.name) {
+				say = c.fail
+			}
+			say(KindRevised, m.name, "%s is not judged, as its meaning changed (revision %d in the base, %d in the candidate): %s; run both sides with one release of perfrun",
+				m.name, m.Base.Revision, m.Candidate.Revision, metric.HowRevised(m.name, m.Base.Revision, m.Candidate.Revision))
+		}
+		for i, sample := range []*Sample{m.Base, m.Candidate} {
+			if side := c.sides()[i]; sample != nil && len(sample.Values) < side.having(m.name) {
+				c.warn(KindRevised, m.name, "%s had an earlier meaning in %d of the %s's runs, whose values are left out", m.name, side.having(m.name)-len(sample.Values), side.role)
+			}
+		}
+	}
 }

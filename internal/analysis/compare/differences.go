@@ -128,7 +128,7 @@ func differences(base, candidate *Side) []Difference {
 	var sides [2][]settings
 	paths, workloadKnown := map[string]bool{}, true
 	for i, side := range []*Side{base, candidate} {
-		for _, run := range side.passed {
+		for _, run := range side.measured {
 			s := settingsOf(run.Result)
 			sides[i], workloadKnown = append(sides[i], s), workloadKnown && s.recorded["workload"]
 			for path := range s.values {

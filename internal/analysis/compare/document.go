@@ -58,9 +58,19 @@ func (c *Comparison) terminal(color bool) string {
 	blocks := []page.Block{c.sideTable(), c.excludedTable(), c.differenceTable(), metricTable(c.ordered(false), "Other metric")}
 	blocks = append(blocks, c.briefProfiles()...)
 	blocks = append(blocks, c.nettyTable(), c.doubtTable(), metricTable(c.ordered(true), "Gated metric"), c.limitTable(), page.Note{
-		Tone: c.tone(), Title: strings.ToUpper(string(c.Verdict)), Text: c.Scenario, Blocks: []page.Block{page.Listing{Lines: Lines(c.Failures)}},
+		Tone: c.tone(), Title: strings.ToUpper(string(c.Verdict)), Text: c.Scenario + c.unjudged(), Blocks: []page.Block{page.Listing{Lines: Lines(c.Failures)}},
 	})
 	return page.Terminal(color, blocks...)
+}
+
+// unjudged keeps the verdict from being read as covering a gated metric whose meaning changed.
+func (c *Comparison) unjudged() (text string) {
+	for _, m := range c.ordered(true) {
+		if m.Verdict == Incomparable {
+			text += "; " + m.name + " is not judged"
+		}
+	}
+	return text
 }
 
 func (c *Comparison) tone() page.Tone {
@@ -75,7 +85,7 @@ func (c *Comparison) tone() page.Tone {
 
 func (c *Comparison) subtitle() string {
 	return fmt.Sprintf("%s (%s) against %s (%s). Values are medians of runs; intervals are 95%%.",
-		c.Candidate.Name, termtext.Count(len(c.Candidate.passed), "run"), c.Base.Name, termtext.Count(len(c.Base.passed), "run"))
+		c.Candidate.Name, termtext.Count(len(c.Candidate.measured), "run"), c.Base.Name, termtext.Count(len(c.Base.measured), "run"))
 }
 
 func moved(metrics []*Metric) []*Metric {
@@ -92,7 +102,7 @@ func metricTable(metrics []*Metric, title string) page.Table {
 			return page.Number(m.Unit.Format(s.Median))
 		}
 		var change, interval page.Cell
-		if m.paired() {
+		if m.paired() && m.Verdict != Incomparable {
 			change, interval = page.Number(m.Change.String()), page.Number("untested").In(page.Muted)
 		}
 		if m.Tested {
@@ -106,6 +116,8 @@ func metricTable(metrics []*Metric, title string) page.Table {
 func (m *Metric) verdictCell() page.Cell {
 	cell := page.Word(string(m.Verdict))
 	switch {
+	case m.Verdict == Incomparable:
+		return page.Word("meaning changed").In(page.Warn)
 	case m.Verdict == Regressed && m.Gated:
 		return cell.In(page.Bad)
 	case m.Verdict == Regressed:
@@ -141,7 +153,7 @@ func (c *Comparison) limitTable() page.Table {
 func (c *Comparison) sideTable() page.Table {
 	table := page.Table{Columns: []string{"Side", "From", "Runs used", "Revision"}}
 	for _, side := range c.sides() {
-		table.Add(page.Word(side.role), page.Word(side.Name), page.Number(fmt.Sprint(len(side.passed), " of ", len(side.all))), page.Word(listValues(side.Revisions)))
+		table.Add(page.Word(side.role), page.Word(side.Name), page.Number(fmt.Sprint(len(side.measured), " of ", len(side.all))), page.Word(listValues(side.Revisions)))
 	}
 	return table.Compact()
 }
@@ -162,7 +174,7 @@ func (c *Comparison) doubtTable() page.Table {
 	table := page.Table{Columns: []string{"Side", "Runs", "Doubt (figures of its first run)"}}
 	for _, side := range c.sides() {
 		for _, doubt := range side.Doubts {
-			table.Add(page.Word(side.role), page.Number(fmt.Sprint(doubt.Runs, " of ", len(side.passed))), page.Word(termtext.Shorten(doubt.Text, maxTextLength)).In(page.Warn))
+			table.Add(page.Word(side.role), page.Number(fmt.Sprint(doubt.Runs, " of ", len(side.measured))), page.Word(termtext.Shorten(doubt.Text, maxTextLength)).In(page.Warn))
 		}
 	}
 	return table

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
@@ -14,8 +15,11 @@ const (
 	KindRegression   Kind = "regression"
 	KindLimit        Kind = "limit"
 	KindInconclusive Kind = "inconclusive"
-	KindCorrectness  Kind = "correctness" // messages were lost, duplicated, reordered or corrupted
-	KindFailedRuns   Kind = "failedRuns"  // some runs did not pass
+	KindCorrectness  Kind = "correctness"   // messages were lost, duplicated, reordered or corrupted
+	KindFailedRuns   Kind = "failedRuns"    // some runs did not pass
+	KindNoEvidence   Kind = "noEvidence"    // runs or figures are missing, which may be no fault of the system
+	KindUnusable     Kind = "unusable"      // a side or a gated metric has too few figures to compare
+	KindRevised      Kind = "revisedMetric" // a built-in metric's meaning differs between the runs
 	KindTooFewRuns   Kind = "tooFewRuns"
 	KindMissing      Kind = "missingMetric" // runs lack a gated metric
 	KindRedefined    Kind = "redefinedMetric"
@@ -59,4 +63,17 @@ func (c *Comparison) fail(kind Kind, metric, format string, args ...any) {
 
 func (c *Comparison) warn(kind Kind, metric, format string, args ...any) {
 	c.Warnings = append(c.Warnings, Findingf(kind, metric, format, args...))
+}
+
+func has(findings []Finding, kinds ...Kind) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
+}
+
+// doubt makes the comparison inconclusive.
+func (c *Comparison) doubt(fails bool, format string, args ...any) {
+	if fails {
+		c.fail(KindInconclusive, "", format, args...)
+	} else {
+		c.warn(KindInconclusive, "", format, args...)
+	}
 }

@@ -64,7 +64,9 @@ func (c *Comparison) checkLimits(options Options, thresholds []scenario.Threshol
 	const noData, rounding = "no data", 1e-12
 	for _, name := range slices.SortedFunc(maps.Keys(allowed), metric.Compare) {
 		limit := LimitResult{Metric: name, Limit: "at most " + percent(allowed[name]) + " worse", Measured: noData}
-		if m := c.Metrics[name]; m != nil && m.paired() {
+		if m := c.Metrics[name]; m != nil && m.Verdict == Incomparable {
+			continue // explainRevisions has said so
+		} else if m != nil && m.paired() {
 			limit.Measured, limit.Passed = m.Change.String(), m.worsening(m.Change) <= allowed[name]+rounding
 		}
 		c.Limits = append(c.Limits, limit)

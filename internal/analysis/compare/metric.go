@@ -28,6 +28,8 @@ type Metric struct {
 	Interval   *Interval `json:"interval"`
 	P          *float64  `json:"p"` // adjusted for the other metrics
 	RunsNeeded int       `json:"runsNeeded,omitempty"`
+	// Overwhelming marks a verdict that rests on the size of the change, where the test could give none.
+	Overwhelming bool `json:"overwhelming,omitempty"`
 
 	name string
 }
@@ -36,6 +38,8 @@ type Metric struct {
 type Sample struct {
 	Median float64   `json:"median"`
 	Values []float64 `json:"values"`
+	// Revision is that of the metric's meaning. It is the latest among the side's runs, and only those enter Values.
+	Revision int `json:"revision"`
 
 	runs []string
 }
@@ -73,6 +77,12 @@ func (c Change) String() string {
 
 func (m *Metric) paired() bool { return m.Base != nil && m.Candidate != nil }
 
+// compares reports whether a run's value has the meaning that both sides share.
+func (m *Metric) compares(run string) bool {
+	in := func(s *Sample) bool { return s != nil && slices.Contains(s.runs, run) }
+	return m.Verdict != Incomparable && (in(m.Base) || in(m.Candidate))
+}
+
 // worsening is a change with its sign turned so that worse is positive.
 func (m *Metric) worsening(change Change) float64 {
 	if m.HigherIsBetter {
@@ -94,6 +104,8 @@ func measure(base, candidate *Side, definitions map[string]metric.Definition, op
 		}
 		metrics[name] = m
 		switch {
+		case m.paired() && m.Base.Revision != m.Candidate.Revision:
+			m.Verdict = Incomparable
 		case m.paired() && m.Gated:
 			gated = append(gated, m)
 		case m.paired():
@@ -109,16 +121,18 @@ func measure(base, candidate *Side, definitions map[string]metric.Definition, op
 
 func (s *Side) samples() map[string]*Sample {
 	samples := map[string]*Sample{}
-	for _, run := range s.passed {
+	for _, run := range s.measured {
 		for name, value := range run.Result.Metrics {
 			if _, _, known := run.Result.MetricDefinitions.Lookup(name); !known {
 				continue
 			}
-			if samples[name] == nil {
-				samples[name] = &Sample{}
+			revision := run.Result.MetricRevision(name)
+			if samples[name] == nil || samples[name].Revision < revision {
+				samples[name] = &Sample{Revision: revision}
 			}
-			sample := samples[name]
-			sample.Values, sample.runs = append(sample.Values, value), append(sample.runs, run.Dir)
+			if sample := samples[name]; sample.Revision == revision {
+				sample.Values, sample.runs = append(sample.Values, value), append(sample.runs, run.Dir)
+			}
 		}
 	}
 	for _, sample := range samples {

@@ -39,7 +39,7 @@ func (c *Comparison) compareNetty() {
 
 func (s *Side) nettyRates() map[nettyKey]*NettyRate {
 	events, bytes := map[nettyKey][]float64{}, map[nettyKey][]float64{}
-	for _, run := range s.passed {
+	for _, run := range s.measured {
 		sums := map[nettyKey]NettyRate{}
 		for _, component := range run.Result.Components {
 			for _, p := range component.Profiles {

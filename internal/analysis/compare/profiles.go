@@ -79,7 +79,7 @@ func (p Profile) largestMove() float64 {
 
 func (s *Side) recordings() map[profileKey][]recorded {
 	all := map[profileKey][]recorded{}
-	for _, run := range s.passed {
+	for _, run := range s.measured {
 		files := map[profileKey][]string{}
 		for _, component := range run.Result.Components {
 			for _, p := range component.Profiles {

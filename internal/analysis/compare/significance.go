@@ -28,10 +28,20 @@ func judge(family []*Metric, adjust func([]float64) []float64) {
 		tested[i].Verdict = tested[i].verdict()
 	}
 	for _, m := range family {
+		if m.Verdict == Inconclusive && stats.Overwhelming(m.Base.Values, m.Candidate.Values) && math.Abs(float64(m.Change)) >= m.MinEffect {
+			m.Verdict, m.Overwhelming = m.direction(), true
+		}
 		if m.Verdict == Inconclusive {
 			m.RunsNeeded = m.runsNeeded(len(family))
 		}
 	}
+}
+
+func (m *Metric) direction() Verdict {
+	if m.worsening(m.Change) > 0 {
+		return Regressed
+	}
+	return Improved
 }
 
 func (m *Metric) verdict() Verdict {
@@ -39,10 +49,7 @@ func (m *Metric) verdict() Verdict {
 	low, high, size := float64(m.Interval.Low), float64(m.Interval.High), math.Abs(float64(m.Change))
 	switch {
 	case *m.P <= stats.Alpha && size >= m.MinEffect-rounding && (low > 0 || high < 0):
-		if m.worsening(m.Change) > 0 {
-			return Regressed
-		}
-		return Improved
+		return m.direction()
 	case -m.MinEffect <= low && high <= m.MinEffect:
 		return Unchanged
 	}

@@ -116,3 +116,28 @@ func TestTheAdvisedRunsMostlySettleIt(t *testing.T) {
 		}
 	}
 }
+
+func TestFewRunsOfIdenticalRevisionsAreSeldomOverwhelming(t *testing.T) {
+	t.Parallel()
+	for name, draw := range noises {
+		for runs := 1; runs <= 4; runs++ {
+			const trials = 2000
+			random, alarms := rand.New(rand.NewPCG(13, uint64(runs))), 0
+			sample := func() (values []float64) {
+				for range runs {
+					values = append(values, math.Exp(0.3*draw(random)))
+				}
+				return values
+			}
+			for range trials * len(DefaultGates) {
+				if base, candidate := sample(), sample(); stats.Overwhelming(base, candidate) && candidate[0] > base[0] {
+					alarms++
+				}
+			}
+			t.Logf("%s, %d runs, 30%% noise: %.2f%% false alarms", name, runs, 100*float64(alarms)/trials)
+			if alarms > trials/100 {
+				t.Error("that is above 1%")
+			}
+		}
+	}
+}

@@ -48,3 +48,17 @@ func Interval(base, candidate []float64) (low, high float64) {
 
 // Z is the number of standard errors that a two-sided test at alpha asks for.
 func Z(alpha float64) float64 { return math.Sqrt2 * math.Erfinv(1-alpha) }
+
+// Overwhelming reports whether two samples lie so far apart that no test is needed: their nearest values differ
+// by a larger factor than the values of either do, and by one that grows as the runs get fewer.
+func Overwhelming(a, b []float64) bool {
+	if slices.Min(a) > slices.Min(b) {
+		a, b = b, a
+	}
+	if slices.Min(a) <= 0 {
+		return false // no factor leads from zero
+	}
+	factors := []float64{20, 5, 2, 1.5} // for 1, 2, 3 and more runs
+	least := factors[min(len(a), len(b), len(factors))-1]
+	return slices.Min(b)/slices.Max(a) >= max(least, slices.Max(a)/slices.Min(a), slices.Max(b)/slices.Min(b))
+}

@@ -49,6 +49,7 @@ type history struct {
 	gated      bool
 	values     []float64
 	positions  []int // of each value's run
+	revisions  []int // of each value's meaning
 	levels     []level
 	known      []int // where levels were found to start before the newest run came
 }
@@ -63,6 +64,44 @@ func (c Change) fails() bool { return c.Gated && c.Worse && c.New }
 
 func (s *Series) regressed() bool { return slices.ContainsFunc(s.Changes, Change.fails) }
 
+func (s *Series) active(newest time.Time) bool {
+	return newest.Sub(s.runs[s.Runs-1].Result.Started) <= retiredAfter
+}
+
+// boundaries are the values at which the metric's meaning changes.
+func (m *history) boundaries() (at []int) {
+	for i := 1; i < len(m.revisions); i++ {
+		if m.revisions[i] != m.revisions[i-1] {
+			at = append(at, i)
+		}
+	}
+	return at
+}
+
+// starts finds where levels begin among the first n values. Each meaning is searched alone, and begins a level.
+func (m *history) starts(d detector, n int) (at []int) {
+	from := 0
+	for _, to := range append(slices.DeleteFunc(m.boundaries(), func(i int) bool { return i >= n }), n) {
+		for _, i := range d.changes(m.values[from:to]) {
+			at = append(at, from+i)
+		}
+		at, from = append(at, to), to
+	}
+	return at[:len(at)-1]
+}
+
+func (m *history) alike(a, b level) bool { return m.revisions[a.from] == m.revisions[b.from] }
+
+// latestLike is the last level with the same meaning as l.
+func (m *history) latestLike(l level) level {
+	for _, other := range m.levels {
+		if m.alike(l, other) {
+			l = other
+		}
+	}
+	return l
+}
+
 func (s *Series) findChanges(options Options, newest time.Time) {
 	s.collect(options.Gates.OrDefault())
 	family := map[bool]int{}
@@ -75,27 +114,30 @@ func (s *Series) findChanges(options Options, newest time.Time) {
 		workers.Go(func() error {
 			d := detector{stats.Alpha / float64(family[m.gated]), options.MinEffect.Of(m.name)}
 			from := 0
-			for _, to := range append(d.changes(m.values), len(m.values)) {
+			for _, to := range append(m.starts(d, len(m.values)), len(m.values)) {
 				m.levels, from = append(m.levels, level{from, to, stats.Median(m.values[from:to])}), to
 			}
 			if len(m.levels) > 1 {
-				m.known = d.changes(m.values[:len(m.values)-1])
+				m.known = m.starts(d, len(m.values)-1)
 			}
 			return nil
 		})
 	}
 	_ = workers.Wait() // none fails
 
-	active := newest.Sub(s.runs[s.Runs-1].Result.Started) <= retiredAfter
+	active := s.active(newest)
 	for _, m := range s.metrics {
 		for i, after := range m.levels[1:] {
 			before := m.levels[i]
+			if !m.alike(before, after) {
+				continue
+			}
 			change := Change{
 				Metric: m.name, unit: m.definition.Unit, Gated: m.gated, Worse: after.median < before.median == m.definition.HigherIsBetter,
 				Change: compare.Change(stats.Relative(before.median, after.median)), position: m.positions[after.from],
 				Before: edge(s.runs[m.positions[before.to-1]], before), After: edge(s.runs[m.positions[after.from]], after),
 			}
-			left := stats.Relative(before.median, m.levels[len(m.levels)-1].median)
+			left := stats.Relative(before.median, m.latestLike(after).median)
 			stands := left*float64(change.Change) > 0 && math.Abs(left) >= options.MinEffect.Of(m.name)
 			// A small change may take more runs to show than count as recent, and must still be told once.
 			known := slices.ContainsFunc(m.known, func(at int) bool { return max(at-after.from, after.from-at) <= shortestWindow/2 })
@@ -129,6 +171,7 @@ func (s *Series) collect(gates []string) {
 			}
 			if m := byName[name]; definition.Alike(m.definition) {
 				m.values, m.positions = append(m.values, value), append(m.positions, position)
+				m.revisions = append(m.revisions, run.Result.MetricRevision(name))
 			} else {
 				m.redefined++
 			}
@@ -138,6 +181,7 @@ func (s *Series) collect(gates []string) {
 		m := byName[name]
 		slices.Reverse(m.values)
 		slices.Reverse(m.positions)
+		slices.Reverse(m.revisions)
 		s.metrics = append(s.metrics, m)
 	}
 }

@@ -66,6 +66,9 @@ func (s *Series) chart(m *history, days, labels []string) chart.Chart {
 			{X: float64(m.positions[l.from]) - 0.5, Y: l.median}, {X: float64(m.positions[l.to-1]) + 0.5, Y: l.median},
 		}})
 	}
+	for _, at := range m.boundaries() {
+		c.Marks = append(c.Marks, chart.Mark{At: float64(m.positions[at]) - 0.5, Label: "meaning changed"})
+	}
 	for _, change := range s.Changes {
 		if change.Metric == m.name {
 			label := change.Change.String()

@@ -15,7 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
-// csv has a row for each passed run, and a column in base units for each metric.
+// csv has a row for each run with figures, and a column in base units for each metric.
 func (t *Trend) csv() ([]byte, error) {
 	known := map[string]bool{}
 	for _, series := range t.Series {

@@ -18,30 +18,26 @@ const shownRows = 12
 
 func (t *Trend) status() (string, page.Tone) {
 	switch {
-	case t.ExitCode != exit.Passed:
+	case slices.ContainsFunc(t.Series, (*Series).regressed):
 		return "regressed", page.Bad
+	case t.ExitCode == exit.Failed:
+		return "failed", page.Bad
+	case t.ExitCode != exit.Passed:
+		return "inconclusive", page.Bad
 	case !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.Runs >= jumpRuns }):
 		return "too few runs", page.Warn
 	}
 	return "no new regression", page.Good
 }
 
-func (t *Trend) failures() (failures []compare.Finding) {
-	for _, series := range t.Series {
-		for _, c := range series.Changes {
-			if c.fails() {
-				failures = append(failures, compare.Findingf(compare.KindRegression, c.Metric,
-					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
-			}
-		}
-	}
-	return failures
-}
-
 func (t *Trend) document(charts bool) page.Page {
 	var verdict page.Section
-	for _, failure := range t.failures() {
-		verdict.Add(page.Note{Tone: page.Bad, Title: "New regression", Text: failure.Message})
+	for _, failure := range t.Failures {
+		title := "Fails"
+		if failure.Kind == compare.KindRegression {
+			title = "New regression"
+		}
+		verdict.Add(page.Note{Tone: page.Bad, Title: title, Text: failure.Message})
 	}
 	for _, warning := range t.Warnings {
 		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
@@ -77,7 +73,7 @@ func (t *Trend) terminal(color bool) string {
 		}
 	}
 	status, tone := t.status()
-	return page.Terminal(color, append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: compare.Lines(t.failures())}}})...)
+	return page.Terminal(color, append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: compare.Lines(t.Failures)}}})...)
 }
 
 func (t *Trend) seriesTable() page.Table {

@@ -56,9 +56,10 @@ func (t *Trend) render(format Format, color bool) ([]byte, error) {
 // Publish ends a command: it prints the warnings to stderr and the trend to
 // stdout, saves the page and the CSV in dir, and returns an error with the exit code.
 func (t *Trend) Publish(stdout, stderr io.Writer, format Format, dir string) error {
+	status, _ := t.status()
 	data, err := t.render(format, termtext.WantsColor(stdout))
 	if err == nil {
-		err = compare.Printout{Format: compare.Format(format), Data: data, Warnings: t.Warnings, Failures: t.failures(), FailureLabel: "regressed:"}.Print(stdout, stderr)
+		err = compare.Printout{Format: compare.Format(format), Data: data, Warnings: t.Warnings, Failures: t.Failures, FailureLabel: status + ":"}.Print(stdout, stderr)
 	}
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
-// Series is the passed runs of one scenario, with the same labels, on one host, made alike.
+// Series is the runs with figures of one scenario, with the same labels, on one host, made alike.
 type Series struct {
 	Name     string            `json:"name"`
 	Scenario string            `json:"scenario"`
@@ -33,7 +33,7 @@ func group(all []runs.Run, anyHostName bool) []*Series {
 	var list []*Series
 	byKey := map[string]*Series{}
 	for _, run := range all {
-		if !run.Passed() {
+		if !run.Measured() {
 			continue
 		}
 		r := run.Result

@@ -3,7 +3,6 @@ package trend
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
@@ -42,6 +42,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 type Trend struct {
 	Format   int                `json:"format"`
 	ExitCode int                `json:"exitCode"`
+	Failures []compare.Finding  `json:"failures"` // the reasons that ExitCode is not 0
 	Warnings []compare.Finding  `json:"warnings"`
 	Series   []*Series          `json:"series"`
 	Excluded []compare.Excluded `json:"excluded"`
@@ -64,10 +65,10 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	if err := errors.Join(options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
 		return nil, exit.Input(err)
 	}
-	t := &Trend{Format: result.Format, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
+	t := &Trend{Format: result.Format, Failures: []compare.Finding{}, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
 	var newest time.Time
 	for _, run := range all {
-		if run.Passed() {
+		if run.Measured() {
 			newest = run.Result.Started
 		} else {
 			t.Excluded = append(t.Excluded, compare.Excluded{Run: run.Dir, Reason: run.Why()})
@@ -81,24 +82,28 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	gatedData := false
 	for _, series := range t.Series {
 		series.findChanges(options, newest)
-		if series.regressed() {
-			t.ExitCode = exit.Failed
+		for _, c := range series.Changes {
+			if c.fails() {
+				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
+					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
+			}
 		}
 		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gated })
 	}
 	if !gatedData {
 		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
 	}
-	t.checkCoverage(all)
+	t.checkEvidence(all)
+	t.checkCoverage()
 	return t, nil
 }
 
 // checkCoverage warns of what could not be checked, which the exit code does not show.
-func (t *Trend) checkCoverage(all []runs.Run) {
-	warn := func(kind compare.Kind, metric, format string, args ...any) {
-		t.Warnings = append(t.Warnings, compare.Findingf(kind, metric, format, args...))
+func (t *Trend) checkCoverage() {
+	warn := func(kind compare.Kind, name, format string, args ...any) {
+		t.Warnings = append(t.Warnings, compare.Findingf(kind, name, format, args...))
 	}
-	short, hosts := 0, map[string]bool{}
+	short, hosts, revised := 0, map[string]bool{}, map[string]bool{}
 	for _, series := range t.Series {
 		if series.Runs < jumpRuns {
 			short++
@@ -109,8 +114,11 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 				warn(compare.KindRedefined, m.name, "%s (%s) is defined differently in %s of %s, whose values are left out",
 					m.name, m.definition.Scale(), termtext.Count(m.redefined, "earlier run"), series.Name)
 			}
-			if m.gated && m.positions[len(m.positions)-1] != series.Runs-1 {
-				warn(compare.KindMissing, m.name, "%s is gated, but the newest run of %s lacks it", m.name, series.Name)
+			if at := m.boundaries(); len(at) > 0 && !revised[m.name] {
+				revised[m.name] = true
+				last := at[len(at)-1]
+				warn(compare.KindRevised, m.name, "the meaning of %s changed on %s, so no change is looked for across that run: %s",
+					m.name, day(series.runs[m.positions[last]]), metric.HowRevised(m.name, m.revisions[last-1], m.revisions[last]))
 			}
 		}
 	}
@@ -120,16 +128,5 @@ func (t *Trend) checkCoverage(all []runs.Run) {
 			hint = "; if host names change from run to run, pass --any-host-name"
 		}
 		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d runs, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
-	}
-	latest := map[string]runs.Run{}
-	for _, run := range all {
-		if run.Result != nil {
-			latest[run.Result.Scenario+" "+result.LabelText(run.Result.Labels)] = run
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(latest)) {
-		if run := latest[name]; !run.Passed() {
-			warn(compare.KindFailedRuns, "", "the newest run of %s is in no figure: %s", run.Result.Scenario, run.Why())
-		}
 	}
 }

@@ -173,6 +173,7 @@ func Conclude(r *result.Result, e Evidence, interrupted bool) {
 	if e.Window == nil {
 		clear(r.Metrics) // figures of half a run would be compared as if they were whole
 	}
+	r.MetricRevisions = metric.Revisions(maps.Keys(r.Metrics))
 	for _, limit := range e.Scenario.Thresholds {
 		threshold := result.Threshold{Text: limit.Text, Metric: limit.Metric}
 		found := "the run has no data for it"

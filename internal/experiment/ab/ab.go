@@ -89,11 +89,26 @@ func (e *experiment) dirOf(t turn) string {
 // finished reads a turn's run. One that failed is finished too, since trying again would hide it.
 func (e *experiment) finished(t turn) (runs.Run, bool) {
 	r, err := result.Read(e.dirOf(t))
-	return runs.Run{Dir: e.dirOf(t), Result: r}, err == nil && (r.Status == result.Passed || r.Status == result.Failed)
+	run := runs.Run{Dir: e.dirOf(t), Result: r, Err: err}
+	return run, run.Judged()
+}
+
+// recordPlan lets compare see, from either side's folder, that an experiment is unfinished.
+func (e *experiment) recordPlan() error {
+	var dirs []string
+	for side := range roles {
+		for number := range e.Repeat {
+			dirs = append(dirs, e.dirOf(turn{side, number + 1}))
+		}
+	}
+	return runs.Plan(dirs)
 }
 
 // measure builds the sides and makes the pending runs.
 func (e *experiment) measure(ctx context.Context, turns schedule) error {
+	if err := e.recordPlan(); err != nil {
+		return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
+	}
 	pending := len(turns.pending())
 	if done := 2*e.Repeat - pending; done > 0 {
 		e.say("resuming %s: %d of %d runs are done", e.dir, done, 2*e.Repeat)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -175,13 +176,28 @@ func TestResumesOnlyTheSameExperiment(t *testing.T) {
 	})
 }
 
+func TestDoesNotResumeOverAChangeOfMeaning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, 1, "as-is")
+		f.run(t.Context(), exit.Passed)
+		if r, err := result.Read(filepath.Join(f.Launch.Output, "base", "1")); err != nil || r.MetricRevision("throughput.delivered") < 2 {
+			t.Errorf("the run does not record its revisions: %v", err)
+		}
+		older := regexp.MustCompile(`(meanings": *)"\d+"`).ReplaceAll(f.read(stateFile), []byte(`$1"1"`))
+		if err := os.WriteFile(filepath.Join(f.Launch.Output, stateFile), older, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		f.run(t.Context(), exit.BadInput, "metrics' meanings")
+	})
+}
+
 func TestGivesUpOnASideThatOnlyFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, DefaultRepeat, "set:thresholds=[latency.p50 < 1ns]")
 		f.Retries = 2
 		for range 2 { // resuming repeats no failed run
 			f.run(t.Context(), exit.Failed, "no run of the candidate has passed")
-			if c := f.comparison(); len(c.Candidate.Excluded) != 3 || len(c.Candidate.Runs) != 0 || f.engine.opened != 6 {
+			if c := f.comparison(); c.Verdict != compare.Failed || len(c.Candidate.Runs) != 3 || f.engine.opened != 6 {
 				t.Errorf("after %d runs, the candidate is %+v", f.engine.opened, c.Candidate)
 			}
 		}

@@ -107,7 +107,7 @@ func (e *experiment) checkOnEngine(s *side) error {
 // advise warns of options that are valid but probably a mistake.
 func (e *experiment) advise(ctx context.Context) {
 	if least := e.Compare.MinRuns(); e.Repeat < least {
-		e.say("warning: --repeat %d cannot find a regression, which takes %d runs a side; only --limit and delivery can fail", e.Repeat, least)
+		e.say("warning: --repeat %d can find only an overwhelming regression; a test takes %d runs a side", e.Repeat, least)
 	}
 	head := provenance.Revision(ctx, string(e.repo))
 	for _, s := range e.sides {

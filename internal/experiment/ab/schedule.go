@@ -46,8 +46,10 @@ func (s schedule) runsOf(side int) (all []runs.Run) {
 
 // failingSide names a side whose first runs all failed, which settles the verdict. It is empty if there is none.
 func (s schedule) failingSide() string {
+	// A base that only breaks thresholds still has figures, which the candidate may have set out to improve.
+	usable := [2]func(runs.Run) bool{runs.Run.Measured, runs.Run.Passed}
 	for side, role := range roles {
-		if all := s.runsOf(side); len(all) >= failuresToGiveUp && !slices.ContainsFunc(all, runs.Run.Passed) {
+		if all := s.runsOf(side); len(all) >= failuresToGiveUp && !slices.ContainsFunc(all, usable[side]) {
 			return role
 		}
 	}

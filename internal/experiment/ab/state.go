@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/result/runs"
 	"github.com/perfrun/perfrun/internal/run/provenance"
 )
@@ -42,6 +44,7 @@ func (e *experiment) conditions() map[string]string {
 	all := map[string]string{
 		"scenario": e.sides[0].loaded.Name, "engine": e.engine.Info().Name, "imageVariant": strings.ToLower(e.Launch.ImageVariant),
 		"host": fmt.Sprintf("%s (%s, %s)", host.Name, termtext.Count(host.CPUs, "CPU"), host.CPUModel), "perfrunVersion": provenance.Version(),
+		"the edition of the metrics' meanings": strconv.Itoa(metric.Edition()),
 	}
 	for _, s := range e.sides {
 		all[s.role+".commit"], all[s.role+".settings"] = s.commit, s.digest()
@@ -113,7 +116,7 @@ func (e *experiment) loadOrSaveState() error {
 		}
 	}
 	if len(changes) > 0 {
-		return exit.Inputf("%s holds another experiment:\n%s\nresume it with the same scenario and sides, or choose another --output", e.dir, strings.Join(changes, "\n"))
+		return exit.Inputf("%s holds another experiment:\n%s\nresume it with the same scenario, sides and release of perfrun, or choose another --output", e.dir, strings.Join(changes, "\n"))
 	}
 	return nil
 }

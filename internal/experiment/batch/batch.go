@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/render/summary"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
 	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
@@ -96,11 +97,24 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 			name = "batch"
 		}
 		var err error
-		if b.dir, err = result.MakeDir(b.dir, name); err != nil {
+		if b.dir, err = result.MakeDir(b.dir, name); err == nil && !o.single() {
+			err = b.recordPlan()
+		}
+		if err != nil {
 			return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
 		}
 	}
 	return b.run(ctx)
+}
+
+func (b *batch) dirOf(e *entry) string { return filepath.Join(b.dir, filepath.FromSlash(e.path)) }
+
+func (b *batch) recordPlan() error {
+	var dirs []string
+	for _, e := range b.entries {
+		dirs = append(dirs, b.dirOf(e))
+	}
+	return runs.Plan(dirs)
 }
 
 func checkFile(flag, name string) error {
@@ -138,7 +152,7 @@ func (b *batch) run(ctx context.Context) error {
 			_, _ = fmt.Fprintf(b.stderr, "[%d/%d] %s\n", i+1, len(b.entries), e.title())
 		}
 		options := e.launch
-		options.Output = filepath.Join(b.dir, filepath.FromSlash(e.path))
+		options.Output = b.dirOf(e)
 		outcome := RunWithRetries(ctx, b.Launcher, options, b.Retries)
 		e.run = &outcome
 		switch {

@@ -51,7 +51,7 @@ type folders map[string]bool
 
 func newFolders() folders {
 	taken := folders{}
-	for _, name := range []string{runs.Attempts, result.File, result.PageFile, result.ReadmeFile, JUnitFile} {
+	for _, name := range []string{runs.Attempts, runs.PlanFile, result.File, result.PageFile, result.ReadmeFile, JUnitFile} {
 		taken[strings.ToLower(name)] = true
 	}
 	return taken

@@ -35,8 +35,8 @@ var Percentiles = []struct {
 // All lists the built-in metrics in the order that reports show it.
 var All = func() []Definition {
 	all := []Definition{
-		{"throughput.delivered", PerSecond, true, "First deliveries of measured messages to the slowest application, from the first measured send to its last receipt"},
-		{"throughput.published", PerSecond, true, "Acknowledged measured messages, from the first measured send to the last acknowledgement"},
+		{"throughput.delivered", PerSecond, true, "First deliveries of measured messages to the slowest application, over the planned length or, if that is longer, up to its last receipt"},
+		{"throughput.published", PerSecond, true, "Acknowledged measured messages, over the planned length or, if that is longer, up to the last acknowledgement"},
 		{"throughput.bytes", BytesPerSecond, true, "The payload bytes of throughput.delivered"},
 		{"throughput.capacity", PerSecond, true, "With rate: find, the highest rate confirmed to hold"},
 	}
@@ -51,7 +51,7 @@ var All = func() []Definition {
 		{"delivery.invalid", Count, false, "Wrong length, checksum or key, or never sent"},
 		{"delivery.failed", Count, false, "Sends that the broker provably did not store"},
 		{"delivery.unknown", Count, false, "Sends with no answer in time"},
-		{"delivery.longestGap", Seconds, false, "Longest time that an application went without a first delivery"},
+		{"delivery.longestGap", Seconds, false, "Longest time that an application went without a first delivery, from the window's start up to its end"},
 		{"recovery.time", Seconds, false, "Longest time from a fault until deliveries had caught up"},
 		{"catchUp.time", Seconds, false, "Longest time from an application's late join until it had caught up"},
 		{"catchUp.backlog", Count, false, "Most messages waiting for an application when it joined"},

@@ -3,17 +3,20 @@ package runs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // Attempts names the folders of discarded retries, which are no results.
@@ -30,11 +33,28 @@ type Run struct {
 	Result *result.Result
 	Err    error
 
-	InExperiment bool // found by searching through the directory of an A/B experiment
+	InExperiment bool      // found by searching through the directory of an A/B experiment
+	Batch        time.Time // when the batch that planned it began; zero if none did
 }
 
-// Passed reports whether the run's figures can be used.
+// Passed reports whether the run has a result with that status.
 func (r Run) Passed() bool { return r.Result != nil && r.Result.Status == result.Passed }
+
+// Judged reports whether the run says anything of the system: it passed or failed.
+// Any other is absent or unreadable, or perfrun could not carry it out.
+func (r Run) Judged() bool { return r.Passed() || r.Result != nil && r.Result.Status == result.Failed }
+
+// Measured reports whether the run's figures can be used: it passed, or only broke thresholds.
+func (r Run) Measured() bool {
+	if r.Passed() || !r.Judged() {
+		return r.Passed()
+	}
+	_, found := r.Result.Metrics["throughput.capacity"]
+	if len(r.Result.Metrics) == 0 || r.Result.Workload.Rate.Mode == scenario.RateFind && !found {
+		return false
+	}
+	return len(r.Result.Problems) > 0 && !slices.ContainsFunc(r.Result.Problems, func(p result.Problem) bool { return p.Kind != result.KindThreshold })
+}
 
 // Why says why a run did not pass.
 func (r Run) Why() string {
@@ -49,6 +69,7 @@ func (r Run) Why() string {
 
 // Load reads a run, its result.json, or all runs below a folder, the oldest
 // first. It skips hidden folders and Attempts, and fails if it finds none.
+// A run that was planned or begun, and has no result, is among them with an Err.
 func Load(path string) ([]Run, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -113,6 +134,13 @@ func (s *scan) walk(dir string, depth int) {
 		return
 	}
 	first, experiment := len(s.found), false
+	planned, err := readPlan(dir)
+	if err != nil {
+		s.found = append(s.found, Run{Dir: dir, Err: err})
+	}
+	for _, name := range planned.Runs {
+		s.addPlanned(filepath.Join(dir, name), planned.Started)
+	}
 	for _, entry := range entries {
 		experiment = experiment || entry.Name() == ExperimentFile
 		child := filepath.Join(dir, entry.Name())
@@ -123,9 +151,37 @@ func (s *scan) walk(dir string, depth int) {
 			s.walk(child, depth+1)
 		}
 	}
+	if len(s.found) == first && begun(dir, entries, depth) {
+		s.found = append(s.found, Run{Dir: dir, Err: errNoResult})
+	}
 	for i := first; experiment && i < len(s.found); i++ {
 		s.found[i].InExperiment = true
 	}
+}
+
+var errNoResult = errors.New("the run was planned or begun, but has no " + result.File)
+
+func (s *scan) addPlanned(dir string, batch time.Time) {
+	real := RealPath(dir)
+	if s.seen[real] {
+		return
+	}
+	s.seen[real] = true
+	run := Run{Dir: dir, Batch: batch}
+	if _, err := os.Lstat(filepath.Join(dir, result.File)); err != nil {
+		run.Err = errNoResult
+	}
+	s.found = append(s.found, run)
+}
+
+// begun reports whether a folder without results was made for a run: it has a run's other files, or is an empty repeat.
+func begun(dir string, entries []os.DirEntry, depth int) bool {
+	if _, err := strconv.Atoi(filepath.Base(dir)); err == nil && len(entries) == 0 {
+		return depth > 0
+	}
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return slices.Contains([]string{result.ResolvedFile, result.SamplesFile, Attempts}, entry.Name())
+	})
 }
 
 // RealPath is the same for all names of one directory.
