@@ -50,7 +50,7 @@ jobs:
         run: |
           mkdir -p "history/$NIGHT"
           cd tonight
-          find . -name attempts -prune -o -name result.json -exec cp --parents -t "../history/$NIGHT" {} +
+          find . -name attempts -prune -o \( -name result.json -o -name planned.json \) -exec cp --parents -t "../history/$NIGHT" {} +
 
       - name: Save the history
         if: ${{ !cancelled() && steps.add.outcome == 'success' }}

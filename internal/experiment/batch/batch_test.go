@@ -49,6 +49,7 @@ type finished struct {
 	stdout, stderr bytes.Buffer
 	results        map[string]*result.Result // the runs that compare and trend would see, by path
 	order          []string                  // their paths, the earliest first
+	absent         []string                  // the paths of planned runs without a result
 }
 
 func scenarioFile(t *testing.T, name, text string) string {
@@ -72,7 +73,11 @@ func runBatch(ctx context.Context, t *testing.T, e engine.Engine, wantCode int, 
 	}
 	for _, run := range found {
 		name, _ := filepath.Rel(f.dir, run.Dir)
-		f.results[name] = run.Result
+		if run.Result == nil {
+			f.absent = append(f.absent, name)
+		} else {
+			f.results[name] = run.Result
+		}
 	}
 	f.order = slices.SortedFunc(maps.Keys(f.results), func(a, b string) int { return f.results[a].Started.Compare(f.results[b].Started) })
 	return f
@@ -196,6 +201,9 @@ func TestInterruptedBatchWritesItsIndex(t *testing.T) {
 		f.want(f.read(result.PageFile), "1 passed, 1 interrupted, 2 not run")
 		if j := f.junit(); j.Errors != 1 || j.Cases[2].Skipped == nil || len(f.results) != 2 {
 			t.Errorf("junit = %+v", j)
+		}
+		if !slices.Equal(f.absent, []string{"3", "4"}) {
+			t.Errorf("a gate would miss %q", f.absent)
 		}
 	})
 }
