@@ -12,15 +12,50 @@ import (
 // DialTimeout bounds one attempt to connect.
 const DialTimeout = 3 * time.Second
 
+const redialDelay = 2 * ReconnectDelay
+
 // Dial opens a TCP connection that drops its unsent bytes when closed. Without
 // that, the kernel would go on sending an abandoned connection's messages, and
 // they could land behind newer ones of the same device.
 func Dial(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: DialTimeout}).DialContext(ctx, "tcp", address)
+	conn, err := firstAnswer(ctx, func(ctx context.Context) (net.Conn, error) {
+		// A shared resolver would join this lookup to one that is still unanswered.
+		return (&net.Dialer{Resolver: &net.Resolver{}}).DialContext(ctx, "tcp", address)
+	})
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // fails only on a dead connection, which the first read reports
 	}
 	return conn, err
+}
+
+// firstAnswer dials again while earlier attempts are unanswered. A lookup or a handshake that began while
+// the broker's container was gone hangs for seconds, which would count as the broker's time to recover.
+func firstAnswer(ctx context.Context, dial func(context.Context) (net.Conn, error)) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
+	defer cancel()
+	type answer struct {
+		conn net.Conn
+		err  error
+	}
+	answers, over := make(chan answer), make(chan struct{})
+	defer close(over)
+	for {
+		go func() {
+			conn, err := dial(ctx)
+			select {
+			case answers <- answer{conn, err}:
+			case <-over:
+				if err == nil {
+					_ = conn.Close()
+				}
+			}
+		}()
+		select {
+		case first := <-answers:
+			return first.conn, first.err
+		case <-time.After(redialDelay):
+		}
+	}
 }
 
 // DialTLS is Dial, and then a handshake if config is not nil.

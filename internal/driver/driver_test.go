@@ -3,7 +3,9 @@ package driver
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,6 +143,58 @@ func TestLogIsShortAndHasNoSecret(t *testing.T) {
 		text := out.String()
 		if strings.Contains(text, "hidden") || strings.Count(text, "\n") != logLines+1 || !strings.Contains(text, "later (90 earlier") {
 			t.Error(text)
+		}
+	})
+}
+
+func TestLogKeepsANewAnswerAmongRepeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		log := &Log{out: &out}
+		for gateway := range 500 {
+			log.Warnf("g%d lost its connection to 127.0.0.1:%d", gateway, 4000+gateway)
+		}
+		for range 2 {
+			log.Warnf("status 409")
+			log.Warnf("status 503")
+		}
+		if text := out.String(); strings.Count(text, "status 409") != 1 || strings.Count(text, "status 503") != 1 {
+			t.Error(text)
+		}
+		for offset := range 500 {
+			log.Warnf("offset %d %s", offset, strings.Repeat("long", lineLength))
+		}
+		if lines := strings.Count(out.String(), "\n"); lines != newLines || out.Len() > newLines*lineLength {
+			t.Errorf("%d lines, %d bytes", lines, out.Len())
+		}
+	})
+}
+
+func TestDialDoesNotWaitForALostAttempt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		late, latePeer := net.Pipe()
+		fresh, _ := net.Pipe()
+		conn, err := firstAnswer(t.Context(), func(ctx context.Context) (net.Conn, error) {
+			if time.Since(start) > 0 {
+				return fresh, nil
+			}
+			<-ctx.Done()
+			return late, nil
+		})
+		if conn != fresh || err != nil || time.Since(start) != redialDelay {
+			t.Errorf("got %v after %s", err, time.Since(start))
+		}
+		if _, err := latePeer.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+			t.Errorf("want the late connection closed: %v", err)
+		}
+		start = time.Now()
+		_, err = firstAnswer(t.Context(), func(ctx context.Context) (net.Conn, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		})
+		if err == nil || time.Since(start) != DialTimeout {
+			t.Errorf("got %v after %s", err, time.Since(start))
 		}
 	})
 }
