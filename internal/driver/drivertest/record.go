@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -31,6 +32,8 @@ type Record struct {
 	workload scenario.Workload
 	driver   driver.Driver
 
+	pause atomic.Int64 // of a handler, after each batch
+
 	mu       sync.Mutex
 	counts   Counts
 	messages map[uint64]*entry
@@ -55,6 +58,9 @@ func (r *Record) Counts() Counts {
 	counts.Busy = len(r.busy)
 	return counts
 }
+
+// Dawdle makes every handler take so much longer over a batch.
+func (r *Record) Dawdle(pause time.Duration) { r.pause.Store(int64(pause)) }
 
 func (r *Record) breach(format string, args ...any) {
 	if len(r.counts.Breaches) < 5 {
@@ -137,6 +143,7 @@ func (r *Record) handler(application, index int) driver.Handler {
 	return func(batch []driver.Delivery) {
 		overlaps := inside.Swap(true)
 		defer inside.Store(false)
+		defer time.Sleep(time.Duration(r.pause.Load()))
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if overlaps || closed.Load() || len(batch) == 0 {

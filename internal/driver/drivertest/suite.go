@@ -34,6 +34,7 @@ var cases = []struct {
 	{"delivers once and in order", Broker.delivers},
 	{"keeps messages for a late application", Broker.lateJoiner},
 	{"restarts consumers", Broker.restartsConsumers},
+	{"restarts consumers again and again under a backlog", Broker.restartsOften},
 	{"admits the largest frame and refuses more", Broker.frameLimit},
 	{"removes only its own run", Broker.teardown},
 	{"survives cut connections", Broker.cut},
@@ -97,6 +98,26 @@ func (b Broker) restartsConsumers(t *testing.T) {
 		r.Progress()
 		r.Join(1)
 	})
+	r.DrainClean()
+}
+
+// restartsOften closes consumers in the middle of a batch, and before they have handled anything.
+func (b Broker) restartsOften(t *testing.T) {
+	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers, b.Workload.Devices = 1, 2, 1, 2
+	r := Start(t, b.Open, b.Workload)
+	// The second application stays away, so the broker keeps all that it could wrongly send again.
+	for range 4 {
+		r.Send(5000)
+		r.Outcomes()
+	}
+	for round := range 12 {
+		r.Dawdle(time.Duration(round%3) * 5 * time.Millisecond)
+		r.Join(0)
+		time.Sleep(time.Duration(round%2) * 20 * time.Millisecond)
+		r.Leave(0, 0)
+	}
+	r.Dawdle(0)
+	r.Join(0, 1)
 	r.DrainClean()
 }
 

@@ -1,10 +1,10 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -17,6 +17,8 @@ import (
 
 const (
 	maxBatch = 512
+	// maxPulls is how many requests a lane's window may take, on a server that limits their size.
+	maxPulls = 64
 	// prefetchBytes keeps a consumer well under the 64 MiB at which the server cuts it off as slow.
 	prefetchBytes = 16 << 20
 	tick          = 250 * time.Millisecond
@@ -81,6 +83,7 @@ func (d *natsDriver) Consumer(ctx context.Context, application, index int, handl
 		l := c.lanes[i]
 		err = request(ctx, c.conn, func(ctx context.Context) error { return l.rewind(ctx, c.js) })
 		if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+			d.log.Warnf("%s cannot read %s: %v", c.name, l.stream, err)
 			err = nil // the broker has lost the stream; its messages are counted as lost
 		}
 	}
@@ -126,6 +129,7 @@ func (c *consumer) run(ctx context.Context) {
 			for _, l := range c.active {
 				l.acknowledge(c.conn)
 				if l.silence++; l.silence > silentTicks && len(c.messages) == 0 {
+					c.log.Warnf("%s: no message or heartbeat from %s; subscribing again", c.name, l.stream)
 					c.suspend(ctx, l)
 				}
 			}
@@ -145,7 +149,11 @@ func (c *consumer) receive(ctx context.Context, message *nats.Msg) {
 			if !l.touched {
 				l.touched, touched = true, append(touched, l)
 			}
-			if l.accept(message) {
+			if message.Reply == "" {
+				if err := l.readStatus(message.Header); err != nil {
+					c.log.Warnf("%s: the server answered a pull from %s with %v", c.name, l.stream, err)
+				}
+			} else if l.accept(message) {
 				c.batch = append(c.batch, driver.Delivery{Topic: l.topic, Key: l.key, Body: message.Data})
 			}
 		}
@@ -163,7 +171,7 @@ func (c *consumer) receive(ctx context.Context, message *nats.Msg) {
 		l.touched, l.silence = false, 0
 		if l.broken {
 			c.suspend(ctx, l)
-		} else if c.window-l.awaited >= refill(c.window) {
+		} else if window := c.windowOf(l); window-l.awaited >= refill(window) {
 			l.acknowledge(c.conn)
 			c.pull(l)
 		}
@@ -175,18 +183,25 @@ func (c *consumer) receive(ctx context.Context, message *nats.Msg) {
 // half-empty window would build a backlog. It holds at most 512 requests of a lane.
 func refill(window int) int { return min(window/2, max(window/16, 256)) }
 
+func (c *consumer) windowOf(l *lane) int {
+	return min(c.window, cmp.Or(l.maxPull*maxPulls, c.window))
+}
+
 // pull fills the lane's window. If the request is lost, the lane falls silent and is rewound.
 func (c *consumer) pull(l *lane) {
-	body := strconv.AppendInt([]byte(`{"batch":`), int64(c.window-l.awaited), 10)
-	body = fmt.Appendf(body, `,"expires":%d,"idle_heartbeat":%d}`, pullExpiry, heartbeat)
-	_ = c.conn.PublishRequest(l.pullSubject(), l.inbox.Subject, body)
-	l.awaited = c.window
+	for window := c.windowOf(l); l.awaited < window; {
+		count := min(window-l.awaited, cmp.Or(l.maxPull, window))
+		body := fmt.Appendf(nil, `{"batch":%d,"expires":%d,"idle_heartbeat":%d}`, count, pullExpiry, heartbeat)
+		_ = c.conn.PublishRequest(l.pullSubject(), l.inbox.Subject, body) // fails only with the connection, whose loss is logged
+		l.awaited += count
+	}
 }
 
 // resume reads a rewound lane through a new inbox, which nothing sent earlier can reach.
 func (c *consumer) resume(ctx context.Context, l *lane) {
 	inbox, err := c.conn.ChanSubscribe(nats.NewInbox(), c.messages)
 	if err != nil {
+		c.log.Warnf("%s cannot subscribe to %s: %v", c.name, l.stream, err)
 		c.suspend(ctx, l)
 		return
 	}
@@ -230,7 +245,9 @@ func (c *consumer) Close() error {
 		l.acknowledge(c.conn)
 	}
 	if c.conn.IsConnected() {
-		_ = c.conn.FlushTimeout(requestTimeout)
+		if err := c.conn.FlushTimeout(requestTimeout); err != nil {
+			c.log.Warnf("%s cannot confirm its last acknowledgements: %v", c.name, err)
+		}
 	}
 	c.conn.Close()
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivertest"
@@ -137,6 +138,25 @@ func TestAnswers(t *testing.T) {
 	} {
 		if got, _ := readAnswer([]byte(answer), ""); got != want {
 			t.Errorf("%s: got outcome %d, want %d", answer, got, want)
+		}
+	}
+}
+
+func TestOnlyRoutineStatusesPassInSilence(t *testing.T) {
+	for _, c := range []struct {
+		header nats.Header
+		broken bool
+		said   string
+	}{
+		{nats.Header{"Status": {"100"}, "Nats-Last-Consumer": {"6"}}, false, "<nil>"},
+		{nats.Header{"Status": {"100"}, "Nats-Last-Consumer": {"9"}}, true, "<nil>"},
+		{nats.Header{"Status": {"408"}, "Nats-Pending-Messages": {"3"}}, false, "<nil>"},
+		{nats.Header{"Status": {"408"}, "Description": {"Requests Pending"}}, true, "status 408 Requests Pending"},
+		{nats.Header{"Status": {"409"}, "Description": {"Exceeded MaxWaiting"}}, true, "status 409 Exceeded MaxWaiting"},
+	} {
+		l := lane{next: 7}
+		if said := fmt.Sprint(l.readStatus(c.header)); said != c.said || l.broken != c.broken {
+			t.Errorf("%v: broken %t, and %s", c.header, l.broken, said)
 		}
 	}
 }

@@ -30,6 +30,7 @@ type lane struct {
 	key             uint32
 	canReset        func(version string) bool
 
+	maxPull int // the most that the server lets one request ask for; 0 for any number
 	inbox   *nats.Subscription
 	next    uint64 // the delivery number to expect
 	awaited int    // messages asked for and not yet come
@@ -41,10 +42,6 @@ type lane struct {
 
 // accept reports whether message is the next delivery.
 func (l *lane) accept(message *nats.Msg) bool {
-	if message.Reply == "" {
-		l.broken = !l.readStatus(message.Header)
-		return false
-	}
 	stream, delivery := sequences(message.Reply)
 	if delivery != l.next {
 		l.broken = true
@@ -58,17 +55,20 @@ func (l *lane) accept(message *nats.Msg) bool {
 	return true
 }
 
-// readStatus reports whether a status message says that nothing was missed.
-func (l *lane) readStatus(header nats.Header) bool {
+// readStatus breaks the lane unless a status message says that nothing was missed. It returns one that is not routine.
+func (l *lane) readStatus(header nats.Header) error {
 	switch header.Get("Status") {
 	case "100": // a heartbeat
-		return header.Get("Nats-Last-Consumer") == strconv.FormatUint(l.next-1, 10)
+		l.broken = header.Get("Nats-Last-Consumer") != strconv.FormatUint(l.next-1, 10)
+		return nil
 	case "408": // a pull request expired
-		unfilled, err := strconv.Atoi(header.Get("Nats-Pending-Messages"))
-		l.awaited = max(l.awaited-unfilled, 0)
-		return err == nil
+		if unfilled, err := strconv.Atoi(header.Get("Nats-Pending-Messages")); err == nil {
+			l.awaited = max(l.awaited-unfilled, 0)
+			return nil
+		}
 	}
-	return false
+	l.broken = true
+	return fmt.Errorf("status %s %s", header.Get("Status"), header.Get("Description"))
 }
 
 func (l *lane) acknowledge(conn *nats.Conn) {
@@ -85,7 +85,7 @@ func (l *lane) rewind(ctx context.Context, js jetstream.JetStream) error {
 		if err != nil {
 			return err
 		}
-		l.next = info.Delivered.Consumer + 1
+		l.next, l.maxPull = info.Delivered.Consumer+1, info.Config.MaxRequestBatch
 		if info.NumAckPending == 0 {
 			return nil
 		}
@@ -99,7 +99,8 @@ func (l *lane) rewind(ctx context.Context, js jetstream.JetStream) error {
 			}
 			return err
 		}
-		l.restart = info.AckFloor.Stream + 1
+		// On 2.10, a subscription that was made anew has a floor of 0 until its first acknowledgement.
+		l.restart = max(info.AckFloor.Stream+1, info.Config.OptStartSeq)
 	}
 	return l.replace(ctx, js)
 }
@@ -147,7 +148,10 @@ func (l *lane) replace(ctx context.Context, js jetstream.JetStream) error {
 	create := func(name string) error {
 		config := consumerConfig(name)
 		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, l.restart
-		_, err := js.CreateOrUpdateConsumer(ctx, l.stream, config)
+		made, err := js.CreateOrUpdateConsumer(ctx, l.stream, config)
+		if err == nil {
+			l.maxPull = made.CachedInfo().Config.MaxRequestBatch
+		}
 		return err
 	}
 	remove := func(name string) error {

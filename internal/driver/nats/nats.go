@@ -86,6 +86,7 @@ func (d *natsDriver) connect(ctx context.Context, name string, timeout time.Dura
 		nats.ReconnectOnFlusherError(),
 		nats.SkipSubjectValidation(),
 		nats.NoCallbacksAfterClientClose(),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { d.log.Warnf("%s cannot reconnect: %v", name, err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { d.log.Warnf("%s: %v", name, err) }),
 	}
 	if d.tls != nil {

@@ -2,6 +2,7 @@ package nats
 
 import (
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -51,11 +52,21 @@ func (b *broker) workload() scenario.Workload {
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	drivertest.ConformApart(t, startBehindProxy)
+	for name, maxPull := range map[string]int{"defaults": 0, "max_request_batch": 250} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			drivertest.ConformApart(t, func(t *testing.T) drivertest.Broker {
+				if program := os.Getenv("PERFRUN_TEST_NATS_SERVER"); program != "" {
+					return startProgram(t, program, maxPull)
+				}
+				return startBehindProxy(t, maxPull)
+			})
+		})
+	}
 }
 
-func startBehindProxy(t *testing.T) drivertest.Broker {
-	b := startBroker(t, server.Options{JetStream: true})
+func startBehindProxy(t *testing.T, maxPull int) drivertest.Broker {
+	b := startBroker(t, server.Options{JetStream: true, JetStreamLimits: server.JSLimitOpts{MaxRequestBatch: maxPull}})
 	proxy := drivertest.NewProxy(t, b.Addr().String())
 	return drivertest.Broker{
 		Open: Open, Proxy: proxy,

@@ -111,6 +111,9 @@ func (p *producer) Close() error {
 func (p *producer) answer(reply *nats.Msg) {
 	if len(reply.Subject) == len(p.reply) {
 		outcome, err := readAnswer(reply.Data, reply.Header.Get("Status"))
+		if err != nil {
+			p.log.Warnf("%s: %v", p.conn.Opts.Name, err)
+		}
 		p.pending.End(readTicket(reply.Subject[len(p.reply)-ticketLength:]), outcome, err)
 	}
 }
@@ -123,6 +126,9 @@ func readAnswer(data []byte, status string) (driver.Outcome, error) {
 	}
 	if status == "503" {
 		return driver.Failed, errNoStream
+	}
+	if status != "" {
+		return driver.Unknown, fmt.Errorf("the server answered a publish with status %s", status)
 	}
 	var answer struct {
 		Error *struct{ Description string }

@@ -24,6 +24,8 @@ var subscriptions = map[string]pulsar.SubscriptionType{
 }
 
 type consumer struct {
+	name     string
+	log      *driver.Log
 	client   pulsar.Client
 	handle   driver.Handler
 	topics   map[string]int // by the name of a partition
@@ -32,16 +34,17 @@ type consumer struct {
 	handling sync.Mutex // held around the Handler
 	closed   bool
 	stop     chan struct{}
+	abandon  chan struct{}
 	stopped  chan struct{}
 }
 
 func (d *pulsarDriver) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
 	workload := d.config.Workload
-	c := &consumer{handle: handle, topics: map[string]int{}, stop: make(chan struct{}), stopped: make(chan struct{})}
+	name, prefetch := d.config.Consumer(application, index), d.config.Prefetch(d.settings.Prefetch)
+	c := &consumer{name: name, log: d.log, handle: handle, topics: map[string]int{}, stop: make(chan struct{}), abandon: make(chan struct{}), stopped: make(chan struct{})}
 	for i := range int(workload.Topics) * d.partitions {
 		c.topics[d.partition(i/d.partitions, i%d.partitions)] = i / d.partitions
 	}
-	name, prefetch := d.config.Consumer(application, index), d.config.Prefetch(d.settings.Prefetch)
 	var err error
 	c.client, err = d.connect(ctx, name, func(client pulsar.Client) error {
 		// A new channel for each attempt: what a failed one received comes again.
@@ -67,13 +70,19 @@ func (d *pulsarDriver) Consumer(ctx context.Context, application, index int, han
 	return c, nil
 }
 
+// run hands messages over until it is stopped, and then only the rest of the batches that it has begun.
+// A broker without acknowledgmentAtBatchIndexLevelEnabled would send the whole of such a batch again.
 func (c *consumer) run() {
 	defer close(c.stopped)
 	var taken []pulsar.ConsumerMessage
 	var batch []driver.Delivery
-	for {
+	begun := map[string]bool{} // the partitions that are inside a batch
+	for stop := c.stop; stop != nil || len(begun) > 0; {
 		select {
-		case <-c.stop:
+		case <-stop:
+			stop = nil
+			continue
+		case <-c.abandon:
 			return
 		case message := <-c.messages:
 			taken = append(taken[:0], message)
@@ -83,13 +92,25 @@ func (c *consumer) run() {
 		}
 		batch = batch[:0]
 		for _, message := range taken {
-			batch = append(batch, driver.Delivery{Topic: c.topics[message.Topic()], Key: driver.ParseKey(message.Key()), Body: message.Payload()})
+			partition := message.Topic()
+			if stop == nil && !begun[partition] {
+				continue
+			}
+			if id := message.ID(); id.BatchIdx() >= 0 && id.BatchIdx() < id.BatchSize()-1 {
+				begun[partition] = true
+			} else {
+				delete(begun, partition)
+			}
+			taken[len(batch)] = message
+			batch = append(batch, driver.Delivery{Topic: c.topics[partition], Key: driver.ParseKey(message.Key()), Body: message.Payload()})
 		}
 		if !c.deliver(batch) {
 			return
 		}
-		for _, message := range taken {
-			_ = message.Ack(message.Message) // what is not acknowledged comes again, and is counted
+		for _, message := range taken[:len(batch)] {
+			if err := message.Ack(message.Message); err != nil { // it comes again, and is counted
+				c.log.Warnf("%s cannot acknowledge: %v", c.name, err)
+			}
 		}
 		clear(taken)
 		clear(batch)
@@ -99,7 +120,7 @@ func (c *consumer) run() {
 func (c *consumer) deliver(batch []driver.Delivery) bool {
 	c.handling.Lock()
 	defer c.handling.Unlock()
-	if !c.closed {
+	if !c.closed && len(batch) > 0 {
 		c.handle(batch)
 	}
 	return !c.closed
@@ -107,14 +128,16 @@ func (c *consumer) deliver(batch []driver.Delivery) bool {
 
 // Close relies on the library to send its grouped acknowledgements first.
 func (c *consumer) Close() error {
-	c.handling.Lock()
-	c.closed = true
-	c.handling.Unlock()
 	close(c.stop)
 	select {
 	case <-c.stopped:
 	case <-time.After(driver.CloseTimeout): // an acknowledgement waits for a broker that is down
+		c.log.Warnf("%s closes with messages unacknowledged, which may come again", c.name)
 	}
+	close(c.abandon)
+	c.handling.Lock()
+	c.closed = true
+	c.handling.Unlock()
 	closeClient(c.client)
 	return nil
 }

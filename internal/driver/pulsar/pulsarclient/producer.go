@@ -152,6 +152,7 @@ func (s *send) finish(_ pulsar.MessageID, message *pulsar.ProducerMessage, err e
 		outcome, err = driver.Failed, s.outlet.tooLarge(len(message.Payload))
 	default: // it may have been written before the timeout or the loss of the producer
 		outcome = driver.Unknown
+		s.outlet.log.Warnf("a send to %s: %v", s.outlet.partition.Topic(), err)
 	}
 	s.outlet.window.Leave()
 	s.outlet.pending.End(s.ticket, outcome, err)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,10 @@ func TestPulsar(t *testing.T) {
 		"brokerClientAuthenticationPlugin":     "org.apache.pulsar.client.impl.auth.AuthenticationToken",
 		"brokerClientAuthenticationParameters": "token:" + string(token(signingKey)), "brokerClientTrustCertsFilePath": "/tmp/ca.pem",
 	} {
+		broker.Env["PULSAR_PREFIX_"+key] = value
+	}
+	for setting := range strings.FieldsSeq(os.Getenv("PERFRUN_TEST_PULSAR_SETTINGS")) {
+		key, value, _ := strings.Cut(setting, "=")
 		broker.Env["PULSAR_PREFIX_"+key] = value
 	}
 	broker.Start(t)

@@ -165,10 +165,14 @@ func (d *pulsarDriver) maxBody(ctx context.Context) int {
 		var settings struct {
 			MaxMessageSize json.Number `json:"maxMessageSize"`
 		}
-		if err == nil && json.Unmarshal(answer, &settings) == nil {
-			size, _ := settings.MaxMessageSize.Int64() // 0 if it is missing
-			d.limit = max(int(size)-framing, 0)
+		if err == nil {
+			err = json.Unmarshal(answer, &settings)
 		}
+		if err != nil {
+			d.log.Warnf("the broker does not tell its %s: %v", limitSetting, err)
+		}
+		size, _ := settings.MaxMessageSize.Int64() // 0 if it is missing
+		d.limit = max(int(size)-framing, 0)
 	})
 	return d.limit
 }
