@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,7 +25,7 @@ func node(id int, more map[string]string) *drivertest.Container {
 		"KAFKA_BROKER_SESSION_TIMEOUT_MS": "4000", "KAFKA_BROKER_HEARTBEAT_INTERVAL_MS": "500", "KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS": "1",
 	}
 	maps.Copy(env, more)
-	return &drivertest.Container{Image: "perfrun-test/kafka", Ready: "Kafka Server started", Env: env}
+	return &drivertest.Container{Image: cmp.Or(os.Getenv("PERFRUN_TEST_KAFKA_IMAGE"), "perfrun-test/kafka"), Ready: "Kafka Server started", Env: env}
 }
 
 // Node 1 is also the controller. Node 2 leads some partitions, and is killed under load.

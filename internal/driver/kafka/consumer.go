@@ -58,6 +58,7 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 		// A member that gives up before its session ends makes the group rebalance.
 		kgo.RequestRetries(math.MaxInt32),
 		kgo.AlwaysRetryEOF(),
+		kgo.KeepRetryableFetchErrors(), // for the log; the library still tries again
 		kgo.WithPools(&recordPool{}),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.AutoCommitMarks(),
@@ -148,6 +149,9 @@ func (c *consumer) Close() error {
 	deadline := time.AfterFunc(driver.CloseTimeout, c.abort)
 	defer deadline.Stop()
 	defer c.abort()
+	if err := c.client.LeaveGroupContext(c.client.Context()); err != nil {
+		c.log.Warnf("%s cannot leave its group: %v", c.name, err)
+	}
 	c.client.Close()
 	c.shares.remove(c)
 	return nil

@@ -50,6 +50,9 @@ func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err err
 			routes[number] = route{}
 			for _, partition := range topic.Partitions {
 				routes[number][partition.Partition] = partition.Leader
+				if trouble := kerr.ErrorForCode(partition.ErrorCode); trouble != nil {
+					p.log.Warnf("%s: partition %s/%d: %v", p.name, *topic.Topic, partition.Partition, trouble)
+				}
 			}
 		}
 	}

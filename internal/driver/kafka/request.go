@@ -79,6 +79,9 @@ func (p *producer) produce(ctx context.Context, r *request, previous <-chan stru
 		}
 		return
 	}
+	if ctx.Err() == nil {
+		p.log.Warnf("%s cannot send to broker %d: %v", p.name, r.brokerState.broker, err)
+	}
 	if !left.Load() {
 		err = unwrittenError{err}
 	}
@@ -125,6 +128,9 @@ func (p *producer) unpack(r *request, response *kmsg.ProduceResponse) {
 		var found bool
 		if c.err, found = answers[place{p.topics[c.queue.topic], c.queue.partition}]; !found {
 			c.err = errNotInAnswer
+		}
+		if c.err != nil { // a later try may succeed, and then no outcome tells of this
+			p.log.Warnf("%s: a batch for %s/%d: %v", p.name, p.topics[c.queue.topic], c.queue.partition, c.err)
 		}
 	}
 }

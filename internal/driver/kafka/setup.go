@@ -139,6 +139,9 @@ func (d *kafkaDriver) batchLimit(ctx context.Context, admin *kadm.Client) (int, 
 	if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		return 0, fmt.Errorf("cannot read the settings of topic %s: %w", d.topics[0], err)
 	}
+	if err != nil {
+		d.log.Warnf("the broker does not tell its %s: %v", limitSetting, err)
+	}
 	d.limitAsked = true
 	return d.limit, nil
 }

@@ -16,6 +16,7 @@ const (
 	subscribe  = 8
 	suback     = 9
 	pingreq    = 12
+	pingresp   = 13
 	disconnect = 14
 )
 

@@ -29,6 +29,8 @@ func (version3) read(r io.Reader) (packet, error) {
 		p.kind = pubrel
 	case *packets.PubcompPacket:
 		p.kind = pubcomp
+	case *packets.PingrespPacket:
+		p.kind = pingresp
 	case *packets.SubackPacket:
 		p.kind = suback
 		for _, code := range content.ReturnCodes {

@@ -24,6 +24,10 @@ func (version5) read(r io.Reader) (packet, error) {
 		p.reason = content.ReasonCode
 	case *packets.Pubrec:
 		p.reason = content.ReasonCode
+	case *packets.Pubrel:
+		p.reason = content.ReasonCode
+	case *packets.Pubcomp:
+		p.reason = content.ReasonCode
 	case *packets.Disconnect:
 		p.reason = content.ReasonCode
 	case *packets.Suback:

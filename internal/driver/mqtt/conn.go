@@ -24,10 +24,11 @@ const (
 	bufferSize   = 16 << 10
 )
 
-// reasonError is a reason code of failure from the broker.
+// reasonError is a reason code, other than success, from the broker.
 type reasonError byte
 
 var reasons = map[reasonError]string{
+	0x10: "no matching subscribers", 0x92: "packet identifier not found",
 	badVersion: "unsupported protocol version", 0x85: "client identifier not valid", badCredentials: "bad user name or password",
 	notAuthorized: "not authorized", 0x88: "server unavailable", 0x89: "server busy", 0x8b: "server shutting down",
 	0x8e: "session taken over", 0x93: "receive maximum exceeded", packetTooLarge: "packet too large", 0x97: "quota exceeded",
@@ -207,7 +208,9 @@ func (d *mqttDriver) serve(ctx context.Context, c *conn, h hello, use func(*conn
 			if wait.Sleep(ctx, driver.ReconnectDelay) != nil {
 				return
 			}
-			c, err = d.dial(ctx, d.codec, h)
+			if c, err = d.dial(ctx, d.codec, h); err != nil && ctx.Err() == nil {
+				d.log.Warnf("%s cannot reconnect: %v", h.client, err)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package mqtt
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"sync"
 
@@ -69,12 +70,20 @@ func (c *consumer) listen(connection *conn) error {
 		case p.kind == publish:
 			c.receive(p)
 		case p.kind == pubrel:
+			if p.reason != 0 {
+				c.log.Warnf("%s: the broker released a message with: %v", c.name, reasonError(p.reason))
+			}
 			delete(c.unreleased, p.id)
 			c.replies = append(c.replies, packet{kind: pubcomp, id: p.id})
 		case p.kind == suback && p.reason >= firstFailure:
-			return reasonError(p.reason)
+			return fmt.Errorf("the broker refused the subscription: %w", reasonError(p.reason))
 		case p.kind == suback:
+			if int(p.reason) < c.settings.QoS {
+				c.log.Warnf("%s: the broker now grants only QoS %d", c.name, p.reason)
+			}
 			c.unsubscribed = false
+		case p.kind != pingresp:
+			c.log.Warnf("%s: the broker sent an unexpected packet of type %d", c.name, p.kind)
 		}
 	}
 }

@@ -162,10 +162,13 @@ func (d *mqttDriver) maxBody(ctx context.Context) int {
 		ctx, cancel := context.WithTimeout(ctx, driver.ReachTimeout)
 		defer cancel()
 		name := fmt.Sprintf("perfrun-%s-%x", d.config.Run, rand.Uint32())
-		if c, err := d.dial(ctx, version5{}, hello{client: name, clean: true}); err == nil {
-			d.limit = min(cmp.Or(c.terms.maxPacket, maxPacket), maxPacket) - framing - len(d.topics[len(d.topics)-1])
-			c.leave()
+		c, err := d.dial(ctx, version5{}, hello{client: name, clean: true})
+		if err != nil {
+			d.log.Warnf("the broker does not tell its largest packet: %v", err)
+			return
 		}
+		d.limit = min(cmp.Or(c.terms.maxPacket, maxPacket), maxPacket) - framing - len(d.topics[len(d.topics)-1])
+		c.leave()
 	})
 	return d.limit
 }

@@ -66,6 +66,7 @@ func (f *flight) take(id uint16) sending {
 
 type producer struct {
 	*mqttDriver
+	name      string
 	done      driver.Completion
 	pending   *driver.Pending
 	maxBody   int
@@ -84,7 +85,7 @@ func (d *mqttDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{mqttDriver: d, done: done, maxBody: d.maxBody(ctx), pending: driver.NewPending(d.config.SendTimeout(), done.End)}
+	p := &producer{mqttDriver: d, name: h.client, done: done, maxBody: d.maxBody(ctx), pending: driver.NewPending(d.config.SendTimeout(), done.End)}
 	p.link.Down()
 	life, stop := context.WithCancel(context.Background())
 	p.stop = stop
@@ -118,6 +119,8 @@ func (p *producer) listen(c *conn) error {
 		}
 		if answer.kind == puback || answer.kind == pubrec || answer.kind == pubcomp {
 			p.answer(f, answer)
+		} else if answer.kind != pingresp {
+			p.log.Warnf("%s: the broker sent an unexpected packet of type %d", p.name, answer.kind)
 		}
 		if p.settings.QoS == 2 && c.in.Buffered() == 0 {
 			_ = c.flush()
@@ -128,12 +131,16 @@ func (p *producer) listen(c *conn) error {
 // answer ends a send. Under QoS 2 that takes the whole exchange: a broker may
 // hold a message back until its release, and drop it if the session ends first.
 func (p *producer) answer(f *flight, answer packet) {
+	if answer.reason != 0 {
+		p.log.Warnf("%s: the broker answered a publish with: %v", p.name, reasonError(answer.reason))
+	}
 	if answer.kind == pubrec && answer.reason < firstFailure {
 		f.write(packet{kind: pubrel, id: answer.id})
 		return
 	}
 	switch s := f.take(answer.id); {
 	case !s.open:
+		p.log.Warnf("%s: the broker answered a publish that is not in flight", p.name)
 	case answer.reason < firstFailure:
 		p.pending.End(s.ticket, driver.Acknowledged, nil)
 	case answer.reason == packetTooLarge:
