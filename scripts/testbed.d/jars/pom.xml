@@ -9,6 +9,7 @@
   <modules>
     <module>pulsar</module>
     <module>kafka</module>
+    <module>kafka3</module>
     <module>artemis</module>
     <module>netty</module>
     <module>tools</module>
