@@ -5,6 +5,8 @@ old_nats=v2.10.29
 
 old-brokers_up() {
 	need images
+	docker_choose
+	[[ ${DOCKER_HOST:-} != "$own_docker" ]] || export DOCKER_BUILDKIT=0
 	GOBIN=$state/nats-$old_nats logged old-nats go install "github.com/nats-io/nats-server/v2@$old_nats"
 	fetch_jars kafka3
 	build_stale kafka3
