@@ -4,6 +4,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -12,6 +13,7 @@ import (
 type Config struct {
 	Run      string // unique; lower-case letters and digits. Part of every name made on the broker.
 	Workload scenario.Workload
+	Warnings io.Writer `json:"-"` // nil for standard error
 }
 
 // Driver speaks one protocol. Opening one connects to nothing. Its methods are

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -46,8 +47,10 @@ type Log struct {
 	seen             map[string]bool
 }
 
-// NewLog returns a Log on standard error.
-func NewLog(config Config) *Log { return &Log{config: config, out: os.Stderr} }
+// NewLog returns a Log on config.Warnings.
+func NewLog(config Config) *Log {
+	return &Log{config: config, out: cmp.Or[io.Writer](config.Warnings, os.Stderr)}
+}
 
 // Warnf writes one line, unless too many were written just now.
 func (l *Log) Warnf(format string, args ...any) {

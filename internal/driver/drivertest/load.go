@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"io"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -33,6 +35,7 @@ type Load struct {
 	consumers map[[2]int]driver.Consumer
 	sequences map[uint32]uint32
 	sends     int
+	warnings  warnings
 }
 
 // NewConfig fills in what workload leaves out, and names a new run.
@@ -58,6 +61,7 @@ func NewConfig(workload scenario.Workload) driver.Config {
 func Start(t testing.TB, open Opener, workload scenario.Workload) *Load {
 	t.Helper()
 	l := &Load{t: t, Config: NewConfig(workload), consumers: map[[2]int]driver.Consumer{}, sequences: map[uint32]uint32{}}
+	l.Config.Warnings = io.MultiWriter(os.Stderr, &l.warnings)
 	var err error
 	l.Driver, err = open(l.Config)
 	l.must("Open", err)

@@ -12,12 +12,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
 	maxDeliveries = 1024
 	// Members hear of a rebalance through their heartbeats.
 	heartbeat = 500 * time.Millisecond
+	// The library does not back off after an error that it hands over. The pause is short, as it holds up sound partitions too.
+	refusalPause = 10 * time.Millisecond
 )
 
 // consumer is one member of an application's group. A rebalance waits for the
@@ -126,6 +129,9 @@ func (c *consumer) run(ctx context.Context, refused chan error) {
 			c.deliver(c.numbers[fetched.Topic], fetched.Records)
 		})
 		c.client.AllowRebalance()
+		if fetches.Err() != nil && fetches.Empty() {
+			_ = wait.Sleep(ctx, refusalPause)
+		}
 	}
 }
 

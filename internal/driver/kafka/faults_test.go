@@ -111,6 +111,30 @@ func TestRefusalsAreSpacedOut(t *testing.T) {
 	}
 }
 
+func TestRefusalsThatALaterTryMendsAreLogged(t *testing.T) {
+	cluster, workload := fake(t)
+	r := drivertest.Start(t, Open, workload)
+	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		answer := request.ResponseKind().(*kmsg.ProduceResponse)
+		answer.Topics = []kmsg.ProduceResponseTopic{{
+			Topic: r.Config.Topic(0), Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.NotEnoughReplicas.Code}},
+		}}
+		return answer, nil, true
+	})
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		asked, answer := request.(*kmsg.FetchRequest).Topics[0], request.ResponseKind().(*kmsg.FetchResponse)
+		partition := kmsg.NewFetchResponseTopicPartition()
+		partition.ErrorCode = kerr.KafkaStorageError.Code
+		answer.Topics = []kmsg.FetchResponseTopic{{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
+		return answer, nil, true
+	})
+	r.Join(0)
+	r.Send(1)
+	r.DrainClean()
+	r.AwaitWarning(kerr.NotEnoughReplicas.Message)
+	r.AwaitWarning(kerr.KafkaStorageError.Message)
+}
+
 func TestWhatNeverLeftHasFailed(t *testing.T) {
 	cluster, workload := fake(t)
 	drivertest.Change(t, &workload, func(s *Settings) { s.Acks = "1" })

@@ -15,6 +15,7 @@ const (
 	pubcomp    = 7
 	subscribe  = 8
 	suback     = 9
+	unsuback   = 11
 	pingreq    = 12
 	pingresp   = 13
 	disconnect = 14

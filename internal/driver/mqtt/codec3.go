@@ -31,6 +31,8 @@ func (version3) read(r io.Reader) (packet, error) {
 		p.kind = pubcomp
 	case *packets.PingrespPacket:
 		p.kind = pingresp
+	case *packets.UnsubackPacket:
+		p.kind = unsuback
 	case *packets.SubackPacket:
 		p.kind = suback
 		for _, code := range content.ReturnCodes {

@@ -42,6 +42,10 @@ func (e reasonError) Error() string {
 	return fmt.Sprintf("reason code 0x%02x", byte(e))
 }
 
+func unexpected(p packet) error {
+	return fmt.Errorf("the broker sent an unexpected packet of type %d", p.kind)
+}
+
 // conn is one network connection to the broker. One goroutine reads; any may write.
 type conn struct {
 	socket net.Conn
@@ -115,6 +119,8 @@ func (c *conn) ask(ctx context.Context, question packet, kind byte) (packet, err
 			return answer, reasonError(answer.reason)
 		case answer.kind == kind:
 			return answer, nil
+		case answer.kind != publish && answer.kind != pubrel && answer.kind != pingresp: // a session may be sent these at any time
+			return answer, unexpected(answer)
 		}
 	}
 }

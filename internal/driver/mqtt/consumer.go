@@ -83,7 +83,7 @@ func (c *consumer) listen(connection *conn) error {
 			}
 			c.unsubscribed = false
 		case p.kind != pingresp:
-			c.log.Warnf("%s: the broker sent an unexpected packet of type %d", c.name, p.kind)
+			c.log.Warnf("%s: %v", c.name, unexpected(p))
 		}
 	}
 }

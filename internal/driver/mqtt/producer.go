@@ -120,7 +120,7 @@ func (p *producer) listen(c *conn) error {
 		if answer.kind == puback || answer.kind == pubrec || answer.kind == pubcomp {
 			p.answer(f, answer)
 		} else if answer.kind != pingresp {
-			p.log.Warnf("%s: the broker sent an unexpected packet of type %d", p.name, answer.kind)
+			p.log.Warnf("%s: %v", p.name, unexpected(answer))
 		}
 		if p.settings.QoS == 2 && c.in.Buffered() == 0 {
 			_ = c.flush()

@@ -149,12 +149,14 @@ func (c *consumer) receive(ctx context.Context, message *nats.Msg) {
 			if !l.touched {
 				l.touched, touched = true, append(touched, l)
 			}
+			var err error
 			if message.Reply == "" {
-				if err := l.readStatus(message.Header); err != nil {
-					c.log.Warnf("%s: the server answered a pull from %s with %v", c.name, l.stream, err)
-				}
-			} else if l.accept(message) {
+				err = l.readStatus(message.Header)
+			} else if err = l.accept(message); err == nil {
 				c.batch = append(c.batch, driver.Delivery{Topic: l.topic, Key: l.key, Body: message.Data})
+			}
+			if err != nil {
+				c.log.Warnf("%s: the server answered a pull from %s with %v", c.name, l.stream, err)
 			}
 		}
 		if queued == 0 {

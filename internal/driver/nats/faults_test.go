@@ -149,7 +149,7 @@ func TestOnlyRoutineStatusesPassInSilence(t *testing.T) {
 		said   string
 	}{
 		{nats.Header{"Status": {"100"}, "Nats-Last-Consumer": {"6"}}, false, "<nil>"},
-		{nats.Header{"Status": {"100"}, "Nats-Last-Consumer": {"9"}}, true, "<nil>"},
+		{nats.Header{"Status": {"100"}, "Nats-Last-Consumer": {"9"}}, true, "a heartbeat after delivery #9 in place of #6"},
 		{nats.Header{"Status": {"408"}, "Nats-Pending-Messages": {"3"}}, false, "<nil>"},
 		{nats.Header{"Status": {"408"}, "Description": {"Requests Pending"}}, true, "status 408 Requests Pending"},
 		{nats.Header{"Status": {"409"}, "Description": {"Exceeded MaxWaiting"}}, true, "status 409 Exceeded MaxWaiting"},
@@ -159,6 +159,27 @@ func TestOnlyRoutineStatusesPassInSilence(t *testing.T) {
 			t.Errorf("%v: broken %t, and %s", c.header, l.broken, said)
 		}
 	}
+}
+
+func TestRefusalsAreLogged(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, server.Options{JetStream: true})
+	workload := b.workload()
+	workload.Topics, workload.Applications, workload.Consumers = 1, 1, 1
+	r := drivertest.Start(t, Open, workload)
+	r.Join(0)
+	r.Send(100)
+	r.DrainClean()
+	if text := r.Warnings(); text != "" {
+		t.Errorf("want nothing logged of a healthy server: %s", text)
+	}
+	stream := r.Driver.(*natsDriver).streams[0]
+	if err := r.Driver.Teardown(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	r.AwaitWarning(stream + " with status 409 Consumer Deleted")
+	r.Send(1)
+	r.AwaitWarning(errNoStream.Error())
 }
 
 func FuzzSequences(f *testing.F) {

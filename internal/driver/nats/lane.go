@@ -40,26 +40,29 @@ type lane struct {
 	broken  bool
 }
 
-// accept reports whether message is the next delivery.
-func (l *lane) accept(message *nats.Msg) bool {
+// accept breaks the lane, and says why, unless message is the next delivery.
+func (l *lane) accept(message *nats.Msg) error {
 	stream, delivery := sequences(message.Reply)
 	if delivery != l.next {
 		l.broken = true
-		return false
+		return fmt.Errorf("delivery #%d in place of #%d", delivery, l.next)
 	}
 	l.next++
 	l.awaited--
 	if stream > l.highest {
 		l.highest, l.handled, l.unacked = stream, message.Reply, true
 	}
-	return true
+	return nil
 }
 
-// readStatus breaks the lane unless a status message says that nothing was missed. It returns one that is not routine.
+// readStatus breaks the lane, and says why, unless a status message says that nothing was missed.
 func (l *lane) readStatus(header nats.Header) error {
 	switch header.Get("Status") {
 	case "100": // a heartbeat
-		l.broken = header.Get("Nats-Last-Consumer") != strconv.FormatUint(l.next-1, 10)
+		if last := header.Get("Nats-Last-Consumer"); last != strconv.FormatUint(l.next-1, 10) {
+			l.broken = true
+			return fmt.Errorf("a heartbeat after delivery #%s in place of #%d", last, l.next-1)
+		}
 		return nil
 	case "408": // a pull request expired
 		if unfilled, err := strconv.Atoi(header.Get("Nats-Pending-Messages")); err == nil {

@@ -91,7 +91,10 @@ func (d *pulsarDriver) signIn(ctx context.Context) error {
 	_, err = client.TopicPartitions("persistent://" + d.topic(0))
 	text := reason.Load()
 	switch {
-	case err == nil || text == nil || !strings.Contains(err.Error(), "connection error"):
+	case err == nil:
+		return ctx.Err()
+	case text == nil || !strings.Contains(err.Error(), "connection error"): // the clients will try for longer
+		d.log.Warnf("cannot look up topic %s yet: %v", d.topic(0), err)
 		return ctx.Err()
 	case strings.Contains(strings.ToLower(*text), "authenticat"):
 		err = d.config.Refused(errors.New(*text))
@@ -119,9 +122,11 @@ func (d *pulsarDriver) create(ctx context.Context, topic int) error {
 			return fmt.Errorf("cannot keep %d copies of topic %s (%w): workload.replication needs as many bookies", copies, d.topic(topic), err)
 		}
 	}
-	if err := d.admin.change(ctx, http.MethodPost, path+"/deduplicationEnabled", strconv.FormatBool(d.settings.Deduplication), 0); err != nil &&
-		(d.settings.Deduplication || !hasStatus(err, http.StatusMethodNotAllowed, http.StatusForbidden, http.StatusUnauthorized)) {
-		return fail("set deduplication on", err)
+	if err := d.admin.change(ctx, http.MethodPost, path+"/deduplicationEnabled", strconv.FormatBool(d.settings.Deduplication), 0); err != nil {
+		if d.settings.Deduplication || !hasStatus(err, http.StatusMethodNotAllowed, http.StatusForbidden, http.StatusUnauthorized) {
+			return fail("set deduplication on", err)
+		}
+		d.log.Warnf("cannot turn deduplication off for topic %s, so the broker's own setting holds: %v", d.topic(topic), err)
 	}
 	for application := range int(d.config.Workload.Applications) {
 		if err := d.admin.change(ctx, http.MethodPut, path+"/subscription/"+d.config.Application(application), earliest, http.StatusConflict); err != nil {
