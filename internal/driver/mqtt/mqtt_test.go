@@ -132,7 +132,7 @@ func TestArtemis(t *testing.T) {
 	}
 	broker.Start(t)
 	proxy := drivertest.NewProxy(t, address)
-	// Two consumers promise no order, which is checked on Mosquitto: Artemis writes deliveries out of turn (ARTEMIS-6191).
+	// Two consumers promise no order, which is checked on Mosquitto: Artemis writes deliveries out of turn, as .ci/slow artemis-order shows.
 	drivertest.Conform(t, drivertest.Broker{
 		Open: Open, Workload: workload(proxy.Address, "5", 1, 2), Proxy: proxy, Restart: broker.Restarter("KILL"), Holds: holdsSession,
 	})
