@@ -93,6 +93,15 @@ func TestPulsar(t *testing.T) {
 		r.Join(0, 1)
 		r.DrainClean()
 	})
+	t.Run("logs a send that ends in an error", func(t *testing.T) {
+		r := drivertest.Start(t, Open, workload)
+		api := newAdmin(r.Config, "http://"+web, plain, nil)
+		if _, err := api.call(t.Context(), http.MethodPost, "persistent/public/default/"+r.Config.Topic(0)+"/terminate/partitions", ""); err != nil {
+			t.Fatal(err)
+		}
+		r.Send(1)
+		r.AwaitWarning("a send to persistent://public/default/" + r.Config.Topic(0))
+	})
 	t.Run("access", func(t *testing.T) {
 		workload := workload
 		drivertest.Change(t, &workload, func(s *pulsar.Settings) { s.AdminURL = "https://" + secureWeb })
