@@ -60,11 +60,11 @@ func (r *run) summary(file string) *recording.Summary {
 	return summary
 }
 
-// warningsOf is all that the result warns of about one component.
+// warningsOf is all that the result warns of about one component, apart from the CPU limit that a test gave it.
 func (r *run) warningsOf(name string) string {
-	return strings.Join(slices.DeleteFunc(result.Messages(r.Warnings), func(w string) bool {
-		return !strings.HasPrefix(w, name+":") && !strings.HasPrefix(w, name+" ")
-	}), "\n")
+	return strings.Join(result.Messages(slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool {
+		return w.Kind == result.KindThrottled || !strings.HasPrefix(w.Message, name+":") && !strings.HasPrefix(w.Message, name+" ")
+	})), "\n")
 }
 
 func (r *run) wantMetrics(names ...string) {
