@@ -3,6 +3,7 @@ package loader
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -21,8 +22,10 @@ func (l *loader) checkThresholds(s *scenario.Scenario, catalog metric.Catalog) {
 			continue
 		}
 		_, name, _ := catalog.Lookup(t.Metric)
-		if _, known := s.ComponentOf(name); name != "" && !known {
+		if component, known := s.ComponentOf(name); name != "" && !known {
 			l.Refuse(path, "there is no component %q; %s", name, suggest.Advice(name, slices.Sorted(maps.Keys(s.Components))))
+		} else if name != "" && name != component {
+			l.Refuse(path, "%s is one replica, and metrics are of whole components; use %s", name, strings.TrimSuffix(t.Metric, name)+component)
 		}
 		if t.Metric == "throughput.capacity" && s.Workload.Rate.Mode != scenario.RateFind {
 			l.Warn(path, "only rate: find measures %s, and a threshold with no data fails", t.Metric)
