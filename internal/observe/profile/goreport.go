@@ -37,8 +37,8 @@ func (g *goRecorder) report(_ context.Context, window *result.Window) []analysis
 	}
 	if g.exact {
 		a.allocated, a.sawGC = new(float64(g.recording.Allocated)), true
-	} else if alloc := a.view("alloc"); alloc != nil && g.failure == nil {
-		a.allocated = &alloc.Total
+	} else if g.failure != nil {
+		a.allocated = nil // of a part of the window
 	}
 	for _, pause := range g.recording.Pauses {
 		if pause.At = pause.At.Add(-g.Offset); !pause.At.Before(window.From) && pause.At.Before(window.To) {
@@ -133,6 +133,9 @@ func (g *goRecorder) addCumulative(a *analysis) error {
 		p.FilterSamplesByName(nil, profilersOwn, nil, nil)
 		if err := g.addView(a, view.name, readable(p.Compact())); err != nil {
 			return err
+		}
+		if view.name == "alloc" {
+			a.allocated = a.sampledAllocation()
 		}
 		if a.view(view.name) == nil {
 			a.Notes = append(a.Notes, fmt.Sprintf("it has no %s profile, since too little of that happened in the window to be sampled", view.name))

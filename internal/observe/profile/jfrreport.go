@@ -157,6 +157,17 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 	return j.addNetty(ctx, a, c, whole, window)
 }
 
+// sampledAllocations reports whether the recording would hold a sample, had the JVM allocated enough.
+func (j *jfrRecorder) sampledAllocations(c *capture) bool {
+	if j.plan.runtime != runtimeJVM || c.salvaged || len(c.damage) > 0 {
+		return false
+	}
+	if j.plan.library != nil {
+		return hasOption(j.plan.options, "alloc") && len(c.profiler) > 0 && j.log == ""
+	}
+	return c.jdk["jdk.ObjectAllocationSample#enabled"] == "true"
+}
+
 func (j *jfrRecorder) addViews(ctx context.Context, a *analysis, c *capture, measurement string) error {
 	profiles, _, err := recording.Profiles(ctx, measurement, recording.ProfileOptions{})
 	if err != nil {
@@ -172,8 +183,8 @@ func (j *jfrRecorder) addViews(ctx context.Context, a *analysis, c *capture, mea
 			}
 		}
 	}
-	if alloc := a.view("alloc"); alloc != nil {
-		a.allocated = &alloc.Total
+	if a.view("alloc") != nil || j.sampledAllocations(c) {
+		a.allocated = a.sampledAllocation()
 	}
 	event := c.profiler["jdk.ActiveRecording#event"]
 	switch sampling := event != "" || j.plan.library == nil; {

@@ -15,6 +15,14 @@ type analysis struct {
 	streamed  bool     // Pyroscope has it already
 }
 
+// sampledAllocation is for a recording in which allocation was sampled. Too little for one sample is zero, and not unknown.
+func (a *analysis) sampledAllocation() *float64 {
+	if alloc := a.view("alloc"); alloc != nil {
+		return new(alloc.Total)
+	}
+	return new(0.0)
+}
+
 // addMetrics gives a figure only when every recording of every replica has it,
 // since a sum over a part would pass for an improvement.
 func addMetrics(metrics map[string]float64, window *result.Window, component string, replicas [][]analysis) {
