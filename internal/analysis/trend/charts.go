@@ -10,21 +10,25 @@ import (
 	"github.com/perfrun/perfrun/internal/render/page"
 )
 
-// maxDots is the count of runs from which dots would hide each other.
+// maxDots is the count of nights from which dots would hide each other.
 const maxDots = 120
 
 // charts draws the gated metrics one to a row, or the others in pairs.
 func (s *Series) charts(gated bool) []page.Block {
-	days, labels := make([]string, s.Runs), make([]string, s.Runs)
-	for i, run := range s.runs {
-		days[i] = cmp.Or(day(run), "run "+strconv.Itoa(i+1))
+	days, labels := make([]string, s.Nights), make([]string, s.Nights)
+	for i, n := range s.nights {
+		run := n[0]
+		days[i] = cmp.Or(day(run), "night "+strconv.Itoa(i+1))
 		labels[i] = days[i] + " · " + runName(run)
+		if len(n) > 1 {
+			labels[i] += " · median of " + strconv.Itoa(len(n)) + " runs"
+		}
 	}
 	var charts page.Charts
 	var zeros []string
 	for _, m := range s.metrics {
 		switch {
-		case m.gated != gated:
+		case m.gated() != gated:
 		case slices.Min(m.values) == 0 && slices.Max(m.values) == 0:
 			zeros = append(zeros, m.name)
 		default:
@@ -50,7 +54,7 @@ func (s *Series) chart(m *history, days, labels []string) chart.Chart {
 	for i, value := range m.values {
 		trace.Add(float64(m.positions[i]), value)
 	}
-	values := chart.Series{Name: "run", Style: chart.Dots, Color: 1, Points: trace.Points()}
+	values := chart.Series{Name: "night", Style: chart.Dots, Color: 1, Points: trace.Points()}
 	if len(m.values) > maxDots {
 		values.Style = chart.Line
 	}

@@ -26,21 +26,11 @@ func (t *Trend) csv() ([]byte, error) {
 	names := slices.SortedFunc(maps.Keys(known), metric.Compare)
 	rows := [][]string{escapeFormulas(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}, names...))}
 	for _, series := range t.Series {
-		changed := map[int][]string{}
+		changed := map[string][]string{}
 		for _, change := range series.Changes {
-			changed[change.position] = append(changed[change.position], change.Metric)
+			changed[change.After.Run] = append(changed[change.After.Run], change.Metric)
 		}
-		cells := make([][]string, series.Runs)
-		for position := range cells {
-			cells[position] = make([]string, len(names))
-		}
-		for _, m := range series.metrics {
-			column := slices.Index(names, m.name)
-			for i, position := range m.positions {
-				cells[position][column] = strconv.FormatFloat(m.values[i], 'g', -1, 64)
-			}
-		}
-		for position, run := range series.runs {
+		for _, run := range series.runs {
 			r := run.Result
 			var started, commit, dirty string
 			if !r.Started.IsZero() {
@@ -49,9 +39,14 @@ func (t *Trend) csv() ([]byte, error) {
 			if r.Revision != nil {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
-			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[position], " ")})
-			row = append(row, cells[position]...)
-			rows = append(rows, row)
+			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[run.Dir], " ")})
+			cells := make([]string, len(names))
+			for _, m := range series.metrics {
+				if value, ok := m.valueIn(r); ok {
+					cells[slices.Index(names, m.name)] = strconv.FormatFloat(value, 'g', -1, 64)
+				}
+			}
+			rows = append(rows, append(row, cells...))
 		}
 	}
 	var out bytes.Buffer

@@ -10,6 +10,9 @@ import (
 // shortestWindow is the length down to which a history is searched for changes that later went away.
 const shortestWindow = 24
 
+// stepShare is the part of alpha that the search for steps adds. The rank tests use far less than they may.
+const stepShare = 0.25
+
 // detector finds the positions at which a metric's values start a new level.
 type detector struct {
 	alpha     float64 // the accepted chance of finding one in values that have none
@@ -17,6 +20,9 @@ type detector struct {
 }
 
 func (d detector) changes(values []float64) []int {
+	if len(values) < jumpRuns {
+		return nil
+	}
 	found := d.divide(values, 0)
 	for {
 		bounds := slices.Concat([]int{0}, found, []int{len(values)})
@@ -27,7 +33,7 @@ func (d detector) changes(values []float64) []int {
 			found[i] = from + refineSplit(values[from:to], found[i]-from)
 			bounds[i+1] = found[i]
 			size := math.Abs(stats.Relative(stats.Median(values[from:found[i]]), stats.Median(values[found[i]:to])))
-			if _, p := bestSplit(values[from:to]); p > stats.Alpha && jump(values[from:to]) == 0 {
+			if !hasChange(values[from:to]) {
 				size = 0 // it was only the effect of a neighbouring change
 			}
 			if size < least || size == 0 {
@@ -41,13 +47,23 @@ func (d detector) changes(values []float64) []int {
 	}
 }
 
+func hasChange(values []float64) bool {
+	if _, p := bestSplit(values); p <= stats.Alpha || jump(values) > 0 {
+		return true
+	}
+	_, p := bestStep(values)
+	return p <= stats.Alpha
+}
+
 // divide splits at the clearest change, and then each part likewise.
 func (d detector) divide(values []float64, offset int) []int {
-	at := d.search(values)
-	if at == 0 {
-		return nil
+	at, p := bestStep(values)
+	if p > d.alpha*stepShare {
+		if at = d.search(values); at == 0 {
+			return nil
+		}
+		at = refineSplit(values, at)
 	}
-	at = refineSplit(values, at)
 	return slices.Concat(d.divide(values[:at], offset), []int{offset + at}, d.divide(values[at:], offset+at))
 }
 

@@ -58,6 +58,8 @@ func TestDetection(t *testing.T) {
 		"5% for 10 runs after 300":       {{300, 100}, {10, 105}},
 		"30% for 3 runs after 10":        {{10, 100}, {3, 70}},
 		"10% for 15 runs, then undone":   {{100, 100}, {15, 110}, {100, 100}},
+		"a relapse":                      {{10, 100}, {7, 150}, {8, 100}, {5, 150}},
+		"a quick relapse":                {{10, 100}, {4, 150}, {4, 100}, {4, 150}},
 		"three steps of 8% the same way": {{20, 100}, {20, 108}, {20, 117}, {20, 126}},
 	} {
 		var want []int

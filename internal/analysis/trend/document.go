@@ -24,7 +24,7 @@ func (t *Trend) status() (string, page.Tone) {
 		return "failed", page.Bad
 	case t.ExitCode != exit.Passed:
 		return "inconclusive", page.Bad
-	case !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.Runs >= jumpRuns }):
+	case !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.Nights >= jumpRuns }):
 		return "too few runs", page.Warn
 	}
 	return "no new regression", page.Good
@@ -45,13 +45,13 @@ func (t *Trend) document(charts bool) page.Page {
 	verdict.Add(t.seriesTable().Folded(2 * shownRows)...)
 	document := page.Page{Title: "Trend", Sections: []page.Section{verdict}}
 	document.Status, document.Tone = t.status()
-	document.Subtitle = fmt.Sprintf("The runs in %s. A change is new if it began within the last %d runs of its series or the newest run revealed it, unless it has been undone.", t.dir, t.options.Recent)
+	document.Subtitle = fmt.Sprintf("The runs in %s. A change is new if it began within the last %d nights of its series or the newest night revealed it, unless it has been undone.", t.dir, t.options.Recent)
 
 	for _, series := range t.Series {
 		section := page.Section{Title: series.Name}
 		section.Add(series.changeTable(true).Folded(shownRows)...)
 		others := page.Fold{Summary: "Other metrics", Blocks: series.changeTable(false).Cut(10 * shownRows)}
-		if charts && series.Runs > 1 {
+		if charts && series.Nights > 1 {
 			section.Add(series.charts(true)...)
 			others.Blocks = append(others.Blocks, series.charts(false)...)
 		}
@@ -77,7 +77,7 @@ func (t *Trend) terminal(color bool) string {
 }
 
 func (t *Trend) seriesTable() page.Table {
-	table := page.Table{Columns: []string{"Series", "Runs", "First", "Last", "Gated changes", "Other changes"}}
+	table := page.Table{Columns: []string{"Series", "Nights", "Runs", "First", "Last", "Gated changes", "Other changes"}}
 	for _, series := range t.Series {
 		count := map[bool]int64{}
 		for _, change := range series.Changes {
@@ -87,10 +87,10 @@ func (t *Trend) seriesTable() page.Table {
 		switch {
 		case series.regressed():
 			gated = gated.In(page.Bad)
-		case series.Runs < jumpRuns:
+		case series.Nights < jumpRuns:
 			gated, others = page.Number("untested").In(page.Muted), page.Number("untested").In(page.Muted)
 		}
-		table.Add(page.Word(series.Name), page.Integer(int64(series.Runs)), page.Word(day(series.runs[0])), page.Word(day(series.runs[series.Runs-1])), gated, others)
+		table.Add(page.Word(series.Name), page.Integer(int64(series.Nights)), page.Integer(int64(series.Runs)), page.Word(day(series.runs[0])), page.Word(day(series.runs[series.Runs-1])), gated, others)
 	}
 	return table.Compact()
 }

@@ -41,7 +41,7 @@ func (t *Trend) checkEvidence(all []runs.Run) {
 	t.reject(missing, compare.KindNoEvidence, "could not be read or carried out")
 	for _, series := range t.Series {
 		for _, m := range series.metrics {
-			if m.gated && m.positions[len(m.positions)-1] != series.Runs-1 && series.active(newest) && series.current(lastPassed[t.jobOf(series.runs[0])].at) {
+			if m.gate == named && m.positions[len(m.positions)-1] != series.Nights-1 && series.active(newest) && series.current(lastPassed[t.jobOf(series.runs[0])].at) {
 				t.fail(compare.Findingf(compare.KindNoEvidence, m.name, "%s is gated, but the newest run of %s lacks it; its report says why", m.name, series.Name))
 			}
 		}
@@ -56,7 +56,7 @@ func (s *Series) current(lastPassed time.Time) bool {
 // madeGood reports whether a later night has passed in this run's place. A run of the same batch is no later night.
 func (t *Trend) madeGood(run datedRun, lastPassed map[job]datedRun) bool {
 	later := func(other datedRun) bool {
-		return other.at.After(run.at) && (run.Batch.IsZero() || !run.Batch.Equal(other.Batch))
+		return other.at.After(run.at) && !repeats(run.Run, other.Run, t.dir)
 	}
 	if run.Judged() {
 		return later(lastPassed[t.jobOf(run.Run)])

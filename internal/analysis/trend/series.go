@@ -20,16 +20,18 @@ type Series struct {
 	Labels   map[string]string `json:"labels,omitempty"`
 	Host     string            `json:"host"`
 	Runs     int               `json:"runs"`
+	Nights   int               `json:"nights"` // the repeats of one night count as one
 	Changes  []Change          `json:"changes"`
 
 	runs       []runs.Run
+	nights     []night
 	conditions map[string]string
 	metrics    []*history
 }
 
 // group starts a new series wherever compare would refuse, so that a new
 // workload or machine is never taken for a change in the code.
-func group(all []runs.Run, anyHostName bool) []*Series {
+func group(all []runs.Run, dir string, anyHostName bool) []*Series {
 	var list []*Series
 	byKey := map[string]*Series{}
 	for _, run := range all {
@@ -46,6 +48,10 @@ func group(all []runs.Run, anyHostName bool) []*Series {
 		}
 		series.runs = append(series.runs, run)
 		series.Runs++
+	}
+	for _, series := range list {
+		series.nights = nightsOf(series.runs, dir)
+		series.Nights = len(series.nights)
 	}
 	name(list)
 	slices.SortStableFunc(list, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })

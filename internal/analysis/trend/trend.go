@@ -26,15 +26,16 @@ const (
 type Options struct {
 	Gates       compare.Gates
 	MinEffect   compare.Effects
-	Recent      uint // a change is new while it began within this many of a series' last runs
+	Recent      uint // a change is new while it began within this many of a series' last nights
 	AnyHostName bool
 }
 
 // AddFlags binds the options to a command's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Gates.AddFlag(flags)
+	flags.Lookup("gate").Usage += ", and each component's cpu.perMessage"
 	o.MinEffect.AddFlag(flags)
-	flags.UintVar(&o.Recent, "recent", defaultRecent, "a change is new while it began within the last `N` runs of its series; 0 never fails")
+	flags.UintVar(&o.Recent, "recent", defaultRecent, "a change is new while it began within the last `N` nights of its series; 0 never fails")
 	flags.BoolVar(&o.AnyHostName, "any-host-name", false, "tell hosts apart by hardware alone, for CI machines whose names change")
 }
 
@@ -78,7 +79,7 @@ func Analyze(dir string, options Options) (*Trend, error) {
 		last := t.Excluded[len(all)-1]
 		return nil, exit.Inputf("no run in %s passed, so there are no figures; the last is %s: %s", dir, termtext.Line(last.Run), termtext.Line(last.Reason))
 	}
-	t.Series = group(all, options.AnyHostName)
+	t.Series = group(all, dir, options.AnyHostName)
 	gatedData := false
 	for _, series := range t.Series {
 		series.findChanges(options, newest)
@@ -88,7 +89,7 @@ func Analyze(dir string, options Options) (*Trend, error) {
 					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
 			}
 		}
-		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gated })
+		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gate == named })
 	}
 	if !gatedData {
 		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
@@ -105,7 +106,7 @@ func (t *Trend) checkCoverage() {
 	}
 	short, hosts, revised := 0, map[string]bool{}, map[string]bool{}
 	for _, series := range t.Series {
-		if series.Runs < jumpRuns {
+		if series.Nights < jumpRuns {
 			short++
 			hosts[series.Host] = true
 		}
@@ -117,8 +118,8 @@ func (t *Trend) checkCoverage() {
 			if at := m.boundaries(); len(at) > 0 && !revised[m.name] {
 				revised[m.name] = true
 				last := at[len(at)-1]
-				warn(compare.KindRevised, m.name, "the meaning of %s changed on %s, so no change is looked for across that run: %s",
-					m.name, day(series.runs[m.positions[last]]), metric.HowRevised(m.name, m.revisions[last-1], m.revisions[last]))
+				warn(compare.KindRevised, m.name, "the meaning of %s changed on %s, so its history begins anew there: %s",
+					m.name, day(series.nights[m.positions[last]][0]), metric.HowRevised(m.name, m.revisions[last-1], m.revisions[last]))
 			}
 		}
 	}
@@ -127,6 +128,6 @@ func (t *Trend) checkCoverage() {
 		if len(hosts) > 2 && !t.options.AnyHostName {
 			hint = "; if host names change from run to run, pass --any-host-name"
 		}
-		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d runs, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
+		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d nights, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
 	}
 }

@@ -1,0 +1,151 @@
+package trend
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/exit"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/resulttest"
+	"github.com/perfrun/perfrun/internal/result/runs"
+)
+
+func TestBadLatestNightsAreNoPass(t *testing.T) {
+	t.Parallel()
+	status := func(status string) func(string) error {
+		return func(dir string) error {
+			r, err := result.Read(dir)
+			if err != nil {
+				return err
+			}
+			r.Status = status
+			return result.Write(dir, r)
+		}
+	}
+	for name, c := range map[string]struct {
+		spoil func(dir string) error
+		code  int
+	}{
+		"failed":      {status(result.Failed), exit.Failed},
+		"interrupted": {status(result.Interrupted), exit.Unable},
+		"cut short":   {func(dir string) error { return os.Truncate(filepath.Join(dir, result.File), 100) }, exit.Unable},
+		"absent":      {func(dir string) error { return os.Remove(filepath.Join(dir, result.File)) }, exit.Unable},
+	} {
+		for from, want := range map[int]int{10: c.code, 9: exit.Passed} { // the last five nights, or five that a good one follows
+			dir := t.TempDir()
+			for night := range 15 {
+				r, folder := resulttest.Passed(), filepath.Join(dir, fmt.Sprint(night))
+				r.Started = r.Started.AddDate(0, 0, night)
+				if resulttest.Write(t, folder, r); night >= from && night < from+5 {
+					if err := c.spoil(folder); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			if found := analyze(t, dir, defaults); found.ExitCode != want || len(found.Excluded) != 5 {
+				t.Errorf("%s from night %d: exit %d\n%s", name, from, found.ExitCode, found.terminal(false))
+			}
+		}
+	}
+}
+
+func TestARelapseIsNew(t *testing.T) {
+	found := analyze(t, nights(t, t.TempDir(), nil, stretch{10, 1}, stretch{7, 1.5}, stretch{8, 1}, stretch{5, 1.5}), defaults)
+	if changes := found.Series[0].Changes; len(changes) != 3 || !changes[0].fails() || len(found.Failures) != 1 || found.ExitCode != exit.Failed {
+		t.Error(found.terminal(false))
+	}
+}
+
+func TestOneComponentsCPUIsGated(t *testing.T) {
+	const name = "cpu.perMessage.proxy"
+	random := rand.New(rand.NewPCG(8, 0))
+	dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
+		if r.Metrics[name] = 1e-6 * math.Exp(0.1*random.NormFloat64()); night >= 7 {
+			r.Metrics[name] *= 1.7
+		}
+	}, stretch{12, 1})
+	if found := analyze(t, dir, defaults); found.ExitCode != exit.Failed || found.Failures[0].Metric != name {
+		t.Error(found.terminal(false))
+	}
+	if found := analyze(t, dir, Options{Recent: 10, Gates: compare.Gates{"latency.p99"}}); found.ExitCode != exit.Passed {
+		t.Errorf("it is gated although --gate names another: %v", found.Failures)
+	}
+}
+
+func TestAChangeOfMeaningIsNoChange(t *testing.T) {
+	revised := func(night int, r *result.Result) {
+		if night >= 10 {
+			r.MetricRevisions = map[string]int{"latency.p99": 2}
+		}
+	}
+	found := analyze(t, nights(t, t.TempDir(), revised, stretch{10, 1}, stretch{5, 2}), defaults)
+	if len(found.Series[0].Changes) > 0 || found.ExitCode != exit.Passed || len(found.Warnings) != 1 || found.Warnings[0].Kind != compare.KindRevised {
+		t.Error(found.Warnings, found.terminal(false))
+	}
+	found = analyze(t, nights(t, t.TempDir(), revised, stretch{10, 1}, stretch{8, 2}, stretch{4, 3}), defaults)
+	if len(found.Series[0].Changes) != 1 || found.ExitCode != exit.Failed {
+		t.Errorf("a later regression is missed:\n%s", found.terminal(false))
+	}
+}
+
+// repeated stores five runs a night, with 5% noise between nights and little within one.
+func repeated(t *testing.T, layout string, planned bool, apart time.Duration, edit func(repeat int, r *result.Result), stretches ...stretch) string {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(9, 0))
+	for night, factor := range simulate(random, resulttest.Noises["normal"], 0.05, stretches...) {
+		var folders []string
+		for repeat := range 5 {
+			r := resulttest.Passed()
+			r.Started = r.Started.Add(time.Duration(night)*apart + time.Duration(repeat)*time.Minute)
+			r.Metrics = map[string]float64{"latency.p99": 0.01 * factor * (1 + 0.002*random.NormFloat64())}
+			if edit != nil {
+				edit(5*night+repeat, r)
+			}
+			folders = append(folders, filepath.Join(dir, fmt.Sprintf(layout, night, repeat+1)))
+			resulttest.Write(t, folders[repeat], r)
+		}
+		if !planned {
+			continue
+		}
+		if err := runs.Plan(folders); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestRepeatsCountAsOneNight(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		layout  string
+		planned bool
+		apart   time.Duration
+	}{
+		"planned":        {"night-%d/run-%d", true, time.Hour},
+		"without a plan": {"night-%d/%d", false, time.Hour},
+		"by a loop":      {"run-%d-%d", false, 24 * time.Hour},
+	} {
+		found := analyze(t, repeated(t, c.layout, c.planned, c.apart, nil, stretch{12, 1}), defaults)
+		if s := found.Series[0]; s.Nights != 12 || s.Runs != 60 || len(s.Changes) > 0 {
+			t.Errorf("%s:\n%s", name, found.terminal(false))
+		}
+	}
+	found := analyze(t, repeated(t, "%d/%d", false, time.Hour, nil, stretch{10, 1}, stretch{4, 2}), defaults)
+	if c := found.Series[0].Changes; found.ExitCode != exit.Failed || !strings.HasSuffix(c[0].Before.Run, "/9/5") || !strings.HasSuffix(c[0].After.Run, "/10/1") {
+		t.Errorf("four bad nights are not recent: %+v", c)
+	}
+	oneFails := func(run int, r *result.Result) {
+		if run == 6 {
+			r.Status = result.Failed
+		}
+	}
+	if analyze(t, repeated(t, "%d/%d", false, time.Hour, oneFails, stretch{2, 1}), defaults).ExitCode != exit.Failed {
+		t.Error("a later repeat makes up for one that failed")
+	}
+}
