@@ -30,7 +30,8 @@ func evidenceSection(r *run) page.Section {
 	case r.Status == result.Passed && len(r.Components) > 0:
 		section.Add(page.Text("The run was clean, so its logs were deleted; --keep-logs keeps them."))
 	}
-	files := page.Links{page.Word("Data:"), page.Link(result.File, result.File)}
+	source := result.Source(r.dir)
+	files := page.Links{page.Word("Data:"), page.Link(source, source)}
 	if r.timeline.samples > 0 {
 		files = append(files, page.Link(result.SamplesFile, result.SamplesFile))
 	}

@@ -16,11 +16,11 @@ func summarySection(r *run) page.Section {
 		}
 		note.Blocks = []page.Block{
 			page.Listing{Lines: problem.Details},
-			page.Listing{Caption: join(" of ", "Last lines", problem.Component), Lines: problem.LastLines},
+			page.Listing{Caption: join(" of ", "From the log", problem.Component), Lines: problem.LastLines},
 		}
 		for _, component := range r.Components {
 			if component.Name == problem.Component && component.Log != "" {
-				note.Blocks = append(note.Blocks, page.Links{page.Link("The whole log of "+component.Name, component.Log)})
+				note.Blocks = append(note.Blocks, page.Links{page.Link("The log of "+component.Name, component.Log)})
 			}
 		}
 		problems = append(problems, note)

@@ -98,6 +98,10 @@ type Target struct {
 	Spec      engine.Spec // placeholders filled in
 	Dir       string      // its folder in the run directory
 
+	// LogReaders, which Prepare may add to, are given each masked line of its log, one at a time, as it
+	// arrives. They must be quick, and must not keep the bytes.
+	LogReaders []func(at time.Time, line []byte)
+
 	// Instance is set once it is created, and stays nil if it never is.
 	Instance engine.Instance
 	// Running reports whether it is up.

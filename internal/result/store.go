@@ -32,12 +32,17 @@ func ComponentDir(name string) string { return filepath.Join("components", name)
 
 // Write saves r as dir's result.json.
 func Write(dir string, r *Result) error {
-	return newfile.ReplaceJSON(filepath.Join(dir, File), newStored(r))
+	if err := newfile.ReplaceJSON(filepath.Join(dir, File), newStored(r)); err != nil {
+		return err
+	}
+	_ = os.Remove(filepath.Join(dir, UnfinishedFile)) // if it stays, result.json still counts first
+	return nil
 }
 
-// Read loads dir's result.json.
+// Read loads dir's result.json. A run that has yet to write one is read as interrupted.
 func Read(dir string) (*Result, error) {
-	path := filepath.Join(dir, File)
+	source := Source(dir)
+	path := filepath.Join(dir, source)
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a run directory: %w", dir, err)
@@ -58,6 +63,9 @@ func Read(dir string) (*Result, error) {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	case r.Format < 1 || r.Status == "":
 		return nil, fmt.Errorf("%s has no format or status, so no run of perfrun wrote it", path)
+	}
+	if source == UnfinishedFile {
+		r.addRemains(dir)
 	}
 	return r.result(), nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	shownLogLines = 15
+	shownLogLines = 30
 	shownProblems = 5
 	shownMetrics  = 8
 	maxLineLength = 400
@@ -148,7 +148,7 @@ func (p *printer) problems(r *result.Result, dir string) {
 		p.row(termtext.Dim, "", line)
 	}
 	if lines := termtext.Lines(first.LastLines...); len(lines) > 0 {
-		p.row(termtext.Dim, "Log", "last lines of "+logOf(r, first.Component, dir))
+		p.row(termtext.Dim, "Log", "from "+logOf(r, first.Component, dir))
 		for _, line := range lines[max(0, len(lines)-shownLogLines):] {
 			fmt.Fprintf(&p.out, "    %s %s\n", p.paint.In(termtext.Dim, "|"), termtext.Shorten(line, maxLineLength))
 		}

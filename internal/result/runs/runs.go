@@ -121,7 +121,7 @@ func (s *scan) walk(dir string, depth int) {
 		return
 	}
 	s.seen[real] = true
-	if _, err := os.Lstat(filepath.Join(dir, result.File)); err == nil {
+	if _, err := os.Lstat(filepath.Join(dir, result.Source(dir))); err == nil {
 		s.found = append(s.found, Run{Dir: dir})
 		return
 	}

@@ -14,8 +14,11 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/inprocess"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/run/launch"
 	"github.com/perfrun/perfrun/internal/run/runtest"
 	"github.com/perfrun/perfrun/internal/wait"
+	"github.com/perfrun/perfrun/report"
 )
 
 // after is a program that is ready, or as a job ends with a code, after some time.
@@ -130,6 +133,41 @@ func TestLogsAreMaskedAcrossWrites(t *testing.T) {
 		r := runtest.Launch(t.Context(), t, e, "components.side={image: x, job: true, env: {PASSWORD: tr0ub4dor-and-3}}")
 		if log := logOf(t, r, "side"); log != "it is *** today\n" || r.Problems[0].LastLines[0] != "it is *** today" {
 			t.Errorf("%q and %+v", log, r.Problems)
+		}
+	})
+}
+
+func TestARunWithoutItsResultYetIsInterrupted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := t.TempDir()
+		live, left := filepath.Join(root, "live"), filepath.Join(root, "killed", "1")
+		// A copy of a live run's directory is what a killed launcher leaves.
+		time.AfterFunc(5500*time.Millisecond, func() { _ = os.CopyFS(left, os.DirFS(live)) })
+		options := launch.Options{Scenario: "quickstart", Set: runtest.Brief, Output: live, Progress: io.Discard}
+		if _, _, err := (launch.Launcher{Engine: &inprocess.Engine{}}).Run(t.Context(), options); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(filepath.Join(live, result.UnfinishedFile)); err == nil {
+			t.Error("the finished run still has its stand-in")
+		}
+		found, err := runs.Load(filepath.Dir(left))
+		if err != nil || len(found) != 1 || found[0].Err != nil {
+			t.Fatalf("%+v, %v", found, err)
+		}
+		if r := found[0].Result; r.Status != result.Interrupted || r.Scenario != "quickstart" || r.Finished.Sub(r.Started) < 4*time.Second {
+			t.Errorf("%+v", r)
+		}
+		if err := report.Write(left); err != nil {
+			t.Fatal(err)
+		}
+		page, _ := os.ReadFile(filepath.Join(left, result.PageFile))
+		for _, want := range []string{"launcher was killed", "Throughput", "components/broker/container.log"} {
+			if !strings.Contains(string(page), want) {
+				t.Errorf("the page lacks %q", want)
+			}
+		}
+		if _, err := os.Stat(filepath.Join(left, result.File)); err == nil {
+			t.Error("it has a result.json, as if it were over")
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster/logs"
 )
 
 const killTimeout = 30 * time.Second
@@ -26,7 +27,7 @@ type Member struct {
 	cluster *Cluster
 	replica int
 	ready   chan struct{} // closed when first ready
-	log     *logFile
+	log     *logs.Log
 	agent   *agentProcess
 
 	mu     sync.Mutex
@@ -45,7 +46,7 @@ type start struct {
 }
 
 func (m *Member) create(ctx context.Context) error {
-	log, err := openLog(filepath.Join(m.Dir, result.LogFile), m.cluster.Mask)
+	log, err := logs.Open(logs.Config{Path: filepath.Join(m.Dir, result.LogFile), Now: m.cluster.Now, Mask: m.cluster.Mask, Readers: m.LogReaders})
 	if err != nil {
 		return err
 	}
@@ -83,6 +84,7 @@ func (m *Member) Start(ctx context.Context) error {
 		err = m.awaitProbes(ctx, current, logged)
 	}
 	if err == nil && first {
+		m.log.Ready()
 		err = m.cluster.request(ctx, func(ctx context.Context) error {
 			libc := m.Instance.Libc(ctx)
 			m.mu.Lock()
@@ -114,6 +116,7 @@ func (m *Member) noteExit(current *start, exit engine.Exit, lost error) *Failure
 	if ending || planned {
 		return nil
 	}
+	m.log.Freeze(true)
 	failure := m.describeExit(exit, lost)
 	m.cluster.OnFailure(failure)
 	return failure

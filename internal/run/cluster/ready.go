@@ -33,7 +33,7 @@ func (m *Member) expectLogLine() (<-chan struct{}, error) {
 	if err != nil {
 		return nil, fmt.Errorf("components.%s.ready.log: %w", m.Spec.Component, err)
 	}
-	return m.log.expect(pattern), nil
+	return m.log.Expect(pattern), nil
 }
 
 // awaitProbes returns when every probe has passed, or a job has succeeded.

@@ -16,8 +16,8 @@ import (
 	"github.com/perfrun/perfrun/report"
 )
 
-// makeDirectory makes the run directory, with the resolved scenario in it.
-func makeDirectory(output string, loaded *loader.Loaded) (dir string, err error) {
+// makeDirectory makes the run directory, with the resolved scenario and the stand-in for its result.
+func makeDirectory(output string, loaded *loader.Loaded, begun result.Result) (dir string, err error) {
 	if dir, err = result.MakeDir(output, loaded.Name); err != nil {
 		return "", err
 	}
@@ -27,6 +27,10 @@ func makeDirectory(output string, loaded *loader.Loaded) (dir string, err error)
 		return "", err
 	}
 	_ = claim.Close()
+	begun.MaskText(loaded.Mask)
+	if err := result.WriteUnfinished(dir, begun); err != nil {
+		return "", err
+	}
 	for name, content := range loaded.Files() {
 		path := filepath.Join(dir, name)
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
@@ -65,13 +69,13 @@ func (s *Session) write() error {
 	return nil
 }
 
-// accountForLogs gives each problem its component's last lines, and lists every log.
+// accountForLogs gives each problem the lines of its component's log that bear on it, and lists every log.
 func (s *Session) accountForLogs() (logs []string) {
 	res, helper := s.journal.result, s.cluster.Helper
 	for i, problem := range res.Problems {
 		for _, m := range append(s.cluster.Find(problem.Component), helper) {
 			if m.Name == problem.Component && problem.LastLines == nil {
-				res.Problems[i].LastLines = m.LastLines()
+				res.Problems[i].LastLines = m.LinesAbout(problem.Since)
 			}
 		}
 	}

@@ -82,11 +82,12 @@ type Session struct {
 
 // Open makes the run directory, and starts nothing. When ctx ends, the run is interrupted.
 func Open(ctx context.Context, config Config) (*Session, error) {
-	dir, err := makeDirectory(config.Output, config.Loaded)
+	journal := newJournal(config)
+	dir, err := makeDirectory(config.Output, config.Loaded, *journal.result)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the run directory: %w; choose another with --output", err)
 	}
-	s := &Session{config: config, dir: dir, journal: newJournal(config), release: reserve(dir), caller: ctx}
+	s := &Session{config: config, dir: dir, journal: journal, release: reserve(dir), caller: ctx}
 	s.live, s.abort = context.WithCancelCause(ctx)
 	go s.stalls.Watch(s.live, s.journal.clock)
 	s.journal.warn(config.Warnings...)
@@ -174,6 +175,9 @@ func (s *Session) Close() (*result.Result, error) {
 		_ = s.Fail(errors.New("the session was closed before its counts were collected"))
 	}
 	ctx := context.WithoutCancel(s.caller)
+	if s.cluster != nil {
+		s.cluster.BeginTeardown()
+	}
 	s.keepEvidence(ctx)
 	s.removeComponents(ctx)
 	s.abort(nil)
