@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -108,6 +109,27 @@ func TestCleanRemovesOrphansAndSparesALiveRun(t *testing.T) {
 			t.Errorf("problems = %+v", live.Problems)
 		}
 	})
+}
+
+func TestAKilledLauncherLeavesNoProcessAndAReadableRun(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lets a process adopt orphans")
+	}
+	// The daemon has the run's id in its name, and nothing else of the run.
+	r := startRun(t, brief("local", set("workload.duration=5m", "workload.rate=200",
+		`components.side={command: [sh, -c, 'ln -s "$(command -v sh)" daemon; (setsid env -i "$PWD/daemon" -c "echo up; sleep 300; :" &); sleep 300'], ready: {log: up}}`)...)...)
+	r.awaitProgress("measure")
+	id := regexp.MustCompile(`run ([0-9a-f]{12})`).FindStringSubmatch(r.stderr.String())[1]
+	running := func() bool { return strings.Contains(strings.Join(leftovers(t, "local", id), ""), "/daemon") }
+	if !running() {
+		t.Fatal("the daemon is not seen")
+	}
+	_ = r.Process.Kill()
+	r.wait()
+	eventually(t, "the daemon is gone", func() bool { return !running() })
+	wantText(t, perfrun(t, "report", r.dir).wantCode(0).stdout.String(), "INTERRUPTED", "launcher was killed")
+	perfrun(t, "clean", "--engine", "local").wantCode(0)
 }
 
 func TestBrokerThatDiesIsTheCause(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/engine/local"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
@@ -44,9 +45,14 @@ func TestRunCleansUpAfterItsReaderIsGone(t *testing.T) {
 // agentsOf finds the agent processes of a run on the local engine.
 func agentsOf(t *testing.T, r *run) (pids []int) {
 	listing := runTool(t, "ps", "-Aww", "-o", "pid,ppid,args")
-	for _, match := range regexp.MustCompile(`(?m)^ *(\d+) +`+strconv.Itoa(r.Process.Pid)+` .* agent serve$`).FindAllStringSubmatch(listing, -1) {
-		pid, _ := strconv.Atoi(match[1])
-		pids = append(pids, pid)
+	childrenOf := func(parent, lastArguments string) [][]string {
+		return regexp.MustCompile(`(?m)^ *(\d+) +`+parent+` .* `+lastArguments+`$`).FindAllStringSubmatch(listing, -1)
+	}
+	for _, reaper := range childrenOf(strconv.Itoa(r.Process.Pid), local.ReaperArgument) {
+		for _, agent := range childrenOf(reaper[1], "agent serve") {
+			pid, _ := strconv.Atoi(agent[1])
+			pids = append(pids, pid)
+		}
 	}
 	if len(pids) == 0 {
 		t.Fatal("the run has no agents")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/local"
 	"github.com/perfrun/perfrun/internal/exit"
 )
 
@@ -21,6 +22,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if slices.Equal(args, []string{engine.LeaseArgument}) {
 		engine.HoldLease(ctx, os.Stdin)
 		return exit.Passed
+	}
+	if slices.Equal(args, []string{local.ReaperArgument}) {
+		return exit.Code(local.Reap())
 	}
 	root := newRootCommand()
 	root.SetOut(stdout)

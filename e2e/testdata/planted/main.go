@@ -18,6 +18,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivers"
 	"github.com/perfrun/perfrun/internal/driver/faulty"
+	"github.com/perfrun/perfrun/internal/engine/local"
 )
 
 func main() {
@@ -25,6 +26,8 @@ func main() {
 	defer stop()
 	var err error
 	switch {
+	case os.Args[1] == local.ReaperArgument:
+		err = local.Reap()
 	case os.Args[1] == "nats-server":
 		err = natsserver.Run(ctx, os.Args[2:])
 	case os.Args[2] == "hold":

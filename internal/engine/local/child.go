@@ -1,32 +1,43 @@
 package local
 
 import (
+	"cmp"
+	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// child is a started process and the copying of its output.
+// launchTimeout is how long a reaper may take to start its command.
+const launchTimeout = time.Minute
+
+// child is a command that was started under a reaper, and the copying of its output.
 type child struct {
 	pid    int
-	exited chan struct{} // closed once code and cpu are set
-	code   int
-	cpu    time.Duration // its own and its reaped children's
+	exited chan struct{} // closed once outcome is set
+	outcome
+
+	reaper int           // its process id
+	hold   *os.File      // closing it has the reaper kill all that is left of the command
+	gone   chan struct{} // closed when the reaper has exited
 
 	outputs []*os.File
 	copying sync.WaitGroup
 	ending  atomic.Bool
 }
 
-// spawn starts cmd in a process group; group 0 is a new one. A nil stderr joins stdout.
-func spawn(cmd *exec.Cmd, group int, stdout, stderr io.Writer) (*child, error) {
-	c := &child{exited: make(chan struct{})}
+// spawn has the executable perfrun start a command. A nil stderr joins stdout.
+func spawn(perfrun string, command request, stdin io.Reader, stdout, stderr io.Writer) (*child, error) {
+	c := &child{exited: make(chan struct{}), gone: make(chan struct{})}
+	reaper := exec.Command(perfrun, ReaperArgument)
+	// In a group of its own, it outlives a SIGKILL to the launcher's.
+	reaper.Stdin, reaper.SysProcAttr = stdin, &syscall.SysProcAttr{Setpgid: true}
 	for n, to := range []io.Writer{stdout, stderr} {
 		if to == nil {
 			continue
@@ -36,45 +47,63 @@ func spawn(cmd *exec.Cmd, group int, stdout, stderr io.Writer) (*child, error) {
 			return nil, err
 		}
 		defer func() { _ = write.Close() }()
-		if cmd.Stderr = write; n == 0 {
-			cmd.Stdout = write
+		if reaper.Stderr = write; n == 0 {
+			reaper.Stdout = write
 		}
 		c.outputs = append(c.outputs, read)
 		c.copying.Go(func() { c.copy(to, read) })
 	}
-	cmd.SysProcAttr = childAttributes(group)
-
-	started := make(chan error)
+	reports, err := c.startReaper(reaper)
+	if err != nil {
+		return nil, err
+	}
+	deadline, decoder := time.Now().Add(launchTimeout), gob.NewDecoder(reports)
+	_, _ = c.hold.SetWriteDeadline(deadline), reports.SetReadDeadline(deadline)
+	var launched launch
+	if err = cmp.Or(gob.NewEncoder(c.hold).Encode(command), decoder.Decode(&launched)); err != nil {
+		_ = reaper.Process.Kill()
+		err = fmt.Errorf("the agent %s did not answer (%w); it must be a perfrun of this version, so name one with --agent", perfrun, err)
+	} else if launched.Error != "" {
+		err = errors.New(launched.Error)
+	}
+	_ = reports.SetReadDeadline(time.Time{})
+	c.pid = launched.PID
 	go func() {
-		// Linux sends the parent-death signal when the forking thread ends, so keep that thread.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		if err := cmd.Start(); err != nil {
-			started <- err
-			return
+		if decoder.Decode(&c.outcome) != nil {
+			c.Code = 128 + int(syscall.SIGKILL) // the reaper was killed, which ends the command
 		}
-		c.pid = cmd.Process.Pid
-		started <- nil
-		_ = cmd.Wait() // its error only repeats the state
-		c.code, c.cpu = outcome(cmd.ProcessState)
 		close(c.exited)
+		_ = reaper.Wait() // all that matters was reported
+		_, _ = reports.Close(), c.hold.Close()
+		close(c.gone)
 	}()
-	if err := <-started; err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-func outcome(state *os.ProcessState) (code int, cpu time.Duration) {
-	if state == nil {
-		return -1, 0
+func (c *child) startReaper(reaper *exec.Cmd) (reports *os.File, err error) {
+	requests, hold, err := os.Pipe()
+	if err != nil {
+		return nil, err
 	}
-	code = state.ExitCode()
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		code = 128 + int(status.Signal())
+	reports, reporter, err := os.Pipe()
+	if err == nil {
+		reaper.ExtraFiles = []*os.File{requests, reporter}
+		err = reaper.Start()
 	}
-	return code, state.UserTime() + state.SystemTime()
+	_, _ = requests.Close(), reporter.Close()
+	if err != nil {
+		_, _ = hold.Close(), reports.Close()
+		return nil, err
+	}
+	c.reaper, c.hold = reaper.Process.Pid, hold
+	return reports, nil
 }
+
+// release kills the command, if it still runs, and all that it started.
+func (c *child) release() { _ = c.hold.Close() }
 
 func (c *child) running() bool {
 	select {

@@ -13,17 +13,17 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
-func (i *instance) command(argv []string) (*exec.Cmd, error) {
+func (i *instance) command(argv []string) (request, error) {
 	if len(argv) == 0 {
-		return nil, fmt.Errorf("no command to run in %s", i.spec.Name)
+		return request{}, fmt.Errorf("no command to run in %s", i.spec.Name)
 	}
 	program, err := i.findProgram(argv[0])
 	if err != nil {
-		return nil, err
+		return request{}, err
 	}
-	env := slices.Concat(os.Environ(), []string{"PWD=" + i.root}, i.spec.Environ())
-	args := append([]string{program}, argv[1:]...)
-	return &exec.Cmd{Path: program, Args: args, Dir: i.root, Env: append(env, i.scope.folder.mark())}, nil
+	cmd := exec.Cmd{Env: slices.Concat(os.Environ(), []string{"PWD=" + i.root}, i.spec.Environ(), []string{i.scope.folder.mark()})}
+	// Environ keeps the last value of each name.
+	return request{Path: program, Args: append([]string{program}, argv[1:]...), Dir: i.root, Env: cmd.Environ()}, nil
 }
 
 // findProgram looks for a bare name on the instance's PATH, and for a relative

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -29,7 +30,7 @@ type start struct {
 	done chan struct{} // closed when the log is complete
 
 	// Guarded by the instance's mutex.
-	execs       map[*child]bool
+	children    map[*child]bool // the main one and Exec's, until their reapers exit
 	finishedCPU time.Duration
 	reportedCPU time.Duration
 }
@@ -55,22 +56,46 @@ func (i *instance) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	main, err := spawn(cmd, 0, orDiscard(i.spec.Log), nil)
+	main, err := spawn(i.scope.agent, cmd, nil, orDiscard(i.spec.Log), nil)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", i.spec.Name, err)
 	}
-	started := &start{main: main, done: make(chan struct{}), execs: map[*child]bool{}}
+	started := &start{main: main, done: make(chan struct{}), children: map[*child]bool{main: true}}
 	i.latest = started
 	go func() {
 		<-main.exited
 		// As in a container, nothing outlives the main process. The lock lets an Exec finish joining.
 		i.mu.Lock()
 		_ = syscall.Kill(-main.pid, syscall.SIGKILL)
+		children := slices.Collect(maps.Keys(started.children))
 		i.mu.Unlock()
+		for _, each := range children {
+			each.release()
+		}
+		for _, each := range children {
+			<-each.gone
+		}
 		main.drain()
 		close(started.done)
 	}()
 	return nil
+}
+
+// processes lists all that runs in the instance, parents first. The instance's mutex must be held.
+func (s *start) processes(all []relations) []int {
+	var roots []int
+	reapers := map[int]bool{}
+	for each := range s.children {
+		if reapers[each.reaper] = true; each.running() {
+			roots = append(roots, each.pid) // it may be newer than the listing
+		}
+	}
+	for _, each := range all {
+		if reapers[each.parent] {
+			roots = append(roots, each.pid)
+		}
+	}
+	return processTree(all, s.main.pid, roots...)
 }
 
 func (i *instance) current() *start {
@@ -90,7 +115,7 @@ func (i *instance) Wait(ctx context.Context) (engine.Exit, error) {
 	}
 	select {
 	case <-latest.done:
-		return engine.Exit{Code: latest.main.code}, nil
+		return engine.Exit{Code: latest.main.Code}, nil
 	case <-ctx.Done():
 		return engine.Exit{}, ctx.Err()
 	}
@@ -116,7 +141,10 @@ func (i *instance) signalAll(signal syscall.Signal) error {
 	if latest == nil || !latest.main.running() {
 		return i.notRunning()
 	}
-	members := processTree(listProcesses(), latest.main.pid, latest.main.pid)
+	all := listProcesses()
+	i.mu.Lock()
+	members := latest.processes(all)
+	i.mu.Unlock()
 	if err := syscall.Kill(-latest.main.pid, signal); err != nil {
 		return i.notRunning()
 	}
@@ -153,16 +181,19 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	go func() {
 		<-process.exited
 		i.mu.Lock()
-		delete(latest.execs, process)
-		latest.finishedCPU += process.cpu
+		latest.finishedCPU += process.CPU
 		i.mu.Unlock()
 		process.drain()
 		close(drained)
+		<-process.gone
+		i.mu.Lock()
+		delete(latest.children, process)
+		i.mu.Unlock()
 	}()
 
 	select {
 	case <-drained:
-		return process.code, nil
+		return process.Code, nil
 	case <-ctx.Done():
 	}
 	_ = write.Close()
@@ -170,9 +201,7 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	case <-drained:
 	case <-time.After(execGrace):
 		if process.running() {
-			for _, pid := range processTree(listProcesses(), noGroup, process.pid) {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
+			process.release()
 		}
 	}
 	return 0, ctx.Err()
@@ -183,17 +212,17 @@ func (i *instance) join(spec engine.ExecSpec, stdin *os.File) (*start, *child, e
 	if err != nil {
 		return nil, nil, err
 	}
-	cmd.Stdin = stdin
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.latest == nil || !i.latest.main.running() {
 		return nil, nil, i.notRunning()
 	}
-	process, err := spawn(cmd, i.latest.main.pid, orDiscard(spec.Stdout), orDiscard(spec.Stderr))
+	cmd.Group = i.latest.main.pid
+	process, err := spawn(i.scope.agent, cmd, stdin, orDiscard(spec.Stdout), orDiscard(spec.Stderr))
 	if err != nil {
 		return nil, nil, fmt.Errorf("running %s in %s: %w", spec.Command[0], i.spec.Name, err)
 	}
-	i.latest.execs[process] = true
+	i.latest.children[process] = true
 	return i.latest, process, nil
 }
 

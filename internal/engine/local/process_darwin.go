@@ -8,10 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS has no parent-death signal: what a killed launcher leaves runs until the next clean-up.
+// macOS has no parent-death signal: what a killed reaper leaves runs until the next clean-up.
 func childAttributes(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 }
+
+// adoptOrphans does nothing, since macOS gives every orphan to launchd.
+func adoptOrphans() {}
 
 func listProcesses() []relations {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")

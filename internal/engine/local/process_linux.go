@@ -16,6 +16,9 @@ func childAttributes(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group, Pdeathsig: syscall.SIGKILL}
 }
 
+// adoptOrphans makes this process the parent of each descendant whose own parent exits.
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
 func listProcesses() []relations {
 	entries, _ := os.ReadDir("/proc")
 	var all []relations

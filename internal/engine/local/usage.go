@@ -64,13 +64,9 @@ func (i *instance) Usage(context.Context) (engine.Usage, error) {
 	if latest == nil || !latest.main.running() {
 		return engine.Usage{}, i.notRunning()
 	}
-	roots := []int{latest.main.pid}
-	for process := range latest.execs {
-		roots = append(roots, process.pid)
-	}
 	usage := engine.Usage{CPU: latest.finishedCPU, MemorySource: engine.SourceProcess}
 	// Parents are read before their children, so a child reaped in between is never counted twice.
-	for _, pid := range processTree(all, latest.main.pid, roots...) {
+	for _, pid := range latest.processes(all) {
 		part, err := readProcess(pid)
 		if err != nil && pid == latest.main.pid {
 			return engine.Usage{}, i.notRunning()
