@@ -162,6 +162,12 @@ func TestProfileOnTheHostsJDK(t *testing.T) {
 		refused := startRun(t, append(args, set("components.app.profiling."+setting)...)...)
 		wantText(t, refused.wait().wantCode(2).stderr.String()+refused.stdout.String(), message)
 	}
+
+	temp := filepath.Join(t.TempDir(), "a,b")
+	if err := os.Mkdir(temp, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	startRun(t, append([]string{"TMPDIR=" + temp}, args...)...).finish(3).wantCause(result.KindError, "set TMPDIR")
 }
 
 func TestProfileOfAGigabyte(t *testing.T) {

@@ -38,24 +38,6 @@ type JVM struct {
 	Started time.Time `json:"started,omitzero"`
 }
 
-// GC lists the stop-the-world pauses.
-type GC struct {
-	Count          int     `json:"count"`
-	TotalSeconds   float64 `json:"totalSeconds"`
-	LongestSeconds float64 `json:"longestSeconds"`
-	Pauses         []Pause `json:"pauses"` // in order of time
-}
-
-// A Pause is one stop of all Java threads by the collector.
-type Pause struct {
-	Start     time.Time `json:"start"`
-	Seconds   float64   `json:"seconds"`
-	Name      string    `json:"name"`
-	Collector string    `json:"collector,omitempty"`
-	Cause     string    `json:"cause,omitempty"`
-	gcID      int64
-}
-
 type setting struct {
 	at    time.Time
 	value string
@@ -67,6 +49,8 @@ type facts struct {
 	settings    map[[2]string]setting // by event and name; async-profiler's have no event
 	pauses      []Pause
 	collections []Pause
+	safepoints  []Pause // of concurrent cycles
+	concurrent  bool
 	lostBytes   int64
 }
 
@@ -74,7 +58,7 @@ func newFacts() *facts { return &facts{settings: map[[2]string]setting{}} }
 
 func isFact(t *jfrfile.Type) bool {
 	switch t.ModernName() {
-	case "jdk.JVMInformation", "jdk.ActiveSetting", "jdk.GCPhasePause", "jdk.GarbageCollection", "jdk.DataLoss":
+	case "jdk.JVMInformation", "jdk.ActiveSetting", "jdk.GCPhasePause", "jdk.GarbageCollection", "jdk.GCConfiguration", "jdk.ExecuteVMOperation", "jdk.DataLoss":
 		return true
 	}
 	return false
@@ -95,6 +79,12 @@ func (f *facts) take(c *jfrfile.Chunk, e *jfrfile.Events, byProfiler bool) {
 		f.pauses = append(f.pauses, Pause{Start: start, Seconds: v.Get("duration").Duration().Seconds(), Name: text("name"), gcID: v.Get("gcId").Int()})
 	case "jdk.GarbageCollection":
 		f.collections = append(f.collections, Pause{start, v.Get("sumOfPauses").Duration().Seconds(), "All pauses of a collection", text("name"), text("cause"), v.Get("gcId").Int()})
+	case "jdk.GCConfiguration":
+		f.concurrent = concurrentCollector.MatchString(text("oldCollector"))
+	case "jdk.ExecuteVMOperation":
+		if name := text("operation"); cycleOperation.MatchString(name) {
+			f.safepoints = append(f.safepoints, Pause{Start: start, Seconds: v.Get("duration").Duration().Seconds(), Name: name})
+		}
 	case "jdk.ActiveSetting":
 		switch target := c.TypeByID(v.Get("id").Int()); {
 		case target == nil:
@@ -128,6 +118,7 @@ func (f *facts) merge(other *facts) {
 		f.set(key, s)
 	}
 	f.pauses, f.collections = append(f.pauses, other.pauses...), append(f.collections, other.collections...)
+	f.safepoints, f.concurrent = append(f.safepoints, other.safepoints...), f.concurrent || other.concurrent
 	f.lostBytes += other.lostBytes
 }
 
@@ -136,25 +127,6 @@ func (f *facts) warnings() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("the JVM dropped %d bytes of events that it could not write in time, so counts are too low; raise memorysize in -XX:FlightRecorderOptions", f.lostBytes)}
-}
-
-func (f *facts) gc() GC {
-	collections := map[int64]Pause{}
-	for _, collection := range f.collections {
-		collections[collection.gcID] = collection
-	}
-	pauses := append([]Pause{}, f.pauses...)
-	if len(pauses) == 0 && f.settings[[2]string{"jdk.GCPhasePause", "enabled"}].value != "true" {
-		pauses = append(pauses, f.collections...)
-	}
-	slices.SortStableFunc(pauses, func(a, b Pause) int { return a.Start.Compare(b.Start) })
-	gc := GC{Count: len(pauses), Pauses: pauses}
-	for i, pause := range pauses {
-		pauses[i].Collector, pauses[i].Cause = collections[pause.gcID].Collector, collections[pause.gcID].Cause
-		gc.TotalSeconds += pause.Seconds
-		gc.LongestSeconds = max(gc.LongestSeconds, pause.Seconds)
-	}
-	return gc
 }
 
 // Summarize reads a whole recording once.

@@ -82,6 +82,22 @@ func TestSummaryOfMixedWriters(t *testing.T) {
 	}
 }
 
+func TestACycleThatOutlastsTheRecordingShowsByItsSafepoints(t *testing.T) {
+	c := jfrtest.New(2)
+	c.EventType("jdk.GCConfiguration", "oldCollector *Symbol")
+	c.EventType("jdk.GCPhasePause", "duration long", "gcId int", "name"+text)
+	c.EventType("jdk.ExecuteVMOperation", "duration long", "operation *Symbol")
+	c.Event("jdk.GCConfiguration", 0, c.Symbol("ZGC Major"))
+	c.Event("jdk.ExecuteVMOperation", time.Second, int(2*time.Millisecond), c.Symbol("ZMarkStartYoung"))
+	c.Event("jdk.GCPhasePause", time.Second+time.Microsecond, int(time.Millisecond), 1, "Pause Mark Start")
+	c.Event("jdk.ExecuteVMOperation", 2*time.Second, int(9*time.Millisecond), c.Symbol("ThreadDump"))
+	c.Event("jdk.ExecuteVMOperation", 3*time.Second, int(4*time.Millisecond), c.Symbol("ZMarkStartYoungAndOld"))
+	s, err := Summarize(t.Context(), jfrtest.File(t, c.Bytes()))
+	if err != nil || s.GC.Count != 2 || s.GC.LongestSeconds != 0.004 || s.GC.TotalSeconds != 0.005 || !s.GC.Concurrent {
+		t.Errorf("%+v, %v", s.GC, err)
+	}
+}
+
 func TestDroppedEventsAreAWarning(t *testing.T) {
 	c := jfrtest.New(2)
 	c.EventType("jdk.DataLoss", "amount long")

@@ -45,8 +45,8 @@ func (p *plan) apply(r replica) (recorder, error) {
 		return nil, nil
 	}
 	recorder := &jfrRecorder{replica: r, plan: p, root: p.run.Scope.Root(r.Name)}
-	if strings.ContainsAny(recorder.root, ",=% ") {
-		return nil, fmt.Errorf("%s cannot be profiled in %s, since a profiler's options cannot hold that path; set TMPDIR to a folder without spaces, commas, = or %% in its path", r.Name, recorder.root)
+	if err := checkRoot(r.Name, recorder.root); err != nil {
+		return nil, err
 	}
 	volumes := map[string]scenario.Volume{recordingDir: {Type: "disk"}}
 	maps.Copy(volumes, r.Spec.Volumes)
@@ -68,6 +68,14 @@ func (p *plan) apply(r replica) (recorder, error) {
 		return recorder, nil
 	}
 	return recorder, recorder.addJVMOptions()
+}
+
+// checkRoot refuses a replica's folder whose path would split the options of a profiler or of jfr configure.
+func checkRoot(name, root string) error {
+	if strings.ContainsAny(root, ",=% ") {
+		return fmt.Errorf("%s cannot be profiled in %s, since a profiler's options cannot hold that path; set TMPDIR to a folder without spaces, commas, = or %% in its path", name, root)
+	}
+	return nil
 }
 
 func (j *jfrRecorder) addFile(name string, content []byte) (path string) {

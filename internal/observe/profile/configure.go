@@ -27,6 +27,9 @@ type configuration struct {
 // configure merges in the component's own image, so that a name such as profile
 // means the configuration of the JDK that records.
 func (p *plan) configure(ctx context.Context, t *observe.Target) error {
+	if err := checkRoot(t.Name, p.run.Scope.Root(t.Name)); err != nil {
+		return err
+	}
 	c := &configuration{asked: jfc.Settings{}, files: map[string]jfc.Settings{}}
 	var files []engine.File
 	var inputs []string

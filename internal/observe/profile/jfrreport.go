@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/format/jfc"
 	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/result"
 )
@@ -209,12 +210,19 @@ func (j *jfrRecorder) whyNoSamples(c *capture) string {
 	return "it was probably idle, or the window is too short for the sampling interval; raise the rate or the duration"
 }
 
+// sawGC is false if a recording without pauses may just have missed them. A concurrent
+// cycle can outlast it, and then shows only where every safepoint is recorded.
+func sawGC(gc recording.GC, settings jfc.Settings) bool {
+	everySafepoint := settings["jdk.ExecuteVMOperation#enabled"] == "true" && strings.TrimRight(settings["jdk.ExecuteVMOperation#threshold"], " nmus") == "0"
+	return gc.Count > 0 || settings["jdk.GCPhasePause#enabled"] == "true" && (!gc.Concurrent || everySafepoint)
+}
+
 func (j *jfrRecorder) addSummary(ctx context.Context, a *analysis, c *capture, measurement string) error {
 	summary, err := recording.Summarize(ctx, measurement)
 	if err != nil {
 		return err
 	}
-	a.sawGC = c.jdk["jdk.GCPhasePause#enabled"] == "true" || len(summary.GC.Pauses) > 0
+	a.sawGC = sawGC(summary.GC, c.jdk)
 	for _, pause := range summary.GC.Pauses {
 		a.GCPauses = append(a.GCPauses, result.Pause{At: pause.Start.Add(-j.Offset), Seconds: pause.Seconds})
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/format/jfc"
+	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
 	"github.com/perfrun/perfrun/internal/result"
@@ -42,6 +43,24 @@ func TestAWaitLastsAsLongAsTheFileGrows(t *testing.T) {
 				t.Errorf("growing for %s: waited %s, %v", growsFor, time.Since(start), err)
 			}
 		})
+	}
+}
+
+func TestNoPauseIsZeroOnlyIfOneWouldHaveShown(t *testing.T) {
+	for _, c := range []struct {
+		gc        recording.GC
+		threshold string
+		want      bool
+	}{
+		{recording.GC{}, "10 ms", true},
+		{recording.GC{Concurrent: true}, "10 ms", false},
+		{recording.GC{Concurrent: true}, "0 ms", true},
+		{recording.GC{Concurrent: true, Count: 1}, "10 ms", true},
+	} {
+		settings := jfc.Settings{"jdk.GCPhasePause#enabled": "true", "jdk.ExecuteVMOperation#enabled": "true", "jdk.ExecuteVMOperation#threshold": c.threshold}
+		if sawGC(c.gc, settings) != c.want {
+			t.Errorf("%+v", c)
+		}
 	}
 }
 
