@@ -75,6 +75,11 @@ workload: {rate: 100, warmup: 0s, duration: %s}
 			if filled := account(t, ledger.Tree, "anonymous", c.fills); filled.Peak < 24*mib {
 				t.Errorf("%+v", filled)
 			}
+			if oom := ledger.OutOfMemory; oom.Tree == nil || account(t, *oom.Tree, "anonymous", c.fills).Bytes < 24*mib || len(ledger.OutOfMemoryAgain) > 0 {
+				t.Errorf("%+v, then %+v", oom, ledger.OutOfMemoryAgain)
+			}
+			wantText(t, r.stdout.String(), map[bool]string{true: "Its memory, sampled", false: "java.lang.OutOfMemoryError"}[cause == "kernel"])
+			wantText(t, r.read(result.PageFile), "Out of memory hog")
 			for _, text := range []string{r.stdout.String(), r.read(result.PageFile), r.read(result.ReadmeFile), perfrun(t, "memory", r.dir).wantCode(0).stdout.String()} {
 				wantText(t, text, c.says, c.fills, "metaspace")
 			}

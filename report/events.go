@@ -62,7 +62,11 @@ func eventDots(t *timeline) (all []chart.Series) {
 func eventMarks(t *timeline) (marks []chart.Mark) {
 	for _, group := range t.events {
 		for _, event := range group.thinned(false, maxMarks) {
-			marks = append(marks, chart.Mark{At: t.seconds(event.At), Label: join(" ", event.Name, event.Component), Tone: chart.Neutral})
+			mark := chart.Mark{At: t.seconds(event.At), Label: join(" ", event.Name, event.Component), Tone: chart.Neutral}
+			if event.Name == result.EventOutOfMemory {
+				mark.Tone = chart.Bad
+			}
+			marks = append(marks, mark)
 		}
 	}
 	return marks

@@ -29,8 +29,13 @@ func memorySection(r *run) page.Section {
 	section := page.Section{Title: "Memory ledger"}
 	for i, c := range components {
 		var own page.Section
-		if c.Memory.OutOfMemory != nil {
-			own.Add(page.Note{Tone: page.Bad, Title: "Out of memory", Text: ledger.DescribeOutOfMemory(c, c.Memory.OutOfMemory)})
+		// The verdict has the error and the tree of each.
+		for _, oom := range c.Memory.AllOutOfMemory() {
+			title := "Out of memory"
+			if !oom.At.IsZero() {
+				title += " at " + r.timeline.cell(oom.At).Text
+			}
+			own.Add(page.Note{Tone: page.Bad, Title: title, Text: ledger.DescribeOutOfMemory(c, oom)})
 		}
 		if c.Memory.Growth != nil {
 			own.Add(page.Note{Tone: page.Warn, Title: "Steady growth", Text: ledger.DescribeGrowth(c.Name, c.Memory.Growth)})

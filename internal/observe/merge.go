@@ -30,8 +30,8 @@ func (m merger) merge(report Report) {
 		m.Problems = slices.DeleteFunc(m.Problems, func(p result.Problem) bool {
 			return p.Component == cause.Component && (p.Kind == result.KindCrash || p.Kind == cause.Kind)
 		})
-		m.Problems = slices.Insert(m.Problems, 0, cause)
 	}
+	m.Problems = slices.Insert(m.Problems, 0, report.Causes...)
 	m.addMetrics(report.Metrics)
 	m.addSeries(report.Series)
 	m.addEvents(report.Events)

@@ -46,9 +46,9 @@ type Observer interface {
 
 // Outcome is how the run went. Its maps are by the name of a target.
 type Outcome struct {
-	Window    *result.Window              // nil if nothing was measured
-	OOMKilled map[string]bool             // the kernel killed one of its processes
-	Profiles  map[string][]result.Profile // from the observers earlier in the table
+	Window   *result.Window              // nil if nothing was measured
+	OOMKills map[string][]time.Time      // when the kernel killed one of its processes
+	Profiles map[string][]result.Profile // from the observers earlier in the table
 }
 
 // Report is what an observer found. It refers to a replica by the name of its target.
@@ -56,8 +56,8 @@ type Report struct {
 	Metrics map[string]float64 // in base units; each is built in or declared
 	Series  []result.Series
 	Events  []result.Event
-	// Causes fail the run. Each goes before its other problems, and replaces
-	// its component's crash, which it explains.
+	// Causes fail the run. They go before its other problems, and each
+	// replaces its component's crash, which it explains.
 	Causes []result.Problem
 
 	Profiles map[string][]result.Profile

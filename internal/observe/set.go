@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
@@ -87,18 +88,22 @@ func (s *Set) Report(ctx context.Context, r *result.Result) {
 }
 
 func outcomeOf(r *result.Result) Outcome {
-	outcome := Outcome{OOMKilled: map[string]bool{}, Profiles: map[string][]result.Profile{}}
+	outcome := Outcome{OOMKills: map[string][]time.Time{}, Profiles: map[string][]result.Profile{}}
 	if r.Window != nil {
 		outcome.Window = new(*r.Window)
 	}
 	for _, c := range r.Components {
 		outcome.Profiles[c.Name] = slices.Clone(c.Profiles)
-		outcome.OOMKilled[c.Name] = slices.ContainsFunc(c.Exits, func(e result.Exit) bool { return e.OOMKilled })
+		for _, exit := range c.Exits {
+			if exit.OOMKilled {
+				outcome.OOMKills[c.Name] = append(outcome.OOMKills[c.Name], exit.At)
+			}
+		}
 	}
 	// A killed process other than the main one shows only as a problem.
 	for _, problem := range r.Problems {
-		if problem.Kind == result.KindOutOfMemory {
-			outcome.OOMKilled[problem.Component] = true
+		if problem.Kind == result.KindOutOfMemory && outcome.OOMKills[problem.Component] == nil {
+			outcome.OOMKills[problem.Component] = []time.Time{problem.Since}
 		}
 	}
 	return outcome

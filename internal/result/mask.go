@@ -14,8 +14,8 @@ func (r *Result) MaskText(mask func(string) string) {
 		r.Faults[i].Error = mask(r.Faults[i].Error)
 	}
 	for _, c := range r.Components {
-		if c.Memory != nil && c.Memory.OutOfMemory != nil {
-			c.Memory.OutOfMemory.Error = mask(c.Memory.OutOfMemory.Error)
+		for _, oom := range c.Memory.AllOutOfMemory() {
+			oom.Error = mask(oom.Error)
 		}
 	}
 	r.maskObservations(mask)

@@ -17,9 +17,18 @@ type Ledger struct {
 	At      time.Time `json:"at"` // of the last sample
 	Tree    Account   `json:"tree"`
 
-	Growth      *Growth      `json:"growth,omitempty"`
-	OutOfMemory *OutOfMemory `json:"outOfMemory,omitempty"`
-	HeapDumps   []string     `json:"heapDumps,omitempty"`
+	Growth           *Growth        `json:"growth,omitempty"`
+	OutOfMemory      *OutOfMemory   `json:"outOfMemory,omitempty"` // the first time
+	OutOfMemoryAgain []*OutOfMemory `json:"outOfMemoryAgain,omitempty"`
+	HeapDumps        []string       `json:"heapDumps,omitempty"`
+}
+
+// AllOutOfMemory lists each time that the replica ran out of memory, the earliest first.
+func (l *Ledger) AllOutOfMemory() []*OutOfMemory {
+	if l == nil || l.OutOfMemory == nil {
+		return nil
+	}
+	return append([]*OutOfMemory{l.OutOfMemory}, l.OutOfMemoryAgain...)
 }
 
 // Account is a node of the ledger. Its Bytes are the sum of its children's,
@@ -43,7 +52,16 @@ type OutOfMemory struct {
 	Cause string `json:"cause"`           // kernel, heap, direct, metaspace or native
 	Limit int64  `json:"limit,omitempty"` // absent if unknown
 	Error string `json:"error,omitempty"` // the JVM's own words
+
+	At      time.Time `json:"at,omitzero"`
+	Repeats int       `json:"repeats,omitempty"` // further errors of this cause that are counted with it
+	// Tree is the ledger of the process that ran out, from its sample at SampledAt. Its peaks are those until then.
+	Tree      *Account  `json:"tree,omitempty"`
+	SampledAt time.Time `json:"sampledAt,omitzero"`
 }
+
+// EventOutOfMemory names the event of an OutOfMemory.
+const EventOutOfMemory = "Out of memory"
 
 // MemorySample is the ledger at one instant. Its keys are the paths of the
 // leaves, so that no byte is in two of them.

@@ -92,17 +92,22 @@ func (l jvmProcess) each(visit func(reading)) error {
 	return lines.Err()
 }
 
-// serverProcesses lists the JVMs that wrote into dir, the earliest first. Of those that
-// ran at the same time, such as a server and its probe, it keeps the longest lived.
-func serverProcesses(dir string) (processes []jvmProcess) {
+// jvmProcesses lists the JVMs that wrote into dir.
+func jvmProcesses(dir string) (all []jvmProcess) {
 	entries, _ := os.ReadDir(dir)
-	var all []jvmProcess
 	for _, entry := range entries {
 		process := jvmProcess{path: filepath.Join(dir, entry.Name())}
 		if filepath.Ext(process.path) == ".samples" && process.each(func(r reading) { process.times = append(process.times, r.at()) }) == nil && len(process.times) > 0 {
 			all = append(all, process)
 		}
 	}
+	return all
+}
+
+// serverProcesses puts the earliest first. Of JVMs that ran at the same time, such
+// as a server and its probe, it keeps the longest lived.
+func serverProcesses(all []jvmProcess) (processes []jvmProcess) {
+	all = slices.Clone(all)
 	slices.SortStableFunc(all, func(a, b jvmProcess) int { return cmp.Compare(len(b.times), len(a.times)) })
 	for _, process := range all {
 		overlaps := func(other jvmProcess) bool {

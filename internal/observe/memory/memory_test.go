@@ -128,16 +128,16 @@ func TestSteadyGrowth(t *testing.T) {
 	}
 }
 
-func TestFindJVMError(t *testing.T) {
+func TestParseJVMError(t *testing.T) {
 	for log, want := range map[string]result.OutOfMemory{
 		"Terminating due to java.lang.OutOfMemoryError: Java heap space":                                                    {Cause: ledger.CauseHeap},
 		"java.lang.OutOfMemoryError: Cannot reserve 1048576 bytes of direct buffer memory (allocated: 33554432, limit: 77)": {Cause: ledger.CauseDirect, Limit: 77},
 		"io.netty.util.internal.OutOfDirectMemoryError: failed to allocate 4 byte(s) of direct memory (used: 90, max: 91)":  {Cause: ledger.CauseDirect, Limit: 91},
-		"java.lang.OutOfMemoryError: Direct buffer memory\njava.lang.OutOfMemoryError: Java heap space":                     {Cause: ledger.CauseDirect},
+		"java.lang.OutOfMemoryError: Direct buffer memory":                                                                  {Cause: ledger.CauseDirect},
 		"java -XX:+ExitOnOutOfMemoryError -XX:MaxDirectMemorySize=1g # direct memory":                                       {},
 	} {
 		var got result.OutOfMemory
-		if found := findJVMError(strings.NewReader(log)); found != nil {
+		if found := parseJVMError([]byte(log)); found != nil {
 			got = result.OutOfMemory{Cause: found.Cause, Limit: found.Limit}
 		}
 		if got != want {

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/jvm"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/ledger"
 )
@@ -32,6 +34,8 @@ type watched struct {
 	*observe.Target
 	run *observe.Context
 	jvm bool // it has the Java sampler
+	// logged is the log's to write to, until the components are gone.
+	logged jvmErrors
 
 	asked           time.Time
 	source, runtime string
@@ -52,6 +56,10 @@ func (o *observer) Prepare(ctx context.Context, run *observe.Context) error {
 	for _, target := range run.Targets {
 		w := &watched{Target: target, run: run}
 		o.watched, o.byTarget[target] = append(o.watched, w), w
+		// A built-in client logs the broker's errors, which are not its own.
+		if !jvm.IsPerfrun(target) {
+			target.LogReaders = append(target.LogReaders, w.logged.read)
+		}
 		if w.mayBeJVM() {
 			candidates[w.Spec.Component] = append(candidates[w.Spec.Component], w)
 		}
@@ -111,8 +119,9 @@ func (o *observer) Report(ctx context.Context, outcome observe.Outcome) observe.
 	for _, w := range o.watched {
 		if memory := w.summarize(ctx, outcome); memory != nil {
 			report.Memory[w.Name] = memory
-			if memory.OutOfMemory != nil {
-				report.Causes = append(report.Causes, outOfMemory(result.Component{Name: w.Name, Component: w.Spec.Component, Memory: memory}))
+			for _, oom := range memory.AllOutOfMemory() {
+				report.Causes = append(report.Causes, outOfMemory(result.Component{Name: w.Name, Component: w.Spec.Component, Memory: memory}, oom))
+				report.Events = append(report.Events, result.Event{Name: result.EventOutOfMemory, Component: w.Name, At: oom.At})
 			}
 			if memory.Growth != nil {
 				w.run.Warn(result.Warning{Kind: result.KindMemoryGrowth, Component: w.Name, Message: ledger.DescribeGrowth(w.Name, memory.Growth)})
@@ -122,5 +131,6 @@ func (o *observer) Report(ctx context.Context, outcome observe.Outcome) observe.
 			w.run.Warn(result.Warningf(result.KindMemoryAccounting, w.Name, "the memory ledger of %s is incomplete: %v", w.Name, w.err))
 		}
 	}
+	slices.SortStableFunc(report.Causes, func(a, b result.Problem) int { return a.Since.Compare(b.Since) })
 	return report
 }

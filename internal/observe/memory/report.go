@@ -9,71 +9,89 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/perfrun/perfrun/internal/observe"
-	"github.com/perfrun/perfrun/internal/observe/jvm"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/ledger"
 )
 
 // summarize makes a replica's ledger, or nil if it has no samples and did not run out of memory.
 func (w *watched) summarize(ctx context.Context, outcome observe.Outcome) *result.Ledger {
-	threads := map[string][]string{}
-	var last reading
-	var dumps []string
-	if w.jvm {
-		var err error
-		last, err = w.takeJVMReadings(ctx, outcome.Profiles[w.Name], threads)
-		dumps = w.takeHeapDumps()
-		w.err = errors.Join(w.err, err, os.RemoveAll(w.copied()))
-	}
-	s := summary{window: outcome.Window}
-	if err := result.EachMemorySample(w.run.Dir, w.Name, s.add); !errors.Is(err, fs.ErrNotExist) {
-		w.err = errors.Join(w.err, err)
-	}
-	memory := &result.Ledger{Source: w.source, Runtime: w.runtime, Limit: w.limit, At: s.last.At, Tree: s.tree(threads), Growth: s.growth(), HeapDumps: dumps}
+	memory := &result.Ledger{Limit: w.limit}
 	if w.run.Engine.Info().Isolated {
 		memory.Limit = cmp.Or(memory.Limit, int64(w.Component.Resources.Memory))
 	}
-	if memory.OutOfMemory = w.limitHit(outcome.OOMKilled[w.Name], memory.Limit, last); memory.OutOfMemory == nil && s.peaks == nil {
+	threads, hit := map[string][]string{}, w.limitsHit(outcome.OOMKills[w.Name], memory.Limit)
+	if w.jvm {
+		processes, profiles := jvmProcesses(w.copied()), outcome.Profiles[w.Name]
+		err := errors.Join(w.takeJVMReadings(ctx, serverProcesses(processes), profiles, threads), w.addJVMMoments(ctx, hit, processes, profiles))
+		memory.HeapDumps = w.takeHeapDumps()
+		w.err = errors.Join(w.err, err, os.RemoveAll(w.copied()))
+	}
+	// An OOM that no JVM's reading shows gets the last sample before it.
+	waiting := slices.DeleteFunc(slices.Clone(hit), func(oom *result.OutOfMemory) bool { return oom.Tree != nil })
+	s := summary{window: outcome.Window}
+	err := result.EachMemorySample(w.run.Dir, w.Name, func(sample result.MemorySample) {
+		for ; len(waiting) > 0 && sample.At.After(waiting[0].At); waiting = waiting[1:] {
+			s.showIn(waiting[0], threads)
+		}
+		s.add(sample)
+	})
+	if !errors.Is(err, fs.ErrNotExist) {
+		w.err = errors.Join(w.err, err)
+	}
+	for _, oom := range waiting {
+		s.showIn(oom, threads)
+	}
+	if len(hit) > 0 {
+		memory.OutOfMemory, memory.OutOfMemoryAgain = hit[0], hit[1:]
+	} else if s.peaks == nil {
 		return nil
 	}
+	memory.Source, memory.Runtime, memory.At, memory.Tree, memory.Growth = w.source, w.runtime, s.last.At, s.tree(threads), s.growth()
 	return memory
 }
 
-// takeJVMReadings makes the JVM's readings the replica's samples, and returns the last.
-func (w *watched) takeJVMReadings(ctx context.Context, profiles []result.Profile, threads map[string][]string) (last reading, err error) {
-	processes := serverProcesses(w.copied())
+// takeJVMReadings makes the JVMs' readings the replica's samples.
+func (w *watched) takeJVMReadings(ctx context.Context, processes []jvmProcess, profiles []result.Profile, threads map[string][]string) error {
 	if len(processes) == 0 {
-		return nil, nil
+		return nil
 	}
 	file, err := os.Create(filepath.Join(w.Dir, result.MemoryFile))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	out := bufio.NewWriter(file)
 	for _, process := range processes {
-		pools := newChunks(process.times, threads)
-		for _, profile := range profiles {
-			if profile.Netty != nil && profile.Recording != "" {
-				err = errors.Join(err, pools.read(ctx, filepath.Join(w.run.Dir, profile.Recording)))
-			}
-		}
-		index := 0
-		err = errors.Join(err, process.each(func(r reading) {
-			runtime := r.accounts()
-			pools.subdivide(index, runtime)
-			index++
-			usage, ok := r.usage()
-			if w.source = usage.MemorySource; !ok {
-				usage.Memory, w.source = ledger.Totals(runtime)[""], "the JVM's own accounts"
-			}
-			last = r
-			_ = json.NewEncoder(out).Encode(result.MemorySample{At: r.at().Add(-w.Offset), Bytes: reconcile(usage, runtime)}) // Flush reports it
+		err = errors.Join(err, w.eachJVMSample(ctx, process, profiles, threads, func(sample result.MemorySample, source string) {
+			w.source = source
+			_ = json.NewEncoder(out).Encode(sample) // Flush reports it
 		}))
 	}
 	w.runtime = "jvm"
-	return last, errors.Join(err, out.Flush(), file.Close())
+	return errors.Join(err, out.Flush(), file.Close())
+}
+
+// eachJVMSample makes a sample of each of a JVM's readings, and says where its total is from.
+func (w *watched) eachJVMSample(ctx context.Context, process jvmProcess, profiles []result.Profile, threads map[string][]string, visit func(sample result.MemorySample, source string)) (err error) {
+	pools := newChunks(process.times, threads)
+	for _, profile := range profiles {
+		if profile.Netty != nil && profile.Recording != "" {
+			err = errors.Join(err, pools.read(ctx, filepath.Join(w.run.Dir, profile.Recording)))
+		}
+	}
+	index := 0
+	return errors.Join(err, process.each(func(r reading) {
+		runtime := r.accounts()
+		pools.subdivide(index, runtime)
+		index++
+		usage, ok := r.usage()
+		if !ok {
+			usage.Memory, usage.MemorySource = ledger.Totals(runtime)[""], "the JVM's own accounts"
+		}
+		visit(result.MemorySample{At: r.at().Add(-w.Offset), Bytes: reconcile(usage, runtime)}, usage.MemorySource)
+	}))
 }
 
 func (w *watched) takeHeapDumps() (kept []string) {
@@ -88,25 +106,4 @@ func (w *watched) takeHeapDumps() (kept []string) {
 		}
 	}
 	return kept
-}
-
-// limitHit finds the limit that the replica hit. A JVM may have gone on running after it.
-func (w *watched) limitHit(killed bool, limit int64, last reading) *result.OutOfMemory {
-	if killed {
-		return &result.OutOfMemory{Cause: ledger.CauseKernel, Limit: limit}
-	}
-	// A built-in client logs the broker's errors, which are not its own.
-	if jvm.IsPerfrun(w.Target) {
-		return nil
-	}
-	log, err := os.Open(filepath.Join(w.Dir, result.LogFile))
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = log.Close() }()
-	found := findJVMError(log)
-	if found != nil && found.Cause != ledger.CauseDirect {
-		found.Limit = last[found.Cause+".max"]
-	}
-	return found
 }

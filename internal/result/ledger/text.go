@@ -41,8 +41,9 @@ func RunLines(r *result.Result) (lines []string) {
 			lines = append(lines, "")
 		}
 		lines = append(lines, c.Name)
-		if c.Memory.OutOfMemory != nil {
-			lines = append(lines, "Out of memory: "+DescribeOutOfMemory(c, c.Memory.OutOfMemory))
+		for _, oom := range c.Memory.AllOutOfMemory() {
+			lines = append(lines, "Out of memory: "+DescribeOutOfMemory(c, oom))
+			lines = append(lines, OutOfMemoryLines(c.Memory, oom)...)
 		}
 		if c.Memory.Growth != nil {
 			lines = append(lines, "Steady growth: "+DescribeGrowth(c.Name, c.Memory.Growth))
@@ -51,6 +52,9 @@ func RunLines(r *result.Result) (lines []string) {
 			lines = append(lines, "Heap dump: "+dump)
 		}
 		if !c.Memory.At.IsZero() {
+			if c.Memory.OutOfMemory != nil {
+				lines = append(lines, "At the last sample:")
+			}
 			lines = append(lines, Lines(c.Memory)...)
 		}
 	}
@@ -58,9 +62,34 @@ func RunLines(r *result.Result) (lines []string) {
 }
 
 // Lines draws the whole tree, with the limit.
-func Lines(ledger *result.Ledger) []string {
+func Lines(ledger *result.Ledger) []string { return drawTree(ledger, ledger.Tree, "last") }
+
+// OutOfMemoryLines gives the time, the error and the tree of one of a ledger's OOMs.
+func OutOfMemoryLines(ledger *result.Ledger, oom *result.OutOfMemory) (lines []string) {
+	if oom.At.IsZero() {
+		return nil
+	}
+	when := "At " + oom.At.UTC().Format("15:04:05.000 UTC")
+	if oom.Repeats > 0 {
+		when += fmt.Sprintf(", and in %s more of its log's lines", metric.Integer(int64(oom.Repeats)))
+	}
+	if lines = []string{when}; oom.Error != "" {
+		lines = []string{when + ":", oom.Error}
+	}
+	if oom.Tree == nil {
+		return append(lines, "Its memory had not been sampled by then.")
+	}
+	side := "earlier"
+	if oom.SampledAt.After(oom.At) {
+		side = "later"
+	}
+	lines = append(lines, fmt.Sprintf("Its memory, sampled %s %s:", metric.Seconds.Format(oom.At.Sub(oom.SampledAt).Abs().Seconds()), side))
+	return append(lines, drawTree(ledger, *oom.Tree, "then")...)
+}
+
+func drawTree(ledger *result.Ledger, tree result.Account, heading string) []string {
 	size := func(bytes int64) string { return metric.Bytes.Format(float64(bytes)) }
-	lines := []string{fmt.Sprintf("%10s %10s", "last", "peak")}
+	lines := []string{fmt.Sprintf("%10s %10s", heading, "peak")}
 	var draw func(account result.Account, depth int)
 	draw = func(account result.Account, depth int) {
 		line := fmt.Sprintf("%10s %10s  %s%s", size(account.Bytes), size(account.Peak), strings.Repeat("  ", depth), account.Name)
@@ -77,7 +106,7 @@ func Lines(ledger *result.Ledger) []string {
 			draw(child, depth+1)
 		}
 	}
-	draw(ledger.Tree, 0)
+	draw(tree, 0)
 	return lines
 }
 

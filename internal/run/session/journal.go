@@ -70,6 +70,9 @@ func (j *journal) crashed(failure *cluster.Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	problem := result.Problem{Kind: failure.Kind, Message: failure.Message, Component: failure.Member.Name}
+	if problem.Kind == result.KindOutOfMemory {
+		problem.Since = j.now()
+	}
 	if !slices.ContainsFunc(j.result.Problems[:j.crashes], func(p result.Problem) bool { return p.Component == problem.Component }) {
 		j.result.Problems = slices.Insert(j.result.Problems, j.crashes, problem)
 		j.crashes++
