@@ -2,5 +2,5 @@
 
 package load
 
-// newAlarm uses the runtime's timers, which kqueue makes exact enough.
+// newAlarm uses the runtime's timers, which kqueue takes to the nanosecond.
 func newAlarm() alarm { return runtimeAlarm{} }

@@ -45,17 +45,15 @@ func BenchmarkNullDriver(b *testing.B) {
 	r.want(result.Counts{Received: int64(b.N)})
 }
 
-// BenchmarkScheduleLag compares the pacer's timer with the runtime's at 50,000 messages a second.
+// BenchmarkScheduleLag shows the pacer alone, with one wake-up for each message and in batches.
 func BenchmarkScheduleLag(b *testing.B) {
-	for _, timer := range []string{"pacer", "runtime"} {
-		b.Run(timer, func(b *testing.B) {
+	for _, rate := range []float64{100, 1000, 5000, 20_000, 50_000} {
+		b.Run(fmt.Sprint(rate), func(b *testing.B) {
 			r := newRig(b, benchConfig(), nullDriver(benchConfig()))
-			if timer == "pacer" {
-				r.gateways[0].newAlarm = newAlarm
-			}
+			r.gateways[0].newAlarm, r.gateways[0].spins = newAlarm, true
 			start := cpuTime()
 			for b.Loop() {
-				r.mustSend(Stage{Rate: 50_000, Duration: 5 * time.Second})
+				r.mustSend(Stage{Rate: rate, Duration: 3 * time.Second})
 			}
 			b.ReportMetric(100*float64(cpuTime()-start)/float64(b.Elapsed()), "%core")
 			r.poll()

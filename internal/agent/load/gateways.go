@@ -39,6 +39,8 @@ type Gateways struct {
 	splits      bool
 	sendTimeout time.Duration
 	newAlarm    func() alarm
+	spins       bool // false on simulated time, which stands still meanwhile
+	lead        atomic.Int64
 
 	gateways []*gateway
 	tallies  []*tally
@@ -73,7 +75,7 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 		return nil, err
 	}
 	g := &Gateways{
-		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm, spans: map[int64]*measure.Span{},
+		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm, spins: clock.Frozen == nil, spans: map[int64]*measure.Span{},
 		payloads: message.NewPayloads(config.Workload), budget: budget.New(config.Budget),
 		splits: config.Workload.Oversize == "split", sendTimeout: cmp.Or(config.Workload.SendTimeout.Std(), 30*time.Second),
 	}

@@ -50,7 +50,7 @@ func newRig(t testing.TB, c Config, d driver.Driver) *rig {
 	r := &rig{t: t, clock: clock.New(), times: map[string]*latency.Histogram{measure.Lag: latency.New(), measure.Publish: latency.New(), measure.EndToEnd: latency.New()}}
 	for c.Shard = range c.Shards {
 		applications, gateways := must(NewApplications(t.Context(), c, d, r.clock)), must(NewGateways(t.Context(), c, d, r.clock))
-		gateways.newAlarm = func() alarm { return runtimeAlarm{} }
+		gateways.newAlarm, gateways.spins = func() alarm { return runtimeAlarm{} }, false
 		r.applications, r.gateways = append(r.applications, applications), append(r.gateways, gateways)
 		t.Cleanup(func() { _, _ = gateways.Close(), applications.Close() })
 	}

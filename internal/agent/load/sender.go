@@ -40,17 +40,16 @@ type sender struct {
 	yielded   int64
 
 	// The tally's lock guards these.
-	sent                int64
+	sent, heldBack      int64
 	firstSend, lastSend int64
 	late                lateness
 }
 
 func (s *sender) send() {
-	stop := s.run.sending.Done()
 	select {
 	case s.turn <- struct{}{}: // a cancelled stage's sender may still be inside the driver
 		defer func() { <-s.turn }()
-	case <-stop:
+	case <-s.run.sending.Done():
 		return
 	}
 	defer s.flush()
@@ -67,16 +66,21 @@ func (s *sender) send() {
 		due := s.run.share(s.id, s.run.due(now)) - s.sent
 		if due <= 0 {
 			s.flush()
-			select {
-			case <-s.wake:
-			case <-stop:
-			}
+			s.caughtUp()
+			s.run.pacer.await(s.run.number(s.id, s.sent), s.wake)
 			s.yielded = s.agent.clock.Now()
 			continue
 		}
 		if s.admit(min(due, s.burst), &now) {
 			s.transmit(now)
 		}
+	}
+}
+
+// caughtUp ends the broker's part in the gateway's lateness, if the next message is still to come.
+func (s *sender) caughtUp() {
+	if s.late.excused > 0 && s.agent.clock.Now() < s.run.intended(s.run.number(s.id, s.sent)) {
+		s.late.excused = 0
 	}
 }
 
@@ -249,6 +253,9 @@ func (s *sender) settle(handed int, start, end int64) (failing bool) {
 			lag.Record(start - s.batch[i].intended)
 		}
 		s.late.observe(start, time.Duration(start-s.batch[0].intended))
+		if s.late.excused > 0 {
+			s.heldBack += int64(handed)
+		}
 	}
 	s.burst = min(2*s.burst, maxBurst)
 	if took := time.Duration(end - start); took > slowBurst {

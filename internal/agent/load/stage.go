@@ -13,14 +13,8 @@ import (
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
-const (
-	// tick is the least time between the pacer's wake-ups, which bounds its CPU at any rate.
-	tick = 500 * time.Microsecond
-	// nap is the most, so that it notices a stage ending early.
-	nap = 20 * time.Millisecond
-	// cancelGrace is how long a cancelled stage waits for gateways to leave their drivers.
-	cancelGrace = 100 * time.Millisecond
-)
+// cancelGrace is how long a cancelled stage waits for gateways to leave their drivers.
+const cancelGrace = 100 * time.Millisecond
 
 var (
 	errNoOutcome = errors.New("the driver gave no outcome within workload.sendTimeout")
@@ -35,6 +29,7 @@ type stageRun struct {
 	stopped atomic.Bool     // follows sending, and is cheap enough to read for each message
 	fail    context.CancelCauseFunc
 	senders []*sender
+	pacer   *pacer
 }
 
 // Send runs one stage, and returns when each of its sends has an outcome. With
@@ -53,6 +48,7 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, e
 	}
 	defer g.stage.Store(nil)
 
+	run.pacer = g.newPacer(run)
 	before, _ := g.totals()
 	var senders sync.WaitGroup
 	for _, gw := range g.gateways {
@@ -63,7 +59,7 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, e
 	}
 	sent, paced := make(chan struct{}), make(chan struct{})
 	go func() { senders.Wait(); close(sent) }()
-	go func() { g.pace(run); close(paced) }()
+	go func() { run.pacer.pace(); close(paced) }()
 
 	g.watch(run, sent)
 	stop()
@@ -71,37 +67,6 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, e
 	g.awaitOutcomes(ctx, sent)
 	<-paced
 	return g.report(run, before), context.Cause(ctx)
-}
-
-// pace wakes each gateway when its messages come due. One timer serves them
-// all, but each sends on its own goroutine, so that a stalled one delays no other.
-func (g *Gateways) pace(run *stageRun) {
-	alarm := g.newAlarm()
-	defer alarm.close()
-	var woken int64 // messages of all shards whose gateways have been told
-	shard, shards := int64(g.config.Shard), int64(g.config.shards())
-	for len(run.senders) > 0 && woken < run.total && run.sending.Err() == nil {
-		now := g.clock.Now()
-		due := run.due(now)
-		if due-woken >= run.gateways {
-			for _, s := range run.senders {
-				signal(s.wake)
-			}
-			woken = due
-		}
-		// This also steps over other shards' messages, to find the next of its own.
-		for ; woken < run.total; woken++ {
-			if id := woken % run.gateways; id%shards == shard {
-				if woken >= due {
-					break
-				}
-				signal(run.senders[id/shards].wake)
-			}
-		}
-		if woken < run.total {
-			alarm.sleep(min(max(time.Duration(run.intended(woken)-now), tick), nap))
-		}
-	}
 }
 
 func signal(wake chan struct{}) {
@@ -179,6 +144,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 	report := measure.SendReport{
 		Sent: after.Sent - before.Sent, Acknowledged: after.Acknowledged - before.Acknowledged,
 		AcknowledgedBytes: after.AcknowledgedBytes - before.AcknowledgedBytes, Unacknowledged: g.takeUnacknowledged(),
+		Pacer: run.pacer.alarm.name(), BatchInterval: run.pacer.batchInterval,
 	}
 	if report.Acknowledged > 0 {
 		report.LastAck = lastAck
@@ -194,6 +160,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 		if !run.open() {
 			report.Unsent += max(run.share(s.id, due)-s.sent, 0)
 		}
+		report.HeldBack += s.heldBack
 		report.Blocked += s.late.blocked / time.Duration(len(run.senders))
 		report.Behind += s.late.behind / time.Duration(len(run.senders))
 		s.tally.Unlock()

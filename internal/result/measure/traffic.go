@@ -74,6 +74,11 @@ type SendReport struct {
 	// was late with nothing to wait for: the generator's own fault. Both are
 	// means over the agent's gateways, so they compare with the stage's length.
 	Blocked, Behind time.Duration
+	// HeldBack counts the messages that went late because of such waiting.
+	HeldBack int64
+	// Pacer names the timer, and BatchInterval is the time between its wake-ups if the rate was too high for one each.
+	Pacer         string
+	BatchInterval time.Duration
 }
 
 // DrainReport is one application's account of a stage.
@@ -106,6 +111,8 @@ func (r SendReport) Merge(other SendReport) SendReport {
 	r.Acknowledged += other.Acknowledged
 	r.AcknowledgedBytes += other.AcknowledgedBytes
 	r.Unsent += other.Unsent
+	r.HeldBack += other.HeldBack
+	r.Pacer, r.BatchInterval = cmp.Or(r.Pacer, other.Pacer), max(r.BatchInterval, other.BatchInterval)
 	r.LatestAcknowledged = max(r.LatestAcknowledged, other.LatestAcknowledged)
 	r.Unacknowledged = slices.Concat(r.Unacknowledged, other.Unacknowledged)
 	slices.SortFunc(r.Unacknowledged, func(a, b Span) int { return cmp.Compare(a.To, b.To) })
