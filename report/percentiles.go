@@ -60,7 +60,24 @@ func percentilesSection(r *run) page.Section {
 	}
 	section.Add(table)
 	section.Add(notes...)
+	section.Add(pacerFacts(r))
 	return section
+}
+
+// pacerFacts says how much of the latency is perfrun's own.
+func pacerFacts(r *run) page.Facts {
+	if r.Pacer == nil {
+		return nil
+	}
+	var own string
+	if share, found := r.Metrics["lag.share"]; found {
+		own = fmt.Sprintf("%s of the median (%s)", metric.Ratio.Format(share), metric.Seconds.Format(share*r.Metrics["latency.p50"]))
+	}
+	pacing := "each message at its own time"
+	if r.Pacer.BatchInterval > 0 {
+		pacing = "a batch every " + metric.Seconds.Format(r.Pacer.BatchInterval) + ", as the rate is too high to wake for each message"
+	}
+	return facts("perfrun's own lag", own, "Pacing", pacing, "Timer", r.Pacer.Timer)
 }
 
 // suspect shows a count that should be zero.

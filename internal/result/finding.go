@@ -40,6 +40,7 @@ const (
 	KindRateNotReached  Kind = "rateNotReached"
 	KindUnsent          Kind = "unsent"
 	KindGeneratorLate   Kind = "generatorLate"
+	KindOwnLatency      Kind = "ownLatency"
 	KindCPUBound        Kind = "cpuBound"
 	KindThrottled       Kind = "throttled"
 	KindHostBusy        Kind = "hostBusy"

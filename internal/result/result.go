@@ -49,6 +49,7 @@ type Result struct {
 	Series            []Series       `json:"series,omitempty"`
 	Events            []Event        `json:"events,omitempty"`
 
+	Pacer      *Pacer      `json:"pacer,omitempty"`
 	Window     *Window     `json:"window,omitempty"`
 	Phases     []Phase     `json:"phases,omitempty"`
 	Faults     []Fault     `json:"faults,omitempty"`
@@ -88,6 +89,13 @@ type Threshold struct {
 	Metric string   `json:"metric"`
 	Value  *float64 `json:"value"` // null without data
 	Passed bool     `json:"passed"`
+}
+
+// Pacer is what timed the measured sends.
+type Pacer struct {
+	Timer string `json:"timer"` // timerfd on Linux, and otherwise runtime
+	// BatchInterval is the time between wake-ups, if the rate was too high to wake for each message.
+	BatchInterval float64 `json:"batchInterval,omitempty"`
 }
 
 // Window runs from the first measured send to the last measured receipt, on the run's clock.

@@ -86,7 +86,7 @@ func (p *kafkaPeer) awaitBroker(ctx context.Context) error {
 	defer cancel()
 	var log []byte
 	for ctx.Err() == nil && contest.Run("docker", "top", p.container) == nil {
-		log, _ = command(ctx, "docker", "logs", p.container).CombinedOutput()
+		log, _ = contest.Command(ctx, "docker", "logs", p.container).CombinedOutput()
 		if strings.Contains(string(log), "Kafka Server started") {
 			return nil
 		}

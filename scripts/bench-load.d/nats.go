@@ -4,17 +4,14 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/wait"
 	"github.com/perfrun/perfrun/scripts/internal/contest"
 )
@@ -27,18 +24,9 @@ const (
 // natsPeer is perfrun's built-in server on loopback, and nats bench.
 type natsPeer struct {
 	bench
-	tool, url string
-	startUp   float64 // the tool's CPU seconds for a single message
-	js        jetstream.JetStream
-	stop      func()
-}
-
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	*contest.NATS
+	tool    string
+	startUp float64 // the tool's CPU seconds for a single message
 }
 
 func startNATS(ctx context.Context, b bench) (peer, error) {
@@ -48,53 +36,27 @@ func startNATS(ctx context.Context, b bench) (peer, error) {
 			return nil, err
 		}
 	}
-	port, err := freePort()
-	if err != nil {
+	var err error
+	if p.NATS, err = contest.StartNATS(ctx, b.path("perfrun"), b.scratch); err != nil {
 		return nil, err
 	}
-	p.url = "nats://127.0.0.1:" + port
-	life, end := context.WithCancel(context.Background())
-	server := command(life, b.path("perfrun"), "nats-server", "--addr", "127.0.0.1", "--port", port, "--jetstream", "--store_dir", b.scratch)
-	p.stop = func() { end(); _ = server.Wait() }
-	if err = server.Start(); err == nil {
-		err = p.connect(ctx)
-	}
-	if err != nil {
+	if p.startUp, err = p.create(ctx); err != nil {
 		p.close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *natsPeer) connect(ctx context.Context) error {
-	err := driver.Retry(ctx, time.Minute, func(context.Context) error {
-		conn, err := nats.Connect(p.url)
-		if err == nil {
-			p.js, err = jetstream.New(conn)
-		}
-		return err
-	})
-	if err == nil {
-		p.startUp, err = p.create(ctx)
-	}
-	return err
-}
-
-func (p *natsPeer) close() {
-	if p.js != nil {
-		p.js.Conn().Close()
-	}
-	p.stop()
-}
+func (p *natsPeer) close() { p.Stop() }
 
 func (p *natsPeer) enter() []string { return nil }
 
 func (p *natsPeer) workload() []string {
-	return []string{"driver=nats", "url=" + p.url, "nats.storage=memory", "nats.prefetch=" + strconv.Itoa(p.window)}
+	return []string{"driver=nats", "url=" + p.URL, "nats.storage=memory", "nats.prefetch=" + strconv.Itoa(p.window)}
 }
 
 func (p *natsPeer) args(messages int, action ...string) []string {
-	return slices.Concat([]string{p.tool, "--no-context", "--server", p.url, "--timeout", "1m", "bench", "js"}, action,
+	return slices.Concat([]string{p.tool, "--no-context", "--server", p.URL, "--timeout", "1m", "bench", "js"}, action,
 		[]string{"--no-progress", "--msgs", strconv.Itoa(messages), "--size", strconv.Itoa(p.size), "--batch", strconv.Itoa(p.window)})
 }
 
@@ -131,7 +93,7 @@ func (p *natsPeer) deliver(ctx context.Context, atOnce bool) (cost, error) {
 		return cost{}, err
 	}
 	// What the stream holds would weigh on the server during the next run.
-	defer func() { _ = p.js.DeleteStream(ctx, natsStream) }()
+	defer func() { _ = p.JetStream.DeleteStream(ctx, natsStream) }()
 
 	var published, consumed cost
 	tools := sides{
@@ -163,7 +125,7 @@ func (p *natsPeer) emptyStream(ctx context.Context) (jetstream.Stream, error) {
 	if _, err := p.create(ctx); err != nil {
 		return nil, err
 	}
-	stream, err := p.js.Stream(ctx, natsStream)
+	stream, err := p.JetStream.Stream(ctx, natsStream)
 	if err != nil {
 		return nil, err
 	}

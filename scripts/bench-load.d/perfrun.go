@@ -4,25 +4,16 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/scripts/internal/contest"
 )
-
-// command is interrupted, not killed, when its time is up, so that it can clean up.
-func command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.WaitDelay = 20 * time.Second
-	return cmd
-}
 
 // spend runs a command, and returns the CPU seconds of it and its children.
 func spend(ctx context.Context, args ...string) (float64, error) {
-	cmd := command(ctx, args...)
+	cmd := contest.Command(ctx, args...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("%v: %w\n%s", args, err, out)
 	}

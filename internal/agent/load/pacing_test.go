@@ -57,6 +57,33 @@ func TestPacesEvenlyOverAnyNumberOfShards(t *testing.T) {
 	}
 }
 
+func TestBatchesOnlyAboveTwentyThousandASecond(t *testing.T) {
+	for rate, want := range map[float64]time.Duration{20_000: 0, 50_000: 125 * time.Microsecond, 1e6: 500 * time.Microsecond} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, testConfig(), nullDriver(testConfig()))
+			report := r.mustSend(Stage{Rate: rate, Messages: 2000})
+			r.poll()
+			if lag := r.times[measure.Lag].Max(); report.BatchInterval != want || lag > want.Seconds() || lag < want.Seconds()/2 {
+				t.Errorf("at %v: batches every %v, lag up to %v s", rate, report.BatchInterval, lag)
+			}
+		})
+	}
+}
+
+func TestWakingEarlyNeverSendsEarlyOrLeavesAMessageBehind(t *testing.T) {
+	c := testConfig()
+	c.Workload.Gateways = 2
+	r := newRig(t, c, nullDriver(c))
+	g := r.gateways[0]
+	g.newAlarm, g.spins = newAlarm, true
+	g.lead.Store(int64(time.Second))
+	report := r.mustSend(Stage{Rate: 10_000, Messages: 1000})
+	r.poll()
+	if lag := r.times[measure.Lag]; report.Sent != 1000 || lag.Negative() != 0 || g.lead.Load() > int64(maxLead) {
+		t.Errorf("sent %d, %d of them early, with a lead of %d ns", report.Sent, lag.Negative(), g.lead.Load())
+	}
+}
+
 func TestAStalledGatewayShowsInFullAndDelaysNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := testConfig()
@@ -76,7 +103,7 @@ func TestAStalledGatewayShowsInFullAndDelaysNoOther(t *testing.T) {
 		if h.Max() != 2 || h.Percentile(89.9) != 0 || h.Percentile(95) < 0.99 || h.Percentile(95) > 1.01 {
 			t.Errorf("p89.9 %v, p95 %v, max %v", h.Percentile(89.9), h.Percentile(95), h.Max())
 		}
-		if report.Sent != 10000 || report.Blocked != time.Second || report.Behind != 0 {
+		if report.Sent != 10000 || report.Blocked != time.Second || report.Behind != 0 || report.HeldBack < 1000 || report.HeldBack > 1001 {
 			t.Errorf("report %+v", report)
 		}
 	})
@@ -106,7 +133,7 @@ func TestAStarvedGeneratorBlamesItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, testConfig(), nullDriver(testConfig()))
 		r.gateways[0].newAlarm = func() alarm { return lateAlarm{} }
-		if report := r.mustSend(Stage{Rate: 1000, Duration: 10 * time.Second}); report.Behind < 9*time.Second || report.Blocked != 0 {
+		if report := r.mustSend(Stage{Rate: 1000, Duration: 10 * time.Second}); report.Behind < 9*time.Second || report.Blocked != 0 || report.HeldBack != 0 {
 			t.Errorf("report %+v", report)
 		}
 	})

@@ -144,7 +144,9 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 	report := measure.SendReport{
 		Sent: after.Sent - before.Sent, Acknowledged: after.Acknowledged - before.Acknowledged,
 		AcknowledgedBytes: after.AcknowledgedBytes - before.AcknowledgedBytes, Unacknowledged: g.takeUnacknowledged(),
-		Pacer: run.pacer.alarm.name(), BatchInterval: run.pacer.batchInterval,
+	}
+	if run.paced() {
+		report.Pacer, report.BatchInterval = run.pacer.alarm.name(), run.pacer.batchInterval
 	}
 	if report.Acknowledged > 0 {
 		report.LastAck = lastAck

@@ -70,6 +70,7 @@ func settingsOf(r *result.Result) settings {
 	s.set("engine", r.Engine)
 	s.set("imageVariant", r.Variant)
 	s.set("perfrunVersion", r.Version)
+	s.setAll("pacer", r.Pacer)
 	s.setAll("host", r.Host)
 	s.setAll("labels", r.Labels)
 

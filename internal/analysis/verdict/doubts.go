@@ -19,6 +19,7 @@ const (
 	rateReached   = 0.95 // of the rate asked for
 	cpuBound      = 0.90 // of the cores available
 	oftenHeldBack = 0.05 // of the periods throttled, the time behind schedule, or the CPU stolen
+	ownLatency    = 0.20 // of the median latency
 	clockError    = 0.10 // of the median latency
 )
 
@@ -29,7 +30,7 @@ func doubt(kind result.Kind, value float64, format string, args ...any) result.W
 
 // Doubts lists the reasons to trust a measurement's figures less.
 func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
-	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.throttlingDoubts(), m.timingDoubts())
+	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.ownLatencyDoubts(), m.throttlingDoubts(), m.timingDoubts())
 }
 
 // Strain lists the signs that the generator or the host, and not the broker, set a measurement's limit.
@@ -63,6 +64,20 @@ func (m *Measurement) lateDoubts() []result.Warning {
 	late := min(m.Sends.Behind.Seconds()/sending, 1)
 	return []result.Warning{doubt(result.KindGeneratorLate, late, "the generator fell behind its schedule by itself for %s of the time%s, which latency includes: give the gateways more CPU or replicas",
 		metric.Ratio.Format(late), size)}
+}
+
+func (m *Measurement) ownLatencyDoubts() []result.Warning {
+	lag, latency := m.ownLag()
+	if lag <= ownLatency*latency {
+		return nil
+	}
+	advice := "give the gateways a core that nothing else uses"
+	if m.Sends.BatchInterval > 0 {
+		advice = "at this rate it sends a batch every " + metric.Seconds.Format(m.Sends.BatchInterval.Seconds()) + "; raise components.gateways.replicas"
+	}
+	share := min(lag/latency, 1)
+	return []result.Warning{doubt(result.KindOwnLatency, share, "%s of the median latency is perfrun's own lag of %s, so a change in the broker looks smaller than it is: %s",
+		metric.Ratio.Format(share), metric.Seconds.Format(lag), advice)}
 }
 
 // agentUse is one agent's use of the CPU, and the cores that it could have used. Without data, it used none of many.

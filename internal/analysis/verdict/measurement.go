@@ -81,8 +81,29 @@ func (m *Measurement) Metrics() map[string]float64 {
 		}
 		metrics[kind+".mean"], metrics[kind+".max"] = histogram.Mean(), histogram.Max()
 	}
+	if lag, latency := m.ownLag(); latency > 0 {
+		metrics["lag.share"] = min(lag/latency, 1)
+	}
 	m.addCPU(metrics)
 	return metrics
+}
+
+// ownLag gives the median lag that is perfrun's own, and the median latency; zeros without data.
+// The messages that the broker held back are taken to be the latest.
+func (m *Measurement) ownLag() (lag, latency float64) {
+	lags, latencies := m.Timings[measure.Lag], m.Timings[measure.EndToEnd]
+	if lags == nil || latencies == nil || lags.Count() <= m.Sends.HeldBack || latencies.Count() == 0 {
+		return 0, 0
+	}
+	return lags.Percentile(50 * (1 - float64(m.Sends.HeldBack)/float64(lags.Count()))), latencies.Percentile(50)
+}
+
+// Pacer is nil unless the messages had a schedule.
+func (m *Measurement) Pacer() *result.Pacer {
+	if m.Sends.Pacer == "" {
+		return nil
+	}
+	return &result.Pacer{Timer: m.Sends.Pacer, BatchInterval: m.Sends.BatchInterval.Seconds()}
 }
 
 // span runs from the first send to the last receipt or, if that is later, to the planned end.

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,7 @@ func TestEachDoubtFiresOnItsCause(t *testing.T) {
 		"hypervisor took 10%": func(m *Measurement) {
 			m.After.Machines["gateways"] = measure.Machine{CPUs: 2, Stolen: 200, Total: 3000}
 		},
+		"25% of the median latency":   func(m *Measurement) { lagBy(m, 250*time.Microsecond) },
 		"1 latency values were neg":   func(m *Measurement) { m.Timings[measure.EndToEnd].(*latency.Histogram).Record(-second) },
 		"1 latency values were above": func(m *Measurement) { m.Timings[measure.EndToEnd].(*latency.Histogram).Record(1 << 62) },
 	} {
@@ -84,6 +86,29 @@ func TestEachDoubtFiresOnItsCause(t *testing.T) {
 		plant(m)
 		if doubts := m.Doubts(s); len(doubts) != 1 || !strings.Contains(doubts[0].Message, want) {
 			t.Errorf("doubts = %v, want one with %v", doubts, want)
+		}
+	}
+}
+
+func lagBy(m *Measurement, lags ...time.Duration) {
+	histogram := latency.New()
+	for _, lag := range lags {
+		histogram.Record(int64(lag))
+	}
+	m.Timings[measure.Lag] = histogram
+}
+
+func TestLagThatTheBrokerCausedIsNotPerfrunsOwn(t *testing.T) {
+	m := healthy()
+	if _, found := m.Metrics()["lag.share"]; found {
+		t.Error("a share without a schedule")
+	}
+	lagBy(m, 10*time.Microsecond, time.Second, time.Second)
+	for heldBack, want := range map[int64]float64{0: 1, 2: 0.01, 3: 0} {
+		m.Sends.HeldBack = heldBack
+		share, found := m.Metrics()["lag.share"]
+		if math.Abs(share-want) > 1e-9 || found != (want > 0) || (len(m.ownLatencyDoubts()) > 0) != (want == 1) {
+			t.Errorf("with %d held back: share %v, doubts %v", heldBack, share, m.ownLatencyDoubts())
 		}
 	}
 }

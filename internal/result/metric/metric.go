@@ -44,6 +44,7 @@ var All = func() []Definition {
 	all = append(all, timing("publish", "from the intended send time to the acknowledgement")...)
 	all = append(all, timing("lag", "from the intended send time to the actual one")...)
 	return append(all, []Definition{
+		{"lag.share", Ratio, false, "perfrun's own part of latency.p50: the median lag of the messages that the broker did not hold back"},
 		{"backlog.max", Count, false, "Most messages acknowledged but not yet received by the slowest application, sampled each second"},
 		{"delivery.duplicates", Count, false, "Further deliveries of the same message"},
 		{"delivery.outOfOrder", Count, false, "First deliveries after a higher sequence of the same device"},

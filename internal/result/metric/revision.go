@@ -18,6 +18,7 @@ type revision struct {
 var revisions = []revision{
 	{[]string{"throughput.delivered", "throughput.published", "throughput.bytes"}, "throughput is taken over at least the planned length"},
 	{[]string{"delivery.longestGap"}, "a gap also counts from the window's start and up to its end"},
+	{[]string{"latency.*", "publish.*", "lag.*", "cpu.*", "alloc.*", "throughput.capacity"}, "each message is sent at its own time, not in a batch every 0.5 ms"},
 }
 
 // Edition rises whenever any metric's meaning changes.

@@ -104,7 +104,7 @@ func (t *traffic) count(ctx context.Context) {
 	r.Timings = t.monitor.Curves(t.window.stageIDs())
 	r.Window = &result.Window{From: t.window.began, To: t.journal.now(), Messages: sends.Acknowledged - t.window.before.Sends.Acknowledged}
 	if t.complete && t.window.drained {
-		r.Window = t.window.Window()
+		r.Window, r.Pacer = t.window.Window(), t.window.Pacer()
 	}
 }
 

@@ -2,12 +2,23 @@
 package contest
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 )
+
+// Command is interrupted, not killed, when its time is up, so that it can clean up.
+func Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 20 * time.Second
+	return cmd
+}
 
 // Run runs a command, and shows its output only if it fails.
 func Run(args ...string) error {
