@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -46,6 +47,20 @@ type peer interface {
 	// deliver has the tools publish and consume all the messages.
 	deliver(ctx context.Context, atOnce bool) (cost, error)
 	close()
+}
+
+// A variant is one way to run perfrun against a peer, with settings beyond the peer's workload.
+type variant struct {
+	name     string
+	settings []string
+}
+
+// variants returns the ways that perfrun is run. Each takes turns with the same tools, and is judged by itself.
+func variants(p peer) []variant {
+	if several, ok := p.(interface{ variants() []variant }); ok {
+		return several.variants()
+	}
+	return []variant{{}}
 }
 
 var peers = []struct {
@@ -126,9 +141,12 @@ type way struct {
 
 func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts *contest.Verdicts) error {
 	ways := []way{
-		{"perfrun", func(ctx context.Context) (cost, error) { return b.perfrun(ctx, name, p) }},
 		{tools + ", in turn", func(ctx context.Context) (cost, error) { return p.deliver(ctx, false) }},
 		{tools + ", at once", func(ctx context.Context) (cost, error) { return p.deliver(ctx, true) }},
+	}
+	ours, first := variants(p), len(ways)
+	for _, v := range ours {
+		ways = append(ways, way{strings.TrimSpace("perfrun " + v.name), func(ctx context.Context) (cost, error) { return b.perfrun(ctx, name, p, v) }})
 	}
 	rate := func(c cost) float64 { return float64(b.messages) / c.wall }
 	micros := func(seconds float64) float64 { return seconds / float64(b.messages) * 1e6 }
@@ -159,11 +177,14 @@ func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts
 		rates[i], cpus[i] = median, medianCPU
 		fmt.Printf("%-28s %-32s %.2f (%.2f to %.2f)\n", w.name, fmt.Sprintf("%.0f (%.0f to %.0f)", median, slowest, fastest), medianCPU, least, most)
 	}
-	fmt.Printf("%-28s %-32s %.2f\n", "perfrun's whole command", "", contest.Median(runs[0], func(c cost) float64 { return micros(c.wholeCPU) }))
+	for i, v := range ours {
+		label := strings.TrimSpace(name + " " + v.name)
+		fmt.Printf("%-28s %-32s %.2f\n", label+", whole command", "", contest.Median(runs[first+i], func(c cost) float64 { return micros(c.wholeCPU) }))
 
-	// For each measure the peer is given the better of its two ways.
-	faster, cheaper := rates[0]/max(rates[1], rates[2]), cpus[0]/min(cpus[1], cpus[2])
-	verdicts.Judge(faster >= deliveredTarget, "%s: delivers %.2f times as many a second as %s (target at least %.2f)", name, faster, tools, deliveredTarget)
-	verdicts.Judge(cheaper <= cpuTarget, "%s: %.2f times the client CPU a message (target at most %.2f)", name, cheaper, cpuTarget)
+		// For each measure the peer is given the better of its two ways.
+		faster, cheaper := rates[first+i]/max(rates[0], rates[1]), cpus[first+i]/min(cpus[0], cpus[1])
+		verdicts.Judge(faster >= deliveredTarget, "%s: delivers %.2f times as many a second as %s (target at least %.2f)", label, faster, tools, deliveredTarget)
+		verdicts.Judge(cheaper <= cpuTarget, "%s: %.2f times the client CPU a message (target at most %.2f)", label, cheaper, cpuTarget)
+	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/scripts/internal/contest"
@@ -21,8 +22,8 @@ func spend(ctx context.Context, args ...string) (float64, error) {
 }
 
 // perfrun runs one gateway and one consumer, with every check on, and leaves the run in the cache.
-func (b bench) perfrun(ctx context.Context, name string, p peer) (cost, error) {
-	dir, scenario := b.path("run-"+name), filepath.Join(b.scratch, "bench-load.yaml")
+func (b bench) perfrun(ctx context.Context, name string, p peer, v variant) (cost, error) {
+	dir, scenario := b.path(strings.TrimSuffix("run-"+name+"-"+v.name, "-")), filepath.Join(b.scratch, "bench-load.yaml")
 	text := fmt.Appendf(nil, "workload: {rate: max, messages: %d, payload: %dB, inFlight: %d, inFlightBytes: %dB, devices: 10000, drainTimeout: 3m}\n",
 		b.messages, b.size, b.window, b.window*b.size)
 	if err := os.WriteFile(scenario, text, 0o644); err != nil {
@@ -32,7 +33,7 @@ func (b bench) perfrun(ctx context.Context, name string, p peer) (cost, error) {
 		return cost{}, err
 	}
 	args := slices.Concat(p.enter(), []string{b.path("perfrun"), "run", scenario, "--engine", "local", "--output", dir})
-	for _, setting := range p.workload() {
+	for _, setting := range slices.Concat(p.workload(), v.settings) {
 		args = append(args, "--set", "workload."+setting)
 	}
 	whole, err := spend(ctx, append(args, b.flags...)...)
