@@ -208,10 +208,32 @@ func TestPartitionsGiveEqualShares(t *testing.T) {
 	}
 	counts := make([]int, 4)
 	for device := uint32(0); device < 16_000; device += 4 { // one topic's devices out of four
-		counts[Partition(device, len(counts))]++
+		counts[new(Config).Partition(device, len(counts))]++
 	}
 	if slices.Min(counts) < 900 {
 		t.Errorf("uneven: %v", counts)
+	}
+}
+
+func TestStickyPartitionsKeepAGatewayOnOneForAWhile(t *testing.T) {
+	const gateways, devices, partitions = 3, 1202, 4
+	config := Config{Workload: scenario.Workload{Gateways: gateways, Devices: devices, StickyPartitions: true}}
+	counts, first := make([]int, partitions), map[int]bool{}
+	for gateway := range uint32(gateways) {
+		moves, previous := 0, config.Partition(gateway, partitions)
+		first[previous] = true
+		for device := gateway; device < devices; device += gateways {
+			partition := config.Partition(device, partitions)
+			if counts[partition]++; partition != previous {
+				moves, previous = moves+1, partition
+			}
+		}
+		if moves != partitions-1 {
+			t.Errorf("gateway %d moved %d times in one round of its devices", gateway, moves)
+		}
+	}
+	if len(first) != gateways || slices.Min(counts) < 300 {
+		t.Errorf("the gateways begin on %v, and the partitions have %v devices", first, counts)
 	}
 }
 

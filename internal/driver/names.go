@@ -44,9 +44,16 @@ func (c Config) Partitions() int {
 	return partitions
 }
 
-// Partition spreads devices over partitions. It scrambles the number first,
-// because the devices of one topic or gateway come at a regular stride.
-func Partition(device uint32, partitions int) int {
+// Partition picks a device's partition. It scrambles the number first, because
+// the devices of one topic or gateway come at a regular stride.
+func (c *Config) Partition(device uint32, partitions int) int {
+	if w := &c.Workload; w.StickyPartitions {
+		// A gateway sends for its devices in turn. Each gateway begins elsewhere, so that they do not move as one.
+		gateways, all := uint64(min(w.Gateways, w.Devices)), uint64(partitions)
+		turn, gateway := uint64(device)/gateways, uint64(device)%gateways
+		turns := (uint64(w.Devices)-gateway-1)/gateways + 1
+		return int((turn*all/turns + gateway*all/gateways) % all)
+	}
 	device = (device ^ device>>16) * 0x7feb352d
 	device = (device ^ device>>15) * 0x846ca68b
 	return int(uint64(device^device>>16) * uint64(partitions) >> 32)

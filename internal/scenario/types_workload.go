@@ -48,6 +48,8 @@ type Workload struct {
 	Delivery     string   `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
 	MaxLoss      *float64 `json:"maxLoss,omitempty" max:"1" doc:"With at-most-once: the share of its messages that an application may lose; by default 50%"`
 
+	StickyPartitions bool `json:"stickyPartitions,omitempty" doc:"Keep a gateway on one partition for many messages in a row, as clients do for messages without a key"`
+
 	// Settings are the driver's own. In YAML and JSON their key is the driver's name.
 	Settings Settings `json:"-"`
 }

@@ -137,7 +137,7 @@ func (p *producer) Send(message driver.Message) {
 		p.done.End(message.Token, driver.Failed, driver.ErrClosed)
 		return
 	}
-	q := p.queue(message.Topic, driver.Partition(message.Device, p.partitions))
+	q := p.queue(message.Topic, p.config.Partition(message.Device, p.partitions))
 	if b := q.open(); b != nil && b.fits(len(message.Body), p.batchBytes) {
 		b.add(message.Device, message.Body, message.Token)
 	} else {

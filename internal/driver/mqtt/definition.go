@@ -20,7 +20,7 @@ type Settings struct {
 	Version  string         `json:"version" enum:"5,3.1.1" default:"5" doc:"Protocol version"`
 	QoS      int            `json:"qos" default:"1" max:"2" doc:"Quality of service: 0, 1 or 2"`
 	Window   scenario.Count `json:"window,omitempty" max:"65535" doc:"Most unacknowledged messages of one gateway; by default 1000, or fewer if the broker says so"`
-	Prefetch scenario.Count `json:"prefetch,omitempty" max:"65535" doc:"Most unacknowledged messages at a consumer, with version 5; by default up to 1000"`
+	Prefetch scenario.Count `json:"prefetch,omitempty" omb:"256" max:"65535" doc:"Most unacknowledged messages at a consumer, with version 5; by default up to 1000"`
 }
 
 // Validate refuses replication, and warns of a QoS that is below the delivery expected.

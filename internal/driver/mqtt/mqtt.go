@@ -71,7 +71,9 @@ func Open(config driver.Config) (driver.Driver, error) {
 // Ordered is false with a shared subscription, whose consumers take messages in turn.
 func (d *mqttDriver) Ordered() bool { return d.config.Workload.Consumers <= 1 }
 
-func (d *mqttDriver) Key(device uint32) uint32 { return uint32(driver.Partition(device, d.partitions)) }
+func (d *mqttDriver) Key(device uint32) uint32 {
+	return uint32(d.config.Partition(device, d.partitions))
+}
 
 // connect keeps trying, unless the broker says no.
 func (d *mqttDriver) connect(ctx context.Context, h hello, timeout time.Duration) (*conn, error) {

@@ -58,7 +58,7 @@ func Open(config driver.Config) (driver.Driver, error) {
 func (d *natsDriver) Ordered() bool { return true }
 
 func (d *natsDriver) Key(device uint32) uint32 {
-	return uint32(driver.Partition(device, d.partitions))
+	return uint32(d.config.Partition(device, d.partitions))
 }
 
 type dialer struct{}

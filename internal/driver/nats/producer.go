@@ -63,7 +63,7 @@ func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 }
 
 func (p *producer) Send(message driver.Message) {
-	stream := p.streams[message.Topic*p.partitions+driver.Partition(message.Device, p.partitions)]
+	stream := p.streams[message.Topic*p.partitions+p.config.Partition(message.Device, p.partitions)]
 	for {
 		ticket := p.pending.Add(message.Token)
 		putTicket(p.reply[len(p.reply)-ticketLength:], ticket)

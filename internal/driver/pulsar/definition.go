@@ -18,16 +18,16 @@ var Definition = driver.Definition{
 
 // Settings are those of the pulsar driver.
 type Settings struct {
-	Subscription  string            `json:"subscription" enum:"Key_Shared,Shared,Failover,Exclusive" default:"Key_Shared" doc:"Subscription type"`
+	Subscription  string            `json:"subscription" enum:"Key_Shared,Shared,Failover,Exclusive" default:"Key_Shared" omb:"Failover" doc:"Subscription type"`
 	AdminURL      string            `json:"adminUrl,omitempty" doc:"The admin API; by default port 8080 of the broker's host"`
 	Namespace     string            `json:"namespace" default:"public/default" doc:"An existing namespace to make the run's topics in"`
 	Batching      bool              `json:"batching" default:"true" doc:"Batch messages, by key under Key_Shared"`
 	BatchDelay    scenario.Duration `json:"batchDelay" default:"1ms" doc:"How long a batch waits to fill"`
-	BatchMessages scenario.Count    `json:"batchMessages" default:"1000" min:"1" max:"1M" doc:"Most messages in a batch"`
+	BatchMessages scenario.Count    `json:"batchMessages" default:"1000" omb:"1M" min:"1" max:"1M" doc:"Most messages in a batch"`
 	BatchSize     scenario.Size     `json:"batchSize" default:"128KiB" min:"1" max:"1GiB" doc:"Most bytes in a batch; a larger message travels alone"`
 	Compression   string            `json:"compression" enum:"none,lz4,zlib,zstd" default:"none" doc:"Batch compression"`
 	Prefetch      scenario.Count    `json:"prefetch,omitempty" max:"1M" doc:"Messages in a consumer's receive queues; by default up to 4096"`
-	Deduplication bool              `json:"deduplication" default:"true" doc:"Have the broker drop what a producer sends twice"`
+	Deduplication bool              `json:"deduplication" default:"true" omb:"false" doc:"Have the broker drop what a producer sends twice"`
 }
 
 var namespaceForm = regexp.MustCompile(`^\w[-=:.\w]*/\w[-=:.\w]*$`)
@@ -35,6 +35,9 @@ var namespaceForm = regexp.MustCompile(`^\w[-=:.\w]*/\w[-=:.\w]*$`)
 // Validate refuses what the broker or the client library would.
 func (p *Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
 	w := &s.Workload
+	if len(s.Faults) > 0 && !c.Given("workload.pulsar.deduplication") {
+		p.Deduplication = true // also for an OpenMessaging workload: a producer sends again after a fault
+	}
 	if p.Subscription == "Exclusive" && w.Consumers > 1 {
 		c.Conflict(scenario.InWorkload("pulsar.subscription", "consumers"), "an Exclusive subscription admits one consumer, not %d; set consumers: 1, or use Failover or Key_Shared", w.Consumers)
 	}

@@ -88,6 +88,8 @@ func (l *loader) decodeField(section *tree.Node, v reflect.Value, path string, f
 	n := section.Get(f.key)
 	switch {
 	case n != nil:
+	case l.omb && f.ombDefault != "":
+		n = tree.NewScalar(f.ombDefault, defaultOrigin)
 	case f.def != "":
 		n = defaultNode(f)
 	case isSection(f.typ):

@@ -19,6 +19,7 @@ type field struct {
 	typ           reflect.Type
 	enum          []string
 	def, min, max string
+	ombDefault    string // in place of def, for an OpenMessaging Benchmark workload
 	// driver marks the settings of one driver, which count only when it is chosen. They have no index.
 	driver bool
 	// action marks a key of a fault that belongs to its Action.
@@ -88,7 +89,7 @@ func declaredFields(t reflect.Type) []field {
 		fields = append(fields, field{
 			key: key, doc: f.Tag.Get("doc"), index: f.Index, typ: f.Type,
 			enum: strings.FieldsFunc(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }),
-			def:  f.Tag.Get("default"), min: f.Tag.Get("min"), max: f.Tag.Get("max"),
+			def:  f.Tag.Get("default"), min: f.Tag.Get("min"), max: f.Tag.Get("max"), ombDefault: f.Tag.Get("omb"),
 		})
 	}
 	fieldCache.Store(t, fields)

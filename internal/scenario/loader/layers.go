@@ -48,8 +48,8 @@ func (l *loader) mergeFiles(name string, extends []string) (*tree.Node, bool) {
 	}
 	var order ordering
 	order.visit(top)
-	if len(order.providers) == 0 && slices.ContainsFunc(order.layers, func(d *document) bool { return d.omb }) &&
-		!slices.ContainsFunc(order.layers, func(d *document) bool { return d.root.Get("workload").Has("url") }) {
+	l.omb = slices.ContainsFunc(order.layers, func(d *document) bool { return d.omb })
+	if l.omb && len(order.providers) == 0 && !slices.ContainsFunc(order.layers, func(d *document) bool { return d.root.Get("workload").Has("url") }) {
 		l.swap.fallback = g.read("nats", root.At)
 	}
 	l.mergeLayers(root, order)

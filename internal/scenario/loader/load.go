@@ -56,6 +56,7 @@ type loader struct {
 	schemes   driver.Schemes  // of the chosen driver
 	settings  driver.Settings // of the chosen driver; nil if there is none
 	swap      brokerSwap
+	omb       bool // one of the files is an OpenMessaging Benchmark workload
 	bytesRead int
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/suggest"
@@ -26,6 +27,12 @@ const (
 	ombKeyCount = 10_000 // how many keys its distributors draw from
 	// ombUnlimited is the producerRate that its max-rate workloads give to mean no limit.
 	ombUnlimited = 10_000_000
+
+	// Pulsar's client leaves a partition after this time, and Kafka's after a batch.
+	ombStay       = 10 * time.Millisecond
+	ombBatchBytes = 128 << 10
+	// ombStickyDevices keeps each device sending often enough for its order to be checked.
+	ombStickyDevices = 1_000_000
 )
 
 // isOMB tells such a workload from a scenario with a stray key.
@@ -71,9 +78,6 @@ func (l *loader) translateOMB(root *tree.Node) *tree.Node {
 	if partitions > 0 {
 		o.count("partitionsPerTopic", "partitions")
 	}
-	// Every producer needs a device, and every partition some keys.
-	o.set("devices", "keyDistributor", "%.0f", min(1e9, max(ombKeyCount, topics*producers, 10*topics*(partitions-1))))
-	o.keyDistributor()
 	size := o.count("messageSize", "payload")
 	o.payload(size)
 
@@ -86,6 +90,7 @@ func (l *loader) translateOMB(root *tree.Node) *tree.Node {
 	default:
 		o.set("rate", "producerRate", "%.0f", math.Ceil(rate))
 	}
+	o.devices(topics, producers, partitions, rate, size)
 	o.set("warmup", "warmupDurationMinutes", "%vm", o.number("warmupDurationMinutes", 1))
 	o.length(rate, size, subscriptions)
 	return layer
@@ -144,12 +149,29 @@ func (o ombFile) count(key, setting string) float64 {
 	return value
 }
 
-func (o ombFile) keyDistributor() {
-	if text, given := o.text("keyDistributor"); given {
-		if _, err := parseChoice(text, []string{"NO_KEY", "KEY_ROUND_ROBIN", "RANDOM_NANO"}); err != nil {
-			o.unreadable(o.at("keyDistributor"), "keyDistributor", "%q %v", text, err)
+// devices stands in for the keys. Without keys, the benchmark's clients fill a batch for one partition before they move on.
+func (o ombFile) devices(topics, producers, partitions, rate, size float64) {
+	const key = "keyDistributor"
+	gateways, distributor := topics*producers, "NO_KEY"
+	if text, given := o.text(key); given {
+		var err error
+		if distributor, err = parseChoice(text, []string{"NO_KEY", "KEY_ROUND_ROBIN", "RANDOM_NANO"}); err != nil {
+			o.unreadable(o.at(key), key, "%q %v", text, err)
 		}
 	}
+	// Every producer needs a device, and every partition some keys.
+	devices := max(ombKeyCount, gateways, 10*topics*(partitions-1))
+	if distributor == "NO_KEY" {
+		o.set("stickyPartitions", key, "true")
+		stay := ombBatchBytes / size
+		if rate > 0 {
+			stay = min(stay, rate/gateways*ombStay.Seconds())
+		}
+		if partitions > 1 {
+			devices = max(devices, min(gateways*partitions*math.Ceil(stay), ombStickyDevices))
+		}
+	}
+	o.set("devices", key, "%.0f", min(1e9, devices))
 }
 
 func (o ombFile) payload(size float64) {

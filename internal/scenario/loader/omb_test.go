@@ -54,6 +54,23 @@ func TestOpenMessagingTranslation(t *testing.T) {
 		`w.yaml:12: unknown key "consumersPerSubscription"`, `did you mean "consumerPerSubscription"?`, "w.yaml:5: workload.payload", "not with find", `w.yaml:2: topics: "two"`)
 }
 
+func TestOpenMessagingHasTheBenchmarksDefaults(t *testing.T) {
+	keyless := strings.NewReplacer("keyDistributor: key_round_robin\n", "", "partitionsPerTopic: 3", "partitionsPerTopic: 100").Replace(ombAllKeys)
+	onPulsar := func(name string, set ...string) []any {
+		writeFiles(t, "keyed.yaml", ombAllKeys, "keyless.yaml", keyless, "mine.yaml", "extends: [keyless.yaml, pulsar]\nfaults: [{at: 1s, pause: broker, for: 1s}]\n")
+		loaded := mustLoad(t, name, Options{Extends: []string{"pulsar"}, Set: set})
+		w := reload(t, loaded).Scenario.Workload
+		equal(t, "the settings after loading again", w.Settings, loaded.Scenario.Workload.Settings)
+		return []any{w.Settings["subscription"], w.Settings["deduplication"], w.StickyPartitions, int(w.Devices)}
+	}
+	equal(t, "keyed", onPulsar("keyed.yaml"), []any{"Failover", false, false, 10_000})
+	// Each of 10 gateways sends 66 messages in 10 ms, to one of 100 partitions.
+	equal(t, "keyless", onPulsar("keyless.yaml"), []any{"Failover", false, true, 66_000})
+	equal(t, "with faults", onPulsar("mine.yaml"), []any{"Failover", true, true, 66_000})
+	equal(t, "overridden", onPulsar("keyed.yaml", "workload.pulsar.subscription=Shared")[0], "Shared")
+	equal(t, "any other scenario", onPulsar("quickstart")[:3], []any{"Key_Shared", true, false})
+}
+
 func TestOpenMessagingSamples(t *testing.T) {
 	paths, _ := filepath.Glob(testenv.NeedCorpus(t, "omb", "*.yaml"))
 	if len(paths) == 0 {

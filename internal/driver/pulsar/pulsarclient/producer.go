@@ -111,7 +111,7 @@ func (p *producer) Send(message driver.Message) {
 		p.done.End(message.Token, driver.Failed, p.tooLarge(len(message.Body)))
 		return
 	}
-	o := p.outlets[message.Topic*p.partitions+driver.Partition(message.Device, p.partitions)]
+	o := p.outlets[message.Topic*p.partitions+p.config.Partition(message.Device, p.partitions)]
 	if !o.window.Enter(p.config.SendTimeout(), nil) {
 		p.done.End(message.Token, driver.Failed, driver.ErrBackedUp)
 		return
