@@ -11,23 +11,23 @@ import (
 	"time"
 )
 
-// A jvm is WarmTools.java, running in the broker's container.
+// A jvm runs a peer's tools again and again: WarmTools.java or WarmPulsarPerf.java.
 type jvm struct {
 	cmd    *exec.Cmd
 	input  io.Writer
 	output *bufio.Scanner
+	began  chan struct{} // closed when the next command says that it has begun
 }
 
-// An answer is the last line that a tool printed, when it ended, and its CPU seconds.
+// An answer is the last line that a tool printed, when it began (if it says) and ended, and its CPU seconds.
 type answer struct {
-	line string
-	end  time.Time
-	cpu  float64
+	line       string
+	start, end time.Time
+	cpu        float64
 }
 
-func startJVM(container, broker string) (*jvm, error) {
-	// The heap is the one that the tools' own start scripts ask for.
-	cmd := exec.Command("docker", "exec", "-i", "-e", "KAFKA_HEAP_OPTS=-Xmx512M", container, "/opt/kafka/bin/kafka-run-class.sh", "/tmp/WarmTools.java", broker)
+func startJVM(args ...string) (*jvm, error) {
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stderr = os.Stderr
 	input, err := cmd.StdinPipe()
 	if err != nil {
@@ -37,7 +37,7 @@ func startJVM(container, broker string) (*jvm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &jvm{cmd, input, bufio.NewScanner(output)}, cmd.Start()
+	return &jvm{cmd: cmd, input: input, output: bufio.NewScanner(output)}, cmd.Start()
 }
 
 func (j *jvm) do(ctx context.Context, format string, args ...any) (a answer, err error) {
@@ -50,6 +50,11 @@ func (j *jvm) do(ctx context.Context, format string, args ...any) (a answer, err
 		if _, err := fmt.Sscanf(j.output.Text(), "done %d %d", &millis, &nanos); err == nil {
 			a.end, a.cpu = time.UnixMilli(millis), float64(nanos)/1e9
 			return a, nil
+		}
+		if _, err := fmt.Sscanf(j.output.Text(), "began %d", &millis); err == nil && a.start.IsZero() {
+			if a.start = time.UnixMilli(millis); j.began != nil {
+				close(j.began)
+			}
 		}
 		a.line = j.output.Text()
 	}

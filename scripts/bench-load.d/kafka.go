@@ -71,12 +71,14 @@ func (p *kafkaPeer) start(ctx context.Context) error {
 			return err
 		}
 	}
+	// The heap is the one that the tools' own start scripts ask for.
+	tools := []string{"docker", "exec", "-i", "-e", "KAFKA_HEAP_OPTS=-Xmx512M", p.container, "/opt/kafka/bin/kafka-run-class.sh", "/tmp/WarmTools.java", p.address}
 	err := p.awaitBroker(ctx)
 	if err == nil {
-		p.producer, err = startJVM(p.container, p.address)
+		p.producer, err = startJVM(tools...)
 	}
 	if err == nil {
-		p.consumer, err = startJVM(p.container, p.address)
+		p.consumer, err = startJVM(tools...)
 	}
 	return err
 }

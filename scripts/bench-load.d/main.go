@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -18,19 +19,19 @@ import (
 	"github.com/perfrun/perfrun/scripts/internal/contest"
 )
 
-const (
-	deliveredTarget = 1.25
-	cpuTarget       = 0.7
-	timeout         = 5 * time.Minute // for one run
-)
+const timeout = 5 * time.Minute // for one run
 
 // A bench is the settings that perfrun and its peer share.
 type bench struct {
 	cache, scratch                 string
 	rounds, size, messages, window int
 	warmUps                        int
+	target                         target
 	flags                          []string // more for perfrun run
 }
+
+// A target is perfrun's least rate and most CPU time, as multiples of the tools'.
+type target struct{ delivered, cpu float64 }
 
 // A cost is what it took to publish and consume all the messages of one run, in seconds.
 type cost struct {
@@ -67,10 +68,20 @@ var peers = []struct {
 	name, tools      string
 	messages, window int
 	warmUps          int
+	target           target
 	start            func(context.Context, bench) (peer, error)
 }{
-	{"nats", "nats bench", 400_000, 4000, 1, startNATS},
-	{"kafka", "kafka-*-perf-test", 5_000_000, 100_000, 5, startKafka}, // its JVMs keep getting faster until then
+	{"nats", "nats bench", 400_000, 4000, 1, target{1.5, 0.4}, startNATS},
+	{"kafka", "kafka-*-perf-test", 5_000_000, 100_000, 5, target{1.5, 0.6}, startKafka}, // its JVMs keep getting faster until then
+	{"pulsar-batched", "pulsar-perf", 1_500_000, 10_000, 3, target{1.25, 0.7}, startPulsar(true)},
+	{"pulsar-unbatched", "pulsar-perf", 100_000, 1000, 3, target{1.25, 0.7}, startPulsar(false)},
+}
+
+func peerNames() (names []string) {
+	for _, p := range peers {
+		names = append(names, p.name)
+	}
+	return names
 }
 
 func main() {
@@ -79,9 +90,9 @@ func main() {
 	flag.StringVar(&b.cache, "cache", filepath.Join(userCache, "perfrun-bench-load"), "where the programs and perfrun's last runs are kept")
 	flag.IntVar(&b.rounds, "rounds", 9, "runs of each way; medians are shown")
 	flag.IntVar(&b.size, "size", 128, "bytes in a message")
-	flag.IntVar(&b.messages, "messages", 0, "messages in a run (default 400,000 for nats, 5 million for kafka)")
-	flag.IntVar(&b.window, "window", 0, "most unacknowledged messages (default 4,000 for nats, 100,000 for kafka)")
-	only := flag.String("peer", "", "nats or kafka alone")
+	flag.IntVar(&b.messages, "messages", 0, "messages in a run (the default depends on the peer)")
+	flag.IntVar(&b.window, "window", 0, "most unacknowledged messages (the default depends on the peer)")
+	only := flag.String("peer", "", "one of "+strings.Join(peerNames(), ", ")+" alone")
 	flag.Parse()
 	b.flags = flag.Args()
 
@@ -98,8 +109,8 @@ func (b bench) path(name string) string { return filepath.Join(b.cache, name) }
 
 func (b bench) run(ctx context.Context, only string) (err error) {
 	switch {
-	case only != "" && only != "nats" && only != "kafka":
-		return fmt.Errorf("-peer is nats or kafka, not %q", only)
+	case only != "" && !slices.Contains(peerNames(), only):
+		return fmt.Errorf("-peer is one of %s, not %q", strings.Join(peerNames(), ", "), only)
 	case b.rounds < 1 || b.size < 32 || b.messages < 0 || b.window < 0:
 		return errors.New("-rounds is at least 1, -size at least 32, and no count is negative")
 	}
@@ -120,7 +131,7 @@ func (b bench) run(ctx context.Context, only string) (err error) {
 			continue
 		}
 		b := b
-		b.messages, b.window, b.warmUps = cmp.Or(b.messages, p.messages), cmp.Or(b.window, p.window), p.warmUps
+		b.messages, b.window, b.warmUps, b.target = cmp.Or(b.messages, p.messages), cmp.Or(b.window, p.window), p.warmUps, p.target
 		running, err := p.start(ctx, b)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
@@ -183,8 +194,8 @@ func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts
 
 		// For each measure the peer is given the better of its two ways.
 		faster, cheaper := rates[first+i]/max(rates[0], rates[1]), cpus[first+i]/min(cpus[0], cpus[1])
-		verdicts.Judge(faster >= deliveredTarget, "%s: delivers %.2f times as many a second as %s (target at least %.2f)", label, faster, tools, deliveredTarget)
-		verdicts.Judge(cheaper <= cpuTarget, "%s: %.2f times the client CPU a message (target at most %.2f)", label, cheaper, cpuTarget)
+		verdicts.Judge(faster >= b.target.delivered, "%s: delivers %.2f times as many a second as %s (target at least %.2f)", label, faster, tools, b.target.delivered)
+		verdicts.Judge(cheaper <= b.target.cpu, "%s: %.2f times the client CPU a message (target at most %.2f)", label, cheaper, b.target.cpu)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@
   <packaging>pom</packaging>
   <modules>
     <module>pulsar</module>
+    <module>pulsar-perf</module>
     <module>kafka</module>
     <module>kafka3</module>
     <module>artemis</module>
