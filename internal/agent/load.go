@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/clock"
@@ -43,6 +44,14 @@ func (a *agent) handleLoad(server wire.Server) {
 		}
 		progress.Stalls = a.stalls.Take()
 		return progress, err
+	})
+	Throttled.Handle(server, func(context.Context, None) (time.Duration, error) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.throttler == nil {
+			return 0, nil
+		}
+		return a.throttler.Throttled(), nil
 	})
 
 	handle(server, a, &a.gateways, Send, (*load.Gateways).Send)
@@ -117,6 +126,7 @@ func open[Role any, Pointer budgeted[Role]](ctx context.Context, a *agent, confi
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	*slot = role
+	a.throttler, _ = d.(driver.Throttler)
 	a.Host.Opened(config.Budget, Pointer(role).Memory)
 	return nil
 }

@@ -36,6 +36,7 @@ const (
 	OpenGateways     wire.Method[load.Config, None]   = "openGateways"
 	OpenApplications wire.Method[load.Config, None]   = "openApplications"
 	Progress         wire.Method[None, load.Progress] = "progress"
+	Throttled        wire.Method[None, time.Duration] = "throttled" // see driver.Throttler
 	Close            wire.Method[None, None]          = "close"
 
 	Send     wire.Method[load.Stage, measure.SendReport] = "send"

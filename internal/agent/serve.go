@@ -48,6 +48,7 @@ type agent struct {
 	gateways     *load.Gateways
 	applications *load.Applications
 	outside      *client.Driver
+	throttler    driver.Throttler // nil unless the clients' driver is one
 
 	// closing makes a second close wait, so that the agent outlives a client that is writing its recording.
 	closing sync.Mutex

@@ -30,6 +30,12 @@ type Settings interface {
 	Acknowledgement() Acknowledgement
 }
 
+// Economizer is Settings with a way to send that takes less of the gateways' CPU.
+type Economizer interface {
+	// CheaperSends gives that setting with its value, or "" if it is in use.
+	CheaperSends() string
+}
+
 // Acknowledgement is what an acknowledged send promises.
 type Acknowledgement struct {
 	When string // completes "a message counts as acknowledged once"

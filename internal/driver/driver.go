@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -42,6 +43,12 @@ type Driver interface {
 type Settler interface {
 	// Settle returns once all of the application's consumers have their share.
 	Settle(ctx context.Context, application int) error
+}
+
+// Throttler is a driver whose broker says when it holds a client back to keep it within a quota.
+type Throttler interface {
+	// Throttled is the time so far in which any of the driver's producers or consumers was held back.
+	Throttled() time.Duration
 }
 
 // Limits is what the broker allows.

@@ -43,6 +43,7 @@ const (
 	KindOwnLatency      Kind = "ownLatency"
 	KindCPUBound        Kind = "cpuBound"
 	KindThrottled       Kind = "throttled"
+	KindQuota           Kind = "quota"
 	KindHostBusy        Kind = "hostBusy"
 	KindHostStolen      Kind = "hostStolen"
 	KindNegativeTimings Kind = "negativeTimings"

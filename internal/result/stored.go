@@ -3,6 +3,8 @@ package result
 import (
 	"regexp"
 	"slices"
+
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // stored is a Result as result.json has it: with the text of its warnings, which
@@ -17,8 +19,12 @@ func newStored(r *Result) stored {
 	return stored{Result: *r, WarningTexts: Messages(r.Warnings), DoubtTexts: Messages(r.Doubts())}
 }
 
-// result adds each warning that the file has only as text.
+// result adds what older files leave unsaid, and each warning that the file has only as text.
 func (s *stored) result() *Result {
+	// Before Kafka's gateways had a choice of producer, they sent with the one that is now named bulk.
+	if w := s.Workload; w.Driver == "kafka" && w.Settings != nil && w.Settings[scenario.ProducerSetting] == nil {
+		w.Settings[scenario.ProducerSetting] = "bulk"
+	}
 	known := map[string]bool{}
 	for _, w := range s.Warnings {
 		known[w.Message] = true

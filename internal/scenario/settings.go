@@ -14,6 +14,10 @@ import (
 // Copies of a Workload share the map, which is therefore never changed in place.
 type Settings map[string]any
 
+// ProducerSetting is the key by which a driver with several producers chooses one. That is a change
+// in perfrun and not in the system, so runs that differ in it are not compared.
+const ProducerSetting = "producer"
+
 // SettingsOf converts a value of a driver's settings type.
 func SettingsOf(typed any) Settings {
 	var s Settings

@@ -148,6 +148,23 @@ func check(t *testing.T, cases map[string]verdictCase) {
 	}
 }
 
+func TestAKafkaRunThatNamesNoProducerUsedBulk(t *testing.T) {
+	write := func(settings scenario.Settings) string {
+		r, dir := resulttest.Passed(), t.TempDir()
+		r.Workload.Driver, r.Workload.Settings = "kafka", settings
+		resulttest.Write(t, dir, r)
+		return dir
+	}
+	old := write(scenario.Settings{"acks": "all"})
+	_, err := Paths(old, write(scenario.Settings{"acks": "all", "producer": "franz-go"}), Options{})
+	if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "workload.kafka.producer: bulk in the base, franz-go in the candidate") {
+		t.Errorf("against the default: %v", err)
+	}
+	if c, err := Paths(old, write(scenario.Settings{"acks": "all", "producer": "bulk"}), Options{}); err != nil || len(c.Differences) > 0 {
+		t.Errorf("against bulk: %v, %+v", err, c)
+	}
+}
+
 func TestDifferences(t *testing.T) {
 	for setting, c := range map[string]struct {
 		change  func(*result.Result)

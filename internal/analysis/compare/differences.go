@@ -104,7 +104,7 @@ func settingsOf(r *result.Result) settings {
 
 // refuses reports whether a difference in this setting makes a comparison
 // meaningless. What a user may be testing, such as an image, a limit or a
-// driver's option, does not.
+// driver's option other than its producer, does not.
 func refuses(path string) bool {
 	parts := strings.Split(path, ".")
 	switch parts[0] {
@@ -113,7 +113,10 @@ func refuses(path string) bool {
 	case "host":
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
-		return scenario.IsWorkloadKey(parts[1]) && !slices.Contains([]string{"tls", "drainTimeout", "listenTime", "maxLoss", "sendTimeout"}, parts[1])
+		if !scenario.IsWorkloadKey(parts[1]) {
+			return parts[len(parts)-1] == scenario.ProducerSetting
+		}
+		return !slices.Contains([]string{"tls", "drainTimeout", "listenTime", "maxLoss", "sendTimeout"}, parts[1])
 	}
 	return false
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
 	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/testenv/browser"
 )
 
@@ -141,6 +142,19 @@ func TestRunsMadeDifferentlyAreNotOneSeries(t *testing.T) {
 		if found.ExitCode != 0 || len(found.Series) != 2 || !strings.Contains(found.Series[0].Name+found.Series[1].Name, want) {
 			t.Errorf("%s: %s", want, found.terminal(false))
 		}
+	}
+}
+
+func TestKafkasNewDefaultProducerStartsASeries(t *testing.T) {
+	found := analyze(t, nights(t, t.TempDir(), func(night int, r *result.Result) {
+		r.Workload.Driver, r.Workload.Settings = "kafka", scenario.Settings{"acks": "all"}
+		if night >= 10 {
+			r.Workload.Settings["producer"] = "franz-go"
+		}
+	}, stretch{10, 1}, stretch{4, 2}), defaults)
+	text := found.terminal(false)
+	if found.ExitCode != 0 || len(found.Series) != 2 || !strings.Contains(text, "workload.kafka.producer=bulk") || !strings.Contains(text, "workload.kafka.producer=franz-go") {
+		t.Error(text)
 	}
 }
 

@@ -33,9 +33,9 @@ func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
 	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.ownLatencyDoubts(), m.throttlingDoubts(), m.timingDoubts())
 }
 
-// Strain lists the signs that the generator or the host, and not the broker, set a measurement's limit.
+// Strain lists the signs that the generator, a quota or the host, and not the broker, set a measurement's limit.
 func (m *Measurement) Strain(s *scenario.Scenario) []result.Warning {
-	return slices.Concat(m.lateDoubts(), m.agentDoubts(s), m.hostDoubts())
+	return slices.Concat(m.lateDoubts(), m.agentDoubts(s), m.quotaDoubts(), m.hostDoubts())
 }
 
 func (m *Measurement) scheduleDoubts() (doubts []result.Warning) {
@@ -118,9 +118,30 @@ func (m *Measurement) agentDoubts(s *scenario.Scenario) (doubts []result.Warning
 			default:
 				continue
 			}
+			if role == scenario.Gateways && m.CheaperSends != "" {
+				found.Message += ", or set " + m.CheaperSends
+			}
 			found.Component = role
 			doubts = append(doubts, found)
 			break
+		}
+	}
+	return doubts
+}
+
+// quotaDoubts gives, for each role, the longest that the broker said it held an agent's clients back.
+func (m *Measurement) quotaDoubts() (doubts []result.Warning) {
+	for _, role := range []string{scenario.Gateways, scenario.Applications} {
+		var longest time.Duration
+		for _, name := range m.Replicas[role] {
+			longest = max(longest, m.After.Throttled[name]-m.Before.Throttled[name])
+		}
+		if longest > 0 {
+			share := min(longest.Seconds()/m.After.At.Sub(m.Before.At).Seconds(), 1)
+			found := doubt(result.KindQuota, share, "the broker throttled the %s for %s (%s of the time), so the figures show a quota and not what the broker can do: if that is not the test, raise the quota",
+				role, metric.Seconds.Format(longest.Seconds()), metric.Ratio.Format(share))
+			found.Component = role
+			doubts = append(doubts, found)
 		}
 	}
 	return doubts

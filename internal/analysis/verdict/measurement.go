@@ -25,6 +25,8 @@ type Measurement struct {
 	// Replicas lists each metered component's replicas.
 	Replicas      map[string][]string
 	Before, After Edge
+	// CheaperSends is a setting that would spare the gateways CPU, if the driver has one.
+	CheaperSends string
 }
 
 // Edge is the machine's state at one end of a measurement, by replica.
@@ -32,6 +34,8 @@ type Edge struct {
 	At       time.Time
 	Readings map[string]measure.Reading
 	Machines map[string]measure.Machine
+	// Throttled is how long the broker has held each agent's clients to a quota.
+	Throttled map[string]time.Duration
 }
 
 // Window runs from the first send to the last receipt. It is nil if nothing was sent.

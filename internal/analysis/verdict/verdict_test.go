@@ -75,6 +75,15 @@ func TestEachDoubtFiresOnItsCause(t *testing.T) {
 		"CPU-bound (0.48 of 0.5 cores)": func(m *Measurement) { gateways(m, 4800*time.Millisecond, 0) },
 		"throttled in 30%":              func(m *Measurement) { gateways(m, time.Second, 30) },
 		"short of CPU (95% busy)":       func(m *Measurement) { m.After.Machines["gateways"] = measure.Machine{CPUs: 2, Busy: 1900, Total: 3000} },
+		"throttled the gateways for 4 s (40% of the time)": func(m *Measurement) {
+			m.Before.At, m.Before.Throttled = time.Unix(100, 0), map[string]time.Duration{"gateways": time.Second, "applications": time.Second}
+			m.After.At, m.After.Throttled = time.Unix(110, 0), map[string]time.Duration{"gateways": 5 * time.Second, "applications": time.Second}
+			m.Replicas["applications"] = []string{"applications"}
+		},
+		"or replicas, or set workload.x: y": func(m *Measurement) {
+			gateways(m, 4800*time.Millisecond, 0)
+			m.CheaperSends = "workload.x: y"
+		},
 		"hypervisor took 10%": func(m *Measurement) {
 			m.After.Machines["gateways"] = measure.Machine{CPUs: 2, Stolen: 200, Total: 3000}
 		},

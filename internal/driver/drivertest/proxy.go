@@ -11,9 +11,10 @@ import (
 type Proxy struct {
 	Address string
 
-	swallow atomic.Bool
-	mu      sync.Mutex
-	conns   []net.Conn
+	listener net.Listener
+	swallow  atomic.Bool
+	mu       sync.Mutex
+	conns    []net.Conn
 }
 
 // NewProxy forwards a loopback port to target until the test ends.
@@ -23,11 +24,8 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &Proxy{Address: listener.Addr().String()}
-	t.Cleanup(func() {
-		_ = listener.Close()
-		p.Cut()
-	})
+	p := &Proxy{Address: listener.Addr().String(), listener: listener}
+	t.Cleanup(p.Close)
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -75,4 +73,10 @@ func (p *Proxy) Cut() {
 	}
 	p.conns = nil
 	p.swallow.Store(false)
+}
+
+// Close closes every connection, and refuses new ones.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.Cut()
 }

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/perfrun/perfrun/internal/driver/drivertest"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -39,6 +38,7 @@ func TestClusterLosesALeader(t *testing.T) {
 			"KAFKA_LISTENERS": "PLAINTEXT://" + address, "KAFKA_ADVERTISED_LISTENERS": "PLAINTEXT://" + address, "KAFKA_PROCESS_ROLES": "broker",
 			"KAFKA_CONTROLLER_QUORUM_VOTERS": "1@" + controller, "KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR": "2",
 			"KAFKA_LISTENER_SECURITY_PROTOCOL_MAP": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+			"KAFKA_SOCKET_REQUEST_MAX_BYTES":       strconv.Itoa(1_100_000 - 100_000*(id-1)), // node 2's is below message.max.bytes
 		}
 		if id == 1 {
 			env["KAFKA_PROCESS_ROLES"], env["KAFKA_LISTENERS"] = "broker,controller", fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", address, controller)
@@ -46,13 +46,8 @@ func TestClusterLosesALeader(t *testing.T) {
 		nodes, addresses = append(nodes, node(id, env)), append(addresses, address)
 		nodes[id-1].Start(t)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(addresses[0]))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	r := drivertest.Start(t, Open, scenario.Workload{
+	admin := newAdmin(t, addresses[0])
+	r := drivertest.Start(t, openBoth, scenario.Workload{
 		Driver: "kafka", URL: strings.Join(addresses, ","), Replication: 2, Partitions: 4, Settings: scenario.SettingsOf(Settings{Acks: "all", Idempotence: true}),
 	})
 	ledByTwo := func() (count int) {
@@ -64,7 +59,11 @@ func TestClusterLosesALeader(t *testing.T) {
 		})
 		return count
 	}
+	if r.Limits.Setting != requestSetting || r.Limits.MaxMessage > 1_000_000 {
+		t.Fatalf("want the lower of the nodes' limits on a request: %+v", r.Limits)
+	}
 	r.Join(0, 1)
+	r.SendSized(16, r.Limits.MaxMessage)
 	r.Stream(func() {
 		r.Progress()
 		if ledByTwo() == 0 {

@@ -62,6 +62,7 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 		kgo.RequestRetries(math.MaxInt32),
 		kgo.AlwaysRetryEOF(),
 		kgo.KeepRetryableFetchErrors(), // for the log; the library still tries again
+		kgo.WithHooks(&d.throttle),
 		kgo.WithPools(&recordPool{}),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.AutoCommitMarks(),

@@ -18,8 +18,12 @@ var Definition = driver.Definition{
 
 var schemes = driver.Schemes{Plain: []string{"kafka", "tcp"}, Secure: []string{"kafka+ssl", "ssl", "tls"}, PlainPort: "9092", SecurePort: "9093"}
 
+// bulk is the value of Settings.Producer that is not the default.
+const bulk = "bulk"
+
 // Settings are those of the kafka driver.
 type Settings struct {
+	Producer    string            `json:"producer" enum:"franz-go,bulk" default:"franz-go" doc:"What gateways send with: the library's producer, or perfrun's own, which takes less CPU"`
 	Acks        string            `json:"acks" enum:"all,1,0" default:"all" doc:"Replicas that must have a message before it is acknowledged"`
 	Idempotence bool              `json:"idempotence" default:"true" doc:"Have the broker drop what a producer sends twice; only with acks: all"`
 	Linger      scenario.Duration `json:"linger" default:"1ms" max:"1m" doc:"How long a batch waits to fill"`
@@ -75,4 +79,12 @@ func (k *Settings) Acknowledgement() driver.Acknowledgement {
 		return driver.Acknowledgement{When: "the partition's leader has it; by default Kafka does not wait for the disk"}
 	}
 	return driver.Acknowledgement{When: "every in-sync replica has it; by default Kafka does not wait for the disk"}
+}
+
+// CheaperSends names the bulk producer, unless it is in use.
+func (k *Settings) CheaperSends() string {
+	if k.Producer == bulk {
+		return ""
+	}
+	return "workload.kafka.producer: " + bulk
 }

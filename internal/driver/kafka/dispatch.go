@@ -25,7 +25,7 @@ type brokerState struct {
 	answered <-chan struct{}
 }
 
-func (p *producer) brokerState(broker int32) *brokerState {
+func (p *bulkProducer) brokerState(broker int32) *brokerState {
 	l := p.brokers[broker]
 	if l == nil {
 		idle := make(chan struct{})
@@ -37,7 +37,7 @@ func (p *producer) brokerState(broker int32) *brokerState {
 }
 
 // dispatch starts every request that is due and has room. The caller holds the lock.
-func (p *producer) dispatch() {
+func (p *bulkProducer) dispatch() {
 	p.waiting = slices.DeleteFunc(p.waiting, func(q *listedQueue) bool {
 		q.listed = len(q.batches) > 0
 		return !q.listed
@@ -53,7 +53,7 @@ func (p *producer) dispatch() {
 }
 
 // findDue marks the brokers that should send now, and sets the timer for batches that must wait.
-func (p *producer) findDue(now time.Time) (found bool) {
+func (p *bulkProducer) findDue(now time.Time) (found bool) {
 	for _, q := range p.waiting {
 		if q.leader == noLeader {
 			p.seekLeaders()
@@ -64,7 +64,7 @@ func (p *producer) findDue(now time.Time) (found bool) {
 		}
 		l := p.brokerState(q.leader)
 		switch lingered := b.opened.Add(p.linger); {
-		case l.flying == p.depth: // no room until an answer comes
+		case l.flying == maxFlying: // no room until an answer comes
 		case q.retryAt.After(now):
 			p.wakeAt(q.retryAt)
 		case !b.closed && lingered.After(now):
@@ -77,30 +77,30 @@ func (p *producer) findDue(now time.Time) (found bool) {
 }
 
 // gather fills the due brokers' requests. What does not fit goes first next time.
-func (p *producer) gather(now time.Time) {
+func (p *bulkProducer) gather(now time.Time) {
 	firstLeftOut := 0
 	for i, q := range p.waiting {
 		b := q.ready()
 		if b == nil || q.retryAt.After(now) || !p.brokerState(q.leader).due {
 			continue
 		}
-		l := p.brokerState(q.leader)
+		l, size := p.brokerState(q.leader), len(b.wire)+len(p.topics[q.topic])+partitionFraming
 		if l.next == nil {
-			l.next = &request{brokerState: l, written: make(chan struct{}), answered: make(chan struct{})}
-		} else if l.next.bytes+len(b.wire) > fullRequest {
+			l.next = &request{brokerState: l, bytes: requestFraming, written: make(chan struct{}), answered: make(chan struct{})}
+		} else if l.next.bytes+size > p.limits.requestBytes() {
 			firstLeftOut = cmp.Or(firstLeftOut, i)
 			continue
 		}
 		q.launch(b)
 		l.next.batches = append(l.next.batches, requestBatch{queue: q, batch: b})
-		l.next.bytes += len(b.wire)
+		l.next.bytes += size
 	}
 	if firstLeftOut > 0 {
 		p.waiting = slices.Concat(p.waiting[firstLeftOut:], p.waiting[:firstLeftOut])
 	}
 }
 
-func (p *producer) start(l *brokerState) {
+func (p *bulkProducer) start(l *brokerState) {
 	r, written, answered := l.next, l.written, l.answered
 	l.due, l.next, l.written, l.answered = false, nil, r.written, r.answered
 	l.flying++
@@ -126,14 +126,14 @@ func (p *producer) start(l *brokerState) {
 }
 
 // wakeAt sets the timer, unless it is set for sooner.
-func (p *producer) wakeAt(at time.Time) {
+func (p *bulkProducer) wakeAt(at time.Time) {
 	if p.wake.IsZero() || at.Before(p.wake) {
 		p.wake = at
 		p.alarm.Reset(time.Until(at))
 	}
 }
 
-func (p *producer) awake() {
+func (p *bulkProducer) awake() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.wake = time.Time{}

@@ -31,10 +31,10 @@ type kafkaDriver struct {
 
 	shares      shares
 	uncommitted uncommitted
+	throttle    throttle
 
-	limitMu    sync.Mutex
-	limitAsked bool
-	limit      int // the topics' largest batch; 0 if the broker does not tell
+	limitsMu sync.Mutex
+	limits   *limits // nil until a gateway has asked
 }
 
 // Open returns the driver.
@@ -72,9 +72,7 @@ func (d *kafkaDriver) client(name string, extra ...kgo.Opt) (*kgo.Client, error)
 		kgo.SeedBrokers(d.seeds...),
 		kgo.ClientID(name),
 		kgo.WithLogger(logger{d.log, name}),
-		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
-			return driver.DialTLS(ctx, address, d.tls)
-		}),
+		kgo.Dialer(d.dial),
 		kgo.RetryBackoffFn(func(int) time.Duration { return driver.ReconnectDelay }),
 		kgo.MetadataMinAge(driver.ReconnectDelay),
 		kgo.DisableClientMetrics(),
@@ -85,6 +83,10 @@ func (d *kafkaDriver) client(name string, extra ...kgo.Opt) (*kgo.Client, error)
 		options = append(options, kgo.SASL(mechanism(auth)))
 	}
 	return kgo.NewClient(append(options, extra...)...)
+}
+
+func (d *kafkaDriver) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return driver.DialTLS(ctx, address, d.tls)
 }
 
 func mechanism(auth *scenario.Auth) sasl.Mechanism {

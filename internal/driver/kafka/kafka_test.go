@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,59 @@ import (
 
 func TestMain(m *testing.M) { drivertest.Main(m) }
 
+var producers = []string{"franz-go", bulk}
+
+func withProducer(t testing.TB, workload scenario.Workload, producer string) scenario.Workload {
+	drivertest.Change(t, &workload, func(s *Settings) { s.Producer = producer })
+	return workload
+}
+
+// both gives every other gateway the bulk producer, so that one slow fault of a real broker tests the two.
+type both struct {
+	*kafkaDriver
+	bulk driver.Driver
+}
+
+func openBoth(config driver.Config) (driver.Driver, error) {
+	first, err := Open(config)
+	if err != nil {
+		return nil, err
+	}
+	second, err := Open(config)
+	if err != nil {
+		return nil, err
+	}
+	second.(*kafkaDriver).settings.Producer = bulk
+	return both{first.(*kafkaDriver), second}, nil
+}
+
+func (b both) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
+	if gateway%2 == 1 {
+		return b.bulk.Producer(ctx, gateway, topics, done)
+	}
+	return b.kafkaDriver.Producer(ctx, gateway, topics, done)
+}
+
+func holds(admin *kadm.Client) func(*testing.T, driver.Config) bool {
+	return func(t *testing.T, config driver.Config) bool {
+		topics, err := admin.ListTopics(t.Context())
+		groups, groupsErr := admin.ListGroups(t.Context())
+		if err != nil || groupsErr != nil {
+			t.Fatal(err, groupsErr)
+		}
+		return slices.ContainsFunc(append(topics.Names(), groups.Groups()...), func(name string) bool { return strings.Contains(name, config.Run) })
+	}
+}
+
+func newAdmin(t *testing.T, address string) *kadm.Client {
+	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	return kadm.NewClient(client)
+}
+
 // TestKafka starts one broker, with a listener for each way in.
 func TestKafka(t *testing.T) {
 	plain, mutual, sasl, controller := drivertest.FreeAddress(t), drivertest.FreeAddress(t), drivertest.FreeAddress(t), drivertest.FreeAddress(t)
@@ -31,6 +85,7 @@ func TestKafka(t *testing.T) {
 		"KAFKA_INTER_BROKER_LISTENER_NAME":       "OPEN",
 		"KAFKA_CONTROLLER_QUORUM_VOTERS":         "1@" + controller,
 		"KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR": "1",
+		"KAFKA_SOCKET_REQUEST_MAX_BYTES":         "1100000", // just above message.max.bytes
 		"KAFKA_SSL_KEYSTORE_TYPE":                "PEM", "KAFKA_SSL_KEYSTORE_LOCATION": "/tmp/broker.pem",
 		"KAFKA_SSL_TRUSTSTORE_TYPE": "PEM", "KAFKA_SSL_TRUSTSTORE_LOCATION": "/tmp/ca.pem",
 		"KAFKA_LISTENER_NAME_MUTUAL_SSL_CLIENT_AUTH":                   "required",
@@ -41,12 +96,7 @@ func TestKafka(t *testing.T) {
 	})
 	broker.Files = map[string]string{"/tmp/broker.pem": certificates.BrokerKey + certificates.BrokerCert, "/tmp/ca.pem": certificates.CA}
 	broker.Start(t)
-	client, err := kgo.NewClient(kgo.SeedBrokers(proxy.Address), kgo.MetadataMinAge(10*time.Millisecond))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
+	admin := newAdmin(t, proxy.Address)
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		if _, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "tester", Mechanism: mechanism, Iterations: 4096, Password: "right-secret"}}); err != nil {
 			t.Fatal(err)
@@ -54,62 +104,27 @@ func TestKafka(t *testing.T) {
 	}
 	workload := scenario.Workload{Driver: "kafka", URL: "kafka://" + proxy.Address, Settings: scenario.SettingsOf(Settings{Acks: "all", Idempotence: true})}
 
-	drivertest.Conform(t, drivertest.Broker{
-		Open: Open, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"),
-		Holds: func(t *testing.T, config driver.Config) bool {
-			topics, err := admin.ListTopics(t.Context())
-			groups, groupsErr := admin.ListGroups(t.Context())
-			if err != nil || groupsErr != nil {
-				t.Fatal(err, groupsErr)
-			}
-			return slices.ContainsFunc(append(topics.Names(), groups.Groups()...), func(name string) bool { return strings.Contains(name, config.Run) })
-		},
-	})
+	drivertest.Conform(t, drivertest.Broker{Open: openBoth, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"), Holds: holds(admin)})
 	t.Run("settings", func(t *testing.T) { testSettings(t, workload) })
-	t.Run("sends nothing again without idempotence", func(t *testing.T) {
-		workload := workload
-		drivertest.Change(t, &workload, func(s *Settings) { s.Idempotence = false })
-		r := drivertest.Start(t, Open, workload)
-		r.Stream(func() {
-			r.Await("an acknowledgement", func(c drivertest.Counts) bool { return c.Acknowledged > 100 })
-			proxy.Swallow()
-			time.Sleep(300 * time.Millisecond)
-			proxy.Cut()
-			r.Join(0, 1)
-			r.Progress()
+	t.Run("sends nothing again without idempotence", func(t *testing.T) { testOneTry(t, openBoth, workload, proxy) })
+	for _, producer := range producers {
+		t.Run(producer, func(t *testing.T) {
+			workload := withProducer(t, workload, producer)
+			t.Run("carries on after the broker refuses a batch", func(t *testing.T) { testRefusal(t, workload, admin) })
+			t.Run("keeps requests within the broker's limit", func(t *testing.T) { testLargeRequests(t, workload) })
+			t.Run("sees a quota", func(t *testing.T) {
+				testQuota(t, workload, admin, "producer_byte_rate", func(c driver.Config) string { return c.Gateway(0) })
+			})
 		})
-		if counts := r.Drain(); counts.Duplicates > 0 || counts.Unknown == 0 {
-			t.Errorf("want unknown sends and no duplicates: %+v", counts)
-		}
-	})
-	t.Run("carries on after the broker refuses a batch", func(t *testing.T) {
-		r := drivertest.Start(t, Open, workload)
-		r.Join(0, 1)
-		r.Stream(r.Progress)
-		// The gateways asked for the limit before, so they send what is now too large.
-		lower := []kadm.AlterConfig{{Name: "max.message.bytes", Value: kadm.StringPtr("50000")}}
-		if _, err := admin.AlterTopicConfigs(t.Context(), lower, r.Config.Topic(0), r.Config.Topic(1)); err != nil {
-			t.Fatal(err)
-		}
-		counts := r.Await("a refusal", func(c drivertest.Counts) bool {
-			r.SendSized(1, 60_000)
-			r.Send(20)
-			return c.Failed > 0
-		})
-		if _, ok := errors.AsType[*driver.TooLargeError](counts.LastError); !ok {
-			t.Errorf("want a TooLargeError: %+v", counts)
-		}
-		before := r.Outcomes()
-		r.Stream(r.Progress)
-		if after := r.Drain(); after.Failed != before.Failed || after.Unknown+after.Duplicates > 0 {
-			t.Errorf("want only the large batches to fail: %+v, then %+v", before, after)
-		}
+	}
+	t.Run("sees a quota on consumers", func(t *testing.T) {
+		testQuota(t, workload, admin, "consumer_byte_rate", func(c driver.Config) string { return c.Consumer(0, 0) })
 	})
 	t.Run("access", func(t *testing.T) {
 		login := func(mechanism string, password scenario.Secret, refusal string) drivertest.Access {
 			return drivertest.Access{URL: sasl, TLS: certificates.Trusting(), Auth: &scenario.Auth{User: "tester", Password: password, Mechanism: mechanism}, Refusal: refusal}
 		}
-		drivertest.CheckAccess(t, Open, workload, map[string]drivertest.Access{
+		drivertest.CheckAccess(t, openBoth, workload, map[string]drivertest.Access{
 			"mutual TLS":           {URL: mutual, TLS: certificates.Mutual()},
 			"plain":                login("", "right-secret", ""),
 			"scram-sha-256":        login("scram-sha-256", "right-secret", ""),
@@ -134,7 +149,79 @@ func testSettings(t *testing.T, base scenario.Workload) {
 			t.Parallel()
 			workload := base
 			workload.Settings, workload.Partitions, workload.Consumers = scenario.SettingsOf(settings), 3, 1
-			drivertest.Works(t, Open, workload)
+			drivertest.Works(t, openBoth, workload)
 		})
 	}
+}
+
+func testOneTry(t *testing.T, open drivertest.Opener, workload scenario.Workload, proxy *drivertest.Proxy) {
+	drivertest.Change(t, &workload, func(s *Settings) { s.Idempotence = false })
+	r := drivertest.Start(t, open, workload)
+	r.Stream(func() {
+		r.Await("an acknowledgement", func(c drivertest.Counts) bool { return c.Acknowledged > 100 })
+		proxy.Swallow()
+		time.Sleep(300 * time.Millisecond)
+		proxy.Cut()
+		r.Join(0, 1)
+		r.Progress()
+		r.ProgressOfEveryDevice()
+	})
+	if counts := r.Drain(); counts.Duplicates > 0 || counts.Unknown == 0 {
+		t.Errorf("want unknown sends and no duplicates: %+v", counts)
+	}
+}
+
+func testRefusal(t *testing.T, workload scenario.Workload, admin *kadm.Client) {
+	workload.Applications, workload.Consumers = 1, 1
+	r := drivertest.Start(t, Open, workload)
+	r.Join(0)
+	r.Stream(r.Progress)
+	// The gateways asked for the limit before, so they send what is now too large.
+	lower := []kadm.AlterConfig{{Name: "max.message.bytes", Value: kadm.StringPtr("50000")}}
+	if _, err := admin.AlterTopicConfigs(t.Context(), lower, r.Config.Topic(0), r.Config.Topic(1)); err != nil {
+		t.Fatal(err)
+	}
+	counts := r.Await("a refusal", func(c drivertest.Counts) bool {
+		r.SendSized(1, 60_000)
+		r.Send(20)
+		return c.Failed > 0
+	})
+	if tooLarge, ok := errors.AsType[*driver.TooLargeError](counts.LastError); !ok || tooLarge.Size != 60_000 {
+		t.Errorf("want a TooLargeError of the large message: %+v", counts)
+	}
+	before := r.Outcomes()
+	r.Stream(r.Progress)
+	if after := r.Drain(); after.Failed != before.Failed || after.Unknown+after.Duplicates > 0 {
+		t.Errorf("want only the large batches to fail: %+v, then %+v", before, after)
+	}
+}
+
+// The linger gathers 5 MB for one broker.
+func testLargeRequests(t *testing.T, workload scenario.Workload) {
+	workload.Gateways, workload.Partitions, workload.SendTimeout = 1, 8, scenario.Duration(20*time.Second)
+	drivertest.Change(t, &workload, func(s *Settings) { s.Linger = scenario.Duration(200 * time.Millisecond) })
+	r := drivertest.Start(t, Open, workload)
+	r.SendSized(500, 10_000)
+	if counts := r.Outcomes(); counts.Acknowledged != 500 {
+		t.Errorf("%+v", counts)
+	}
+}
+
+func testQuota(t *testing.T, workload scenario.Workload, admin *kadm.Client, quota string, client func(driver.Config) string) {
+	workload.Gateways, workload.Applications, workload.Consumers = 1, 1, 1
+	r := drivertest.Start(t, Open, workload)
+	throttled := r.Driver.(driver.Throttler).Throttled
+	r.Join(0)
+	r.Stream(r.Progress)
+	if throttled() != 0 {
+		t.Fatalf("throttled for %s without a quota", throttled())
+	}
+	altered, err := admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
+		Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: new(client(r.Config))}},
+		Ops:    []kadm.AlterClientQuotaOp{{Key: quota, Value: 20_000}},
+	}})
+	if err != nil || altered[0].Err != nil {
+		t.Fatal(err, altered)
+	}
+	r.Stream(func() { r.Await("throttling", func(drivertest.Counts) bool { return throttled() > 0 }) })
 }

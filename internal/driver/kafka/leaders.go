@@ -27,7 +27,7 @@ func (r route) leader(partition int32) int32 {
 }
 
 // askRoutes returns the routes of the producer's topics. With an error, some may be missing.
-func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err error) {
+func (p *bulkProducer) askRoutes(ctx context.Context) (routes map[int]route, err error) {
 	ctx, cancel := context.WithTimeout(ctx, routeTimeout)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
@@ -60,7 +60,7 @@ func (p *producer) askRoutes(ctx context.Context) (routes map[int]route, err err
 }
 
 // seekLeaders asks for the routes again, at once unless it has just done so. The caller holds the lock.
-func (p *producer) seekLeaders() {
+func (p *bulkProducer) seekLeaders() {
 	if p.seeking {
 		return
 	}

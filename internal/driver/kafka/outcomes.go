@@ -14,7 +14,7 @@ import (
 const sweepsPerTimeout = 10
 
 // sweep ends the sends that have waited too long.
-func (p *producer) sweep() {
+func (p *bulkProducer) sweep() {
 	timeout, now := p.config.SendTimeout(), time.Now()
 	interval := timeout / sweepsPerTimeout
 	p.mu.Lock()
@@ -37,7 +37,7 @@ func (p *producer) sweep() {
 }
 
 // unlockAndReport completes sends outside the lock, so that Send need not wait for it.
-func (p *producer) unlockAndReport() {
+func (p *bulkProducer) unlockAndReport() {
 	endings := p.endings
 	p.endings = nil
 	p.mu.Unlock()
@@ -46,7 +46,7 @@ func (p *producer) unlockAndReport() {
 			p.done.Acknowledge(e.batch.tokens)
 		} else {
 			if errors.Is(e.err, kerr.MessageTooLarge) {
-				e.err = p.tooLarge(e.batch.largest)
+				e.err = p.limits.tooLarge(e.batch.largest)
 			}
 			for _, token := range e.batch.tokens {
 				p.done.End(token, e.outcome, e.err)

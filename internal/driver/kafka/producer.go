@@ -1,76 +1,104 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/wait"
 )
+
+// maxFlying is how many requests are in flight to a broker, as in Kafka's own client.
+// It is also how many of a producer's batches a broker remembers for deduplication, in each partition.
+const maxFlying = 5
 
 var codecs = map[string]kgo.CompressionCodec{
 	"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
-// producer writes messages straight into record batches, and leaves connections,
-// credentials and versions to the library. The library's own producer keeps a
-// record and a promise for each message, which costs more than all the rest of a gateway.
-type producer struct {
-	*kafkaDriver
-	name       string
-	own        []int // topics
-	client     *kgo.Client
-	done       driver.Completion
-	maxBody    int // 0 if the broker does not tell
-	batchBytes int
-	linger     time.Duration
-	first      stamp // of each partition
-	depth      int   // requests in flight to one broker
+// versions stops short of the Produce request that names topics by an id, which not every broker gives.
+var versions = sync.OnceValue(func() *kversion.Versions {
+	const lastWithNames = 12
+	v := kversion.Stable()
+	v.SetMaxKeyVersion(kmsg.Produce.Int16(), lastWithNames)
+	return v
+})
 
-	life    context.Context
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-
-	mu              sync.Mutex
-	queues          map[int]*listedQueue
-	waiting         []*listedQueue // those that have batches
-	routes          map[int]route
-	brokers         map[int32]*brokerState
-	endings         []ending
-	alarm, swept    *time.Timer
-	wake, sought    time.Time
-	seeking, closed bool
+// place is a partition, as requests and answers name it.
+type place struct {
+	topic     string
+	partition int32
 }
 
-func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
-	p := &producer{
-		kafkaDriver: d, name: d.config.Gateway(gateway), own: topics, done: done, first: noStamp, depth: 1,
-		linger: min(d.settings.Linger.Std(), d.config.SendTimeout()/2), // which leaves time for the answer
-		queues: map[int]*listedQueue{}, brokers: map[int32]*brokerState{},
+func (d *kafkaDriver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (producer driver.Producer, err error) {
+	name := d.config.Gateway(gateway)
+	limits, err := d.sharedLimits(ctx, name)
+	switch {
+	case err != nil:
+	case d.settings.Producer == bulk:
+		producer, err = d.newBulkProducer(ctx, name, limits, topics, done)
+	default:
+		producer, err = d.newFranzProducer(ctx, name, limits, topics, done)
 	}
-	options := []kgo.Opt{kgo.MaxVersions(versions())}
-	if d.acks() == 0 {
-		options = append(options, kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	var err error
-	if p.client, err = d.client(p.name, options...); err != nil {
+	return producer, nil
+}
+
+// sharedLimits asks the broker once for all of an agent's gateways.
+func (d *kafkaDriver) sharedLimits(ctx context.Context, name string) (limits, error) {
+	d.limitsMu.Lock()
+	defer d.limitsMu.Unlock()
+	if d.limits != nil {
+		return *d.limits, nil
+	}
+	client, err := d.connect(ctx, name)
+	if err != nil {
+		return limits{}, err
+	}
+	defer client.Close()
+	told, err := d.askLimits(ctx, kadm.NewClient(client))
+	if err == nil {
+		d.limits = &told
+	}
+	return told, err
+}
+
+// connect returns a gateway's client, once a broker has answered it.
+func (d *kafkaDriver) connect(ctx context.Context, name string, options ...kgo.Opt) (*kgo.Client, error) {
+	client, err := d.client(name, append(options, kgo.MaxVersions(versions()), kgo.WithHooks(&d.throttle))...)
+	if err != nil {
 		return nil, err
 	}
-	if err := p.connect(ctx); err != nil {
-		p.client.Close()
-		return nil, fmt.Errorf("%s: %w", p.name, err)
+	if err := d.reach(ctx, client, driver.ReadyTimeout); err != nil {
+		client.Close()
+		return nil, err
 	}
-	p.life, p.stop = context.WithCancel(context.Background())
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.alarm = time.AfterFunc(0, p.awake)
-	p.swept = time.AfterFunc(0, p.sweep)
-	return p, nil
+	return client, nil
+}
+
+// identify returns a client's first stamp, which is noStamp if the broker gives no producer ids.
+func (d *kafkaDriver) identify(ctx context.Context, name string, client *kgo.Client) (stamp, error) {
+	var first stamp
+	err := retryAdmin(ctx, func(ctx context.Context) (err error) {
+		first.producer, first.epoch, err = client.ProducerID(ctx)
+		return err
+	})
+	if err == nil && first.producer < 0 {
+		d.log.Warnf("%s: the broker gives no producer id, so there is no idempotence", name)
+		return noStamp, nil
+	}
+	return first, err
 }
 
 func (d *kafkaDriver) acks() int16 {
@@ -83,112 +111,40 @@ func (d *kafkaDriver) acks() int16 {
 	return -1
 }
 
-func (p *producer) connect(ctx context.Context) error {
-	if err := p.reach(ctx, p.client, driver.ReadyTimeout); err != nil {
-		return err
-	}
-	limit, err := p.batchLimit(ctx, kadm.NewClient(p.client))
-	if err != nil {
-		return err
-	}
-	p.maxBody = max(limit-framing, 0)
-	p.batchBytes = p.batchSize()
-	return retryAdmin(ctx, func(ctx context.Context) (err error) {
-		if p.routes, err = p.askRoutes(ctx); err == nil && p.settings.Idempotence && p.acks() == -1 {
-			err = p.identify(ctx)
+func (d *kafkaDriver) wantsIdempotence() bool { return d.settings.Idempotence && d.acks() == -1 }
+
+// linger leaves time for the answer.
+func (d *kafkaDriver) linger() time.Duration {
+	return min(d.settings.Linger.Std(), d.config.SendTimeout()/2)
+}
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// redialer makes a client pause between losing a connection and opening one. The broker can then finish
+// the requests that it had read from the old one, which without idempotence newer ones would overtake.
+type redialer struct {
+	next dialFunc
+	lost atomic.Pointer[time.Time]
+}
+
+func (r *redialer) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) { r.lost.Store(new(time.Now())) }
+
+func (r *redialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if lost := r.lost.Load(); lost != nil {
+		if err := wait.Sleep(ctx, driver.ReconnectDelay-time.Since(*lost)); err != nil {
+			return nil, err
 		}
-		return err
-	})
+	}
+	return r.next(ctx, network, address)
 }
 
-func (p *producer) identify(ctx context.Context) error {
-	id, epoch, err := p.client.ProducerID(ctx)
-	switch {
-	case err != nil:
-	case id < 0:
-		p.log.Warnf("%s: the broker gives no producer id, so there is no idempotence", p.name)
-	default:
-		p.first, p.depth = stamp{producer: id, epoch: epoch}, dedupWindow
+// withoutIdempotence gives the options of a client whose batches the broker can neither deduplicate nor keep in order.
+func (d *kafkaDriver) withoutIdempotence(dial dialFunc) []kgo.Opt {
+	acks := map[int16]kgo.Acks{0: kgo.NoAck(), 1: kgo.LeaderAck(), -1: kgo.AllISRAcks()}[d.acks()]
+	pause := &redialer{next: dial}
+	return []kgo.Opt{
+		kgo.DisableIdempotentWrite(), kgo.RequiredAcks(acks), kgo.MaxProduceRequestsInflightPerBroker(maxFlying),
+		kgo.RecordRetries(0), // a second try could be stored twice, or behind a newer batch
+		kgo.WithHooks(pause), kgo.Dialer(pause.dial),
 	}
-	return err
-}
-
-// batchSize bounds a batch of several messages. A larger message travels alone.
-func (p *producer) batchSize() int {
-	limit := defaultLimit
-	if p.maxBody > 0 {
-		limit = p.maxBody + framing
-	}
-	return min(cmp.Or(int(p.settings.BatchSize), limit), limit)
-}
-
-func (p *producer) tooLarge(size int) error {
-	return &driver.TooLargeError{Size: int64(size), Limit: int64(p.maxBody), Setting: limitSetting}
-}
-
-func (p *producer) Send(message driver.Message) {
-	if size := len(message.Body); size > cmp.Or(p.maxBody, maxBatch) {
-		p.done.End(message.Token, driver.Failed, p.tooLarge(size))
-		return
-	}
-	p.mu.Lock()
-	if p.closed {
-		p.mu.Unlock()
-		p.done.End(message.Token, driver.Failed, driver.ErrClosed)
-		return
-	}
-	q := p.queue(message.Topic, p.config.Partition(message.Device, p.partitions))
-	if b := q.open(); b != nil && b.fits(len(message.Body), p.batchBytes) {
-		b.add(message.Device, message.Body, message.Token)
-	} else {
-		p.startBatch(q, message)
-	}
-	p.mu.Unlock()
-}
-
-func (p *producer) queue(topic, partition int) *listedQueue {
-	q := p.queues[topic*p.partitions+partition]
-	if q == nil {
-		q = &listedQueue{queue: queue{topic: topic, partition: int32(partition), next: p.first}}
-		q.leader, q.end = p.routes[topic].leader(q.partition), func(e ending) { p.endings = append(p.endings, e) }
-		p.queues[topic*p.partitions+partition] = q
-	}
-	return q
-}
-
-func (p *producer) startBatch(q *listedQueue, message driver.Message) {
-	room := len(message.Body) + framing
-	if full := q.open(); full != nil { // the next will probably be as large
-		full.closed, room = true, max(room, len(full.wire))
-	}
-	b := newBatch(time.Now(), room)
-	b.add(message.Device, message.Body, message.Token)
-	b.closed = !b.fits(0, p.batchBytes)
-	q.batches = append(q.batches, b)
-	if !q.listed {
-		q.listed, p.waiting = true, append(p.waiting, q)
-	}
-	if next := q.ready(); next != nil && next.closed && p.brokerState(q.leader).flying < p.depth {
-		p.dispatch()
-	} else {
-		p.wakeAt(b.opened.Add(p.linger))
-	}
-}
-
-// Flush leaves batches to workload.kafka.linger.
-func (p *producer) Flush() {}
-
-func (p *producer) Close() error {
-	p.mu.Lock()
-	p.closed = true
-	p.alarm.Stop()
-	p.swept.Stop()
-	for _, q := range p.waiting {
-		q.expire(time.Now(), driver.ErrClosed, driver.ErrClosed)
-	}
-	p.unlockAndReport()
-	p.stop()
-	p.client.Close()
-	p.workers.Wait()
-	return nil
 }

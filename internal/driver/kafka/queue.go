@@ -12,11 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 )
 
-const (
-	// dedupWindow is how many of a producer's batches a broker remembers for deduplication, in each partition.
-	dedupWindow = 5
-	noLeader    = -1
-)
+const noLeader = -1
 
 var errRenumbered = errors.New("the broker refused or lost an earlier batch, and cannot say whether it has this one")
 
@@ -41,8 +37,8 @@ type queue struct {
 
 	batches []*batch // oldest first
 	flying  int
-	// steady means that the leader took the latest batch, and so will refuse a gap
-	// after it. Only then is more than one in flight, and they are the first ones.
+	// steady means that the leader took the latest batch, and so with idempotence will
+	// refuse a gap after it. Only then is more than one in flight, and they are the first ones.
 	steady bool
 	gap    bool  // the broker expects another sequence than the next to be sent
 	cause  error // of the latest failure, until a batch gets through
@@ -61,7 +57,7 @@ func (q *queue) open() *batch {
 
 // ready returns the batch that may be sent next, or nil.
 func (q *queue) ready() *batch {
-	waits := q.flying > 0 && !q.steady || q.flying == dedupWindow
+	waits := q.flying > 0 && !q.steady || q.flying == maxFlying
 	if waits || q.leader == noLeader || q.flying >= len(q.batches) || q.next.epoch == math.MaxInt16 {
 		return nil
 	}
@@ -88,7 +84,7 @@ func (q *queue) answer(b *batch, err error) {
 	q.flying--
 	first := b == q.batches[0]
 	if err == nil || errors.Is(err, kerr.DuplicateSequenceNumber) {
-		q.steady = first && !q.gap && q.idempotent() && (q.steady || q.flying == 0)
+		q.steady = first && !q.gap && (q.steady || q.flying == 0)
 		q.cause = nil
 		q.remove(b, driver.Acknowledged, nil)
 	} else {
@@ -107,7 +103,7 @@ func (q *queue) fail(b *batch, first bool, err error) {
 	if _, ok := errors.AsType[unwrittenError](err); ok {
 		if !q.idempotent() { // else later sequences follow from its stamp
 			b.tried = false
-			if b.ended {
+			if b.ended || q.flying > 0 { // a newer one may have left
 				q.drop(b, err)
 			}
 		}

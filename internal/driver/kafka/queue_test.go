@@ -157,7 +157,7 @@ func TestQueueStoresNothingTwiceOrOutOfOrder(t *testing.T) {
 }
 
 func TestQueueFillsThePipeOnceTheLeaderKnowsIt(t *testing.T) {
-	for first, want := range map[stamp]int{{producer: 1}: dedupWindow, noStamp: 1} {
+	for first, want := range map[stamp]int{{producer: 1}: maxFlying, noStamp: maxFlying} {
 		r := newQueueRig(first)
 		for range 10 {
 			r.make(1)

@@ -10,23 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 )
 
-const (
-	// fullRequest is the size at which a request takes no further batch. Brokers close the connection at 100 MiB.
-	fullRequest = 16 << 20
-	// replicaTimeout is how long a leader waits for its followers.
-	replicaTimeout = 10 * time.Second
-)
-
-// versions stops short of the Produce request that names topics by an id, which not every broker gives.
-var versions = sync.OnceValue(func() *kversion.Versions {
-	const lastWithNames = 12
-	v := kversion.Stable()
-	v.SetMaxKeyVersion(kmsg.Produce.Int16(), lastWithNames)
-	return v
-})
+// replicaTimeout is how long a leader waits for its followers.
+const replicaTimeout = 10 * time.Second
 
 var errNotInAnswer = errors.New("the broker's answer left out a partition")
 
@@ -61,7 +48,7 @@ func (r inOrder) AppendTo(wire []byte) []byte {
 }
 
 // produce sends a request once the one before has been written, and notes each batch's result.
-func (p *producer) produce(ctx context.Context, r *request, previous <-chan struct{}) {
+func (p *bulkProducer) produce(ctx context.Context, r *request, previous <-chan struct{}) {
 	letNext := sync.OnceFunc(func() { close(r.written) })
 	defer letNext()
 	var left atomic.Bool
@@ -90,7 +77,7 @@ func (p *producer) produce(ctx context.Context, r *request, previous <-chan stru
 	}
 }
 
-func (p *producer) pack(r *request) *kmsg.ProduceRequest {
+func (p *bulkProducer) pack(r *request) *kmsg.ProduceRequest {
 	body := kmsg.NewPtrProduceRequest()
 	body.Acks, body.TimeoutMillis = p.acks(), int32(replicaTimeout.Milliseconds())
 	places := map[int]int{}
@@ -108,21 +95,22 @@ func (p *producer) pack(r *request) *kmsg.ProduceRequest {
 	return body
 }
 
-func (p *producer) unpack(r *request, response *kmsg.ProduceResponse) {
-	type place struct {
-		topic     string
-		partition int32
-	}
-	answers := map[place]error{}
+// eachAnswer calls visit with the result of each batch of a request.
+func eachAnswer(response *kmsg.ProduceResponse, visit func(place, error)) {
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
 			err := kerr.ErrorForCode(partition.ErrorCode)
 			if err != nil && partition.ErrorMessage != nil {
 				err = fmt.Errorf("%w %s", err, *partition.ErrorMessage)
 			}
-			answers[place{topic.Topic, partition.Partition}] = err
+			visit(place{topic.Topic, partition.Partition}, err)
 		}
 	}
+}
+
+func (p *bulkProducer) unpack(r *request, response *kmsg.ProduceResponse) {
+	answers := map[place]error{}
+	eachAnswer(response, func(at place, err error) { answers[at] = err })
 	for i := range r.batches {
 		c := &r.batches[i]
 		var found bool

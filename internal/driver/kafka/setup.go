@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,14 +13,6 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/wait"
-)
-
-const (
-	limitSetting = "message.max.bytes"
-	defaultLimit = 1<<20 + 12 // the broker's own default
-	maxBatch     = 512 << 20
-	// framing covers what a batch adds to a lone body: batchHeader and recordFraming.
-	framing = 96
 )
 
 // admin connects without logging, since a failure is returned as one error.
@@ -95,8 +86,9 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	if err := retryAdmin(ctx, func(ctx context.Context) error { return d.ready(ctx, admin) }); err != nil {
 		return driver.Limits{}, fmt.Errorf("the run's topics and groups did not become ready (%w): see the broker's log", err)
 	}
-	limit, err := d.batchLimit(ctx, admin)
-	return driver.Limits{MaxMessage: int64(max(limit-framing, 0)), Setting: limitSetting}, err
+	limits, err := d.askLimits(ctx, admin)
+	_, setting := limits.largestBatch()
+	return driver.Limits{MaxMessage: int64(limits.maxBody()), Setting: setting}, err
 }
 
 // ready checks that every partition has a leader, and every group a coordinator.
@@ -115,35 +107,6 @@ func (d *kafkaDriver) ready(ctx context.Context, admin *kadm.Client) error {
 		}
 	}
 	return admin.FindGroupCoordinators(ctx, d.groups()...).Error()
-}
-
-// batchLimit asks the broker once for each agent.
-func (d *kafkaDriver) batchLimit(ctx context.Context, admin *kadm.Client) (int, error) {
-	d.limitMu.Lock()
-	defer d.limitMu.Unlock()
-	if d.limitAsked {
-		return d.limit, nil
-	}
-	err := retryAdmin(ctx, func(ctx context.Context) error {
-		topics, err := admin.DescribeTopicConfigs(ctx, d.topics[0])
-		for _, topic := range topics {
-			err = errors.Join(err, topic.Err)
-			for _, setting := range topic.Configs {
-				if limit, bad := strconv.Atoi(setting.MaybeValue()); bad == nil && setting.Key == "max.message.bytes" {
-					d.limit = min(limit, maxBatch)
-				}
-			}
-		}
-		return err
-	})
-	if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return 0, fmt.Errorf("cannot read the settings of topic %s: %w", d.topics[0], err)
-	}
-	if err != nil {
-		d.log.Warnf("the broker does not tell its %s: %v", limitSetting, err)
-	}
-	d.limitAsked = true
-	return d.limit, nil
 }
 
 func (d *kafkaDriver) groups() []string {

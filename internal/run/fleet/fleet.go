@@ -141,6 +141,11 @@ func (f *Fleet) Machines(ctx context.Context) ([]measure.Machine, error) {
 	return broadcast(ctx, f.All(), agent.Describe, quickTimeout, agent.None{})
 }
 
+// Throttled gives the time so far in which the broker held each agent's clients to a quota, in the order of All.
+func (f *Fleet) Throttled(ctx context.Context) ([]time.Duration, error) {
+	return broadcast(ctx, f.All(), agent.Throttled, quickTimeout, agent.None{})
+}
+
 // StopConsumers disconnects a fraction of every application's consumers for one fault.
 func (f *Fleet) StopConsumers(ctx context.Context, fault int, fraction float64) error {
 	_, err := broadcast(ctx, f.Applications, agent.StopConsumers, connectTimeout, agent.Stop{Fault: fault, Fraction: fraction})

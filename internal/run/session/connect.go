@@ -24,7 +24,7 @@ func (s *Session) Connect() error { return s.step(s.connect) }
 func (s *Session) connect(ctx context.Context) error {
 	workload := s.Scenario().Workload.MapAddresses(s.cluster.Resolve)
 	agents := &fleet.Fleet{Gateways: s.agents(scenario.Gateways, workload), Applications: s.agents(scenario.Applications, workload)}
-	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents, lastDrain: map[int]measure.DrainReport{}}
+	t := &traffic{journal: s.journal, cluster: s.cluster, fleet: agents, cheaperSends: s.config.Loaded.CheaperSends(), lastDrain: map[int]measure.DrainReport{}}
 	s.traffic = t
 	if err := t.setClocks(ctx); err != nil {
 		return err

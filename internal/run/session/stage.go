@@ -20,7 +20,7 @@ const (
 
 // begin notes the state of the machine before a measurement.
 func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error) {
-	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}}}
+	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}, CheaperSends: t.cheaperSends}}
 	for _, member := range t.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
@@ -35,10 +35,14 @@ func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error)
 }
 
 func (t *traffic) edge(ctx context.Context) (verdict.Edge, error) {
-	edge := verdict.Edge{At: t.journal.now(), Readings: t.meters.Read(ctx), Machines: map[string]measure.Machine{}}
+	edge := verdict.Edge{At: t.journal.now(), Readings: t.meters.Read(ctx), Machines: map[string]measure.Machine{}, Throttled: map[string]time.Duration{}}
 	machines, err := t.fleet.Machines(ctx)
+	throttled := make([]time.Duration, len(machines))
+	if err == nil {
+		throttled, err = t.fleet.Throttled(ctx)
+	}
 	for i, a := range t.fleet.All() {
-		edge.Machines[a.Name] = machines[i]
+		edge.Machines[a.Name], edge.Throttled[a.Name] = machines[i], throttled[i]
 	}
 	return edge, err
 }

@@ -25,6 +25,8 @@ type traffic struct {
 	setUp    bool // the broker may hold the run's topics
 	complete bool // the final counts are in
 
+	cheaperSends string // see verdict.Measurement
+
 	meters  *monitor.Meters
 	monitor *monitor.Monitor // nil until every client is connected
 	history verdict.History

@@ -141,6 +141,14 @@ func (l *Loaded) Estimate() scenario.Needs {
 // Acknowledgement is what an acknowledged send promises under the driver's settings.
 func (l *Loaded) Acknowledgement() driver.Acknowledgement { return l.settings.Acknowledgement() }
 
+// CheaperSends is a setting of the driver that would spare the gateways CPU, or "". An outside client has none.
+func (l *Loaded) CheaperSends() string {
+	if economizer, ok := l.settings.(driver.Economizer); ok && len(l.Scenario.Components[scenario.Gateways].Client) == 0 {
+		return economizer.CheaperSends()
+	}
+	return ""
+}
+
 // ResolvedYAML is the scenario as one file that runs again from the run
 // directory, beside Files. Each secret in it is a required variable.
 func (l *Loaded) ResolvedYAML() []byte { return l.resolved }

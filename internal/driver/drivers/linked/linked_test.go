@@ -66,6 +66,23 @@ func TestEachModeKnowsItsPromises(t *testing.T) {
 	}
 }
 
+func TestCheaperSendsAreSuggestedOnlyWhereTheyApply(t *testing.T) {
+	for settings, want := range map[string]string{
+		"workload.driver=kafka":                                   "workload.kafka.producer: bulk",
+		"workload.driver=kafka workload.kafka.producer=bulk":      "",
+		"workload.driver=kafka components.gateways.client=[mine]": "",
+		"workload.driver=mqtt":                                    "",
+	} {
+		loaded, err := loader.Load("external", loader.Options{Set: append(strings.Fields(settings), "workload.url=127.0.0.1:1")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := loaded.CheaperSends(); got != want {
+			t.Errorf("with %s: %q", settings, got)
+		}
+	}
+}
+
 func TestBadSettingsAreRefusedOnLoading(t *testing.T) {
 	for _, c := range [][2]string{
 		{"mqtt", "driver=unheard"},
@@ -77,6 +94,7 @@ func TestBadSettingsAreRefusedOnLoading(t *testing.T) {
 		{"kafka", "kafka.batchSize=1"},
 		{"kafka", "kafka.batchSize=513MiB"},
 		{"kafka", "kafka.linger=2m"},
+		{"kafka", "kafka.producer=sarama"},
 		{"kafka", "url=me:hidden@127.0.0.1:1"},
 		{"pulsar", "url=http://127.0.0.1:1"},
 		{"pulsar", "pulsar.namespace=../clusters"},

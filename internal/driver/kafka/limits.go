@@ -1,0 +1,112 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/perfrun/perfrun/internal/driver"
+)
+
+const (
+	batchSetting   = "message.max.bytes"
+	requestSetting = "socket.request.max.bytes"
+
+	defaultLimit = 1<<20 + 12 // the broker's own default for a batch
+	maxBatch     = 512 << 20
+	// fullRequest is the size at which a request takes no further batch, and cautiousRequest is that size for a
+	// broker that does not tell its limit. A broker answers a request that is too large by hanging up.
+	fullRequest     = 16 << 20
+	cautiousRequest = 1_000_000
+
+	// framing covers what a batch adds to a lone body: batchHeader and recordFraming.
+	framing = 96
+	// requestFraming covers what a request adds to a lone batch, and partitionFraming what each batch adds beside its topic's name.
+	requestFraming   = 256
+	partitionFraming = 16
+)
+
+// limits are the largest batch of the run's topics, and the largest request of all brokers. Each is 0 if it is not told.
+type limits struct{ batch, request int }
+
+// largestBatch is 0 if it cannot be known.
+func (l limits) largestBatch() (size int, setting string) {
+	if room := l.request - requestFraming; room > 0 && room < cmp.Or(l.batch, defaultLimit) {
+		return room, requestSetting
+	}
+	return l.batch, batchSetting
+}
+
+// maxBody is 0 if it cannot be known.
+func (l limits) maxBody() int {
+	size, _ := l.largestBatch()
+	return max(size-framing, 0)
+}
+
+// batchBytes bounds a batch of several messages, given workload.kafka.batchSize or 0.
+func (l limits) batchBytes(setting int) int {
+	largest, _ := l.largestBatch()
+	return min(cmp.Or(setting, cmp.Or(l.request, cautiousRequest)-requestFraming), cmp.Or(largest, defaultLimit))
+}
+
+// requestBytes bounds a request of several batches.
+func (l limits) requestBytes() int { return min(cmp.Or(l.request, cautiousRequest), fullRequest) }
+
+func (l limits) tooLarge(size int) error {
+	_, setting := l.largestBatch()
+	refusal := &driver.TooLargeError{Size: int64(size), Setting: setting}
+	if size > l.maxBody() { // else the limit has been lowered since it was told
+		refusal.Limit = int64(l.maxBody())
+	}
+	return refusal
+}
+
+func (d *kafkaDriver) askLimits(ctx context.Context, admin *kadm.Client) (l limits, err error) {
+	err = retryAdmin(ctx, func(ctx context.Context) error {
+		topics, err := admin.DescribeTopicConfigs(ctx, d.topics[0])
+		size, refusal := smallest(topics, "max.message.bytes")
+		l.batch = min(size, maxBatch)
+		return errors.Join(err, refusal)
+	})
+	if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return l, fmt.Errorf("cannot read the settings of topic %s: %w", d.topics[0], err)
+	}
+	if err != nil {
+		d.log.Warnf("the broker does not tell its %s: %v", batchSetting, err)
+	}
+	if l.request, err = askRequestLimit(ctx, admin); l.request == 0 {
+		d.log.Warnf("the broker does not tell its %s, so requests are kept to %d B where the messages allow: %v", requestSetting, cautiousRequest, err)
+	}
+	return l, nil
+}
+
+// askRequestLimit goes by the brokers that answer soon.
+func askRequestLimit(ctx context.Context, admin *kadm.Client) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, driver.ReachTimeout)
+	defer cancel()
+	cluster, err := admin.BrokerMetadata(ctx)
+	if err != nil {
+		return 0, err
+	}
+	brokers, err := admin.DescribeBrokerConfigs(ctx, cluster.Brokers.NodeIDs()...)
+	size, refusal := smallest(brokers, requestSetting)
+	return size, errors.Join(err, refusal)
+}
+
+// smallest returns the lowest value of a setting, or 0 if none has it.
+func smallest(resources kadm.ResourceConfigs, key string) (least int, err error) {
+	for _, resource := range resources {
+		err = errors.Join(err, resource.Err)
+		for _, setting := range resource.Configs {
+			if value, bad := strconv.Atoi(setting.MaybeValue()); bad == nil && setting.Key == key {
+				least = min(cmp.Or(least, value), value)
+			}
+		}
+	}
+	return least, err
+}
