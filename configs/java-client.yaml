@@ -1,4 +1,4 @@
-description: Gateways and applications on Pulsar's Java client; build clients/java first
+description: Gateways and applications on Pulsar's or Kafka's Java client; build clients/java first
 components:
   gateways: &java
     # mvn -f clients/java compile && docker build -t localhost/perfrun/java-client clients/java

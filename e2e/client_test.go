@@ -40,6 +40,18 @@ func TestJavaGatewaysAndApplicationsAreCheckedAndProfiled(t *testing.T) {
 	}
 }
 
+// A consumer restarts under load, so its partitions move twice.
+func TestKafkasJavaLibraryDeliversOnceAndInOrder(t *testing.T) {
+	testenv.NeedDocker(t)
+	testenv.NeedEnv(t, "PERFRUN_IMAGE_MAP")
+	r := startRun(t, append([]string{"run", "kafka-smoke", "--engine", "docker", "--extends", "java-client"},
+		set("workload.rate=500", "workload.warmup=1s", "workload.duration=5s", "workload.kafka.compression=lz4", "faults=[{at: 1s, restartConsumers: 0.5}]")...)...).finish(0)
+	r.wantAllDelivered()
+	if r.Delivery.Sent != 3000 || !r.Delivery.OrderPromised || len(r.Faults) != 1 {
+		t.Errorf("delivery = %+v, with the faults %+v", r.Delivery, r.Faults)
+	}
+}
+
 func TestAClientThatCannotStartEndsTheRunWithItsLog(t *testing.T) {
 	t.Parallel()
 	broken := writeFile(t, "broken.yaml", "components: {gateways: {client: [sh, -c, 'echo no such class >&2; exit 9']}}\n")

@@ -4,11 +4,13 @@
   <groupId>perfrun</groupId>
   <artifactId>java-client</artifactId>
   <version>1</version>
-  <description>Gateways and applications for perfrun, on Pulsar's Java client</description>
+  <description>Gateways and applications for perfrun, on Pulsar's and Kafka's Java clients</description>
 
   <properties>
     <pulsar.version>5.0.1</pulsar.version>
+    <kafka.version>4.4.0</kafka.version>
     <netty.version>4.2.19.Final</netty.version>
+    <slf4j.version>2.0.19</slf4j.version>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.proc>none</maven.compiler.proc>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
@@ -24,6 +26,12 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- Kafka's library would bring a release that finds no logger. -->
+      <dependency>
+        <groupId>org.slf4j</groupId>
+        <artifactId>slf4j-api</artifactId>
+        <version>${slf4j.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -35,6 +43,11 @@
       <version>${pulsar.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-clients</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
       <version>2.21.7</version>
@@ -42,7 +55,7 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
-      <version>2.0.19</version>
+      <version>${slf4j.version}</version>
       <scope>runtime</scope>
     </dependency>
   </dependencies>

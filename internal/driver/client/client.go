@@ -65,7 +65,7 @@ func Start(ctx context.Context, inner driver.Driver, o Options) (*Driver, error)
 	// Registered first, since the reply can be there as soon as reading starts.
 	session := d.register(&connection{})
 	go d.read(output, o.Log)
-	if err := session.request(ctx, frameHello, newHello(o.Config)); err != nil {
+	if err := session.request(ctx, frameHello, newHello(o.Config, o.Limits)); err != nil {
 		_ = d.stop(0)
 		return nil, err
 	}

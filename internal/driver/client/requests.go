@@ -11,6 +11,7 @@ type hello struct {
 	URL         string            `json:"url"`
 	SendTimeout scenario.Duration `json:"sendTimeout"`
 	Settings    scenario.Settings `json:"settings"`
+	MaxMessage  int64             `json:"maxMessage,omitempty"`
 	TLS         *helloTLS         `json:"tls,omitempty"`
 	Auth        *scenario.Auth    `json:"auth,omitempty"`
 }
@@ -41,9 +42,9 @@ type consumerRequest struct {
 	Topics       []topic `json:"topics"`
 }
 
-func newHello(config driver.Config) hello {
+func newHello(config driver.Config, limits driver.Limits) hello {
 	w := config.Workload
-	h := hello{Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings, Auth: w.Auth}
+	h := hello{Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings, MaxMessage: limits.MaxMessage, Auth: w.Auth}
 	if w.TLS != nil {
 		h.TLS = &helloTLS{content(w.TLS.CA), content(w.TLS.Cert), content(w.TLS.Key), w.TLS.ServerName, w.TLS.Insecure}
 	}

@@ -204,3 +204,26 @@ func TestAThresholdThatAFrozenAgentBrokeIsNotTheBrokers(t *testing.T) {
 		})
 	}
 }
+
+// throttled is a driver whose clients have been held back for half of the time.
+type throttled struct {
+	driver.Driver
+	since time.Time
+}
+
+func (d throttled) Throttled() time.Duration { return time.Since(d.since) / 2 }
+
+func TestAQuotaIsADoubtOnTheRoleThatItHoldsBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := &inprocess.Engine{Broker: inprocess.Broker{Wrap: func(replica string, d driver.Driver) (driver.Driver, error) {
+			if replica == "applications" {
+				d = throttled{d, time.Now()}
+			}
+			return d, nil
+		}}}
+		doubts := runtest.Launch(t.Context(), t, e, "workload.warmup=5s").WantPassed().Doubts()
+		if len(doubts) != 1 || doubts[0].Kind != result.KindQuota || doubts[0].Component != "applications" || doubts[0].Value < 0.49 || doubts[0].Value > 0.51 {
+			t.Errorf("%+v", doubts)
+		}
+	})
+}

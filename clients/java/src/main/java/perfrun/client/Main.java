@@ -63,18 +63,29 @@ public final class Main {
             }
             input.readFully(data, 0, length);
             if (type == 'S') {
-                ((Gateway) connections.get(id)).send(ByteBuffer.wrap(data, 0, length));
+                send((Gateway) connections.get(id), ByteBuffer.wrap(data, 0, length));
             } else {
                 answer(id, request(type, id, json.readTree(data, 0, length)));
             }
         }
     }
 
+    private static void send(Gateway gateway, ByteBuffer records) {
+        while (records.hasRemaining()) {
+            long token = records.getLong();
+            int topic = records.getInt();
+            String key = Integer.toUnsignedString(records.getInt());
+            byte[] body = new byte[records.getInt()];
+            records.get(body);
+            gateway.send(token, topic, key, body);
+        }
+    }
+
     private Request request(int type, int id, JsonNode body) throws IOException {
         return switch (type) {
-            case 'H' -> () -> broker = new Broker(body);
-            case 'P' -> () -> connections.put(id, new Gateway(broker, body, id, output));
-            case 'C' -> () -> connections.put(id, new Subscriber(broker, body, id, output));
+            case 'H' -> () -> broker = Broker.of(body);
+            case 'P' -> () -> connections.put(id, broker.gateway(body, id, output));
+            case 'C' -> () -> connections.put(id, broker.subscriber(body, id, output));
             case 'X' -> () -> connections.remove(id).close();
             default -> throw new IOException("a frame of unknown type " + type);
         };

@@ -15,6 +15,7 @@ final class Output {
     /** Consumers wait above this. Outcomes never do: they come on the library's I/O threads. */
     private static final int BACKLOG = 1 << 20;
     private static final int MAX_TEXT = 2000;
+    private static final int NO_KEY = -1;
     private static final byte[] NO_TEXT = {};
 
     private final OutputStream stream;
@@ -44,11 +45,19 @@ final class Output {
         add('O', id, 13 + text.length).putLong(token).put(outcome).putInt(text.length).put(text);
     }
 
-    synchronized void delivery(int id, int topic, int key, byte[] body) throws InterruptedException {
+    synchronized void delivery(int id, int topic, String key, byte[] body) throws InterruptedException {
         while (filling.position() > BACKLOG) {
             wait();
         }
-        add('D', id, 12 + body.length).putInt(topic).putInt(key).putInt(body.length).put(body);
+        add('D', id, 12 + body.length).putInt(topic).putInt(number(key)).putInt(body.length).put(body);
+    }
+
+    private static int number(String key) {
+        try {
+            return Integer.parseUnsignedInt(key);
+        } catch (NumberFormatException e) {
+            return NO_KEY;
+        }
     }
 
     private synchronized void message(char type, int id, Throwable error) {

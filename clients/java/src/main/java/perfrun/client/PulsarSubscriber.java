@@ -13,8 +13,7 @@ import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
 
 /** One consumer of an application. */
-final class Subscriber implements AutoCloseable {
-    private static final int NO_KEY = -1;
+final class PulsarSubscriber implements AutoCloseable {
     /** A little over the broker's default wait before it changes the active consumer. */
     private static final long FAILOVER_MILLIS = 1200;
 
@@ -26,7 +25,7 @@ final class Subscriber implements AutoCloseable {
     private Consumer<byte[]> consumer;
     private volatile boolean closing;
 
-    Subscriber(Broker broker, JsonNode request, int id, Output output) throws Exception {
+    PulsarSubscriber(PulsarBroker broker, JsonNode request, int id, Output output) throws Exception {
         this.id = id;
         this.output = output;
         client = broker.connect();
@@ -47,7 +46,7 @@ final class Subscriber implements AutoCloseable {
     }
 
     /** An exclusive subscription admits one consumer, so there each takes partitions of its own. */
-    private void choosePartitions(Broker broker, JsonNode request) throws Exception {
+    private void choosePartitions(PulsarBroker broker, JsonNode request) throws Exception {
         int count = 0;
         for (JsonNode topic : request.path("topics")) {
             for (String partition : client.getPartitionsForTopic(broker.topic(topic), false).get()) {
@@ -59,7 +58,7 @@ final class Subscriber implements AutoCloseable {
         }
     }
 
-    private void subscribe(Broker broker, JsonNode request) throws PulsarClientException {
+    private void subscribe(PulsarBroker broker, JsonNode request) throws PulsarClientException {
         consumer = client.newConsumer()
                 .topics(new ArrayList<>(topics.keySet()))
                 .consumerName(request.path("name").asText())
@@ -76,20 +75,12 @@ final class Subscriber implements AutoCloseable {
             while (!closing) {
                 Message<byte[]> message = consumer.receive(50, TimeUnit.MILLISECONDS);
                 if (message != null) {
-                    output.delivery(id, topics.getOrDefault(message.getTopicName(), -1), key(message), message.getData());
+                    output.delivery(id, topics.getOrDefault(message.getTopicName(), -1), message.getKey(), message.getData());
                     consumer.acknowledgeAsync(message); // what is not acknowledged comes again, and is counted
                 }
             }
         } catch (PulsarClientException | InterruptedException e) {
             output.fatal(id, e);
-        }
-    }
-
-    private static int key(Message<byte[]> message) {
-        try {
-            return Integer.parseUnsignedInt(message.getKey());
-        } catch (NumberFormatException e) {
-            return NO_KEY;
         }
     }
 
