@@ -112,6 +112,14 @@ func (p *kafkaPeer) workload() []string {
 	}
 }
 
+// The targets are for bulk: the default producer's cost is its library's.
+func (p *kafkaPeer) variants() []variant {
+	return []variant{
+		{name: "franz-go", settings: []string{"kafka.producer=franz-go"}, untargeted: true},
+		{name: "bulk", settings: []string{"kafka.producer=bulk"}},
+	}
+}
+
 // A span is one tool's run, by its own report.
 type span struct {
 	cost

@@ -52,8 +52,9 @@ type peer interface {
 
 // A variant is one way to run perfrun against a peer, with settings beyond the peer's workload.
 type variant struct {
-	name     string
-	settings []string
+	name       string
+	settings   []string
+	untargeted bool // its ratios are only shown
 }
 
 // variants returns the ways that perfrun is run. Each takes turns with the same tools, and is judged by itself.
@@ -194,6 +195,10 @@ func (b bench) compare(ctx context.Context, name, tools string, p peer, verdicts
 
 		// For each measure the peer is given the better of its two ways.
 		faster, cheaper := rates[first+i]/max(rates[0], rates[1]), cpus[first+i]/min(cpus[0], cpus[1])
+		if v.untargeted {
+			verdicts.Note("%s: delivers %.2f times as many a second as %s, on %.2f times the client CPU a message (no target)", label, faster, tools, cheaper)
+			continue
+		}
 		verdicts.Judge(faster >= b.target.delivered, "%s: delivers %.2f times as many a second as %s (target at least %.2f)", label, faster, tools, b.target.delivered)
 		verdicts.Judge(cheaper <= b.target.cpu, "%s: %.2f times the client CPU a message (target at most %.2f)", label, cheaper, b.target.cpu)
 	}

@@ -78,6 +78,11 @@ func (v *Verdicts) Judge(met bool, format string, args ...any) {
 	v.lines = append(v.lines, word+" "+fmt.Sprintf(format, args...))
 }
 
+// Note adds a figure that has no target.
+func (v *Verdicts) Note(format string, args ...any) {
+	v.lines = append(v.lines, "       "+fmt.Sprintf(format, args...))
+}
+
 // Print lists the targets, and returns an error if one was missed.
 func (v *Verdicts) Print() error {
 	fmt.Println("\n" + strings.Join(v.lines, "\n"))
