@@ -13,7 +13,8 @@ import (
 
 const (
 	// startLead lets every gateway agent get the order before the first message is due.
-	startLead = 50 * time.Millisecond
+	// The warm-up is in no figure, so its first messages may be late.
+	startLead, warmUpLead = 50 * time.Millisecond, 5 * time.Millisecond
 	// firstMark is how long a drain lasts before the machine's state is noted during it.
 	firstMark = 250 * time.Millisecond
 )
@@ -50,7 +51,11 @@ func (t *traffic) edge(ctx context.Context) (verdict.Edge, error) {
 func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Stage, into ...*Measurement) error {
 	stage.ID = id
 	if stage.Start == 0 {
-		stage.Start = t.journal.now().Add(startLead + time.Duration(len(t.fleet.Gateways))*time.Millisecond).UnixNano()
+		lead := startLead
+		if id == 0 {
+			lead = warmUpLead
+		}
+		stage.Start = t.journal.now().Add(lead + time.Duration(len(t.fleet.Gateways))*time.Millisecond).UnixNano()
 	}
 	if slices.Contains(into, t.window) && len(t.window.Stages) == 0 {
 		// The window's length is known only if this stage is its only one.
