@@ -107,7 +107,7 @@ func TestABacklogBuildsAndDrains(t *testing.T) {
 func TestAWarmUpThatTheBrokerRefusesEndsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := &inprocess.Engine{}
-		runtest.After(20*time.Millisecond, e, "broker", func(i *inprocess.Instance) { _ = i.Pause(t.Context()) })
+		runtest.After(2*time.Millisecond, e, "broker", func(i *inprocess.Instance) { _ = i.Pause(t.Context()) })
 		r := runtest.Launch(t.Context(), t, e, "workload.warmup=1s", "workload.sendTimeout=1s")
 		if r.WantCause(result.Failed, result.KindBroker, "took no message of the warm-up: of 100 sends, 100 failed"); r.Window != nil {
 			t.Errorf("measured %+v", r.Window)
