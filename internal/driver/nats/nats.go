@@ -9,7 +9,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 
@@ -59,12 +58,6 @@ func (d *natsDriver) Ordered() bool { return true }
 
 func (d *natsDriver) Key(device uint32) uint32 {
 	return uint32(d.config.Partition(device, d.partitions))
-}
-
-type dialer struct{}
-
-func (dialer) Dial(_, address string) (net.Conn, error) {
-	return driver.Dial(context.Background(), address)
 }
 
 // connect returns a connection that comes back by itself for ever. It has no

@@ -20,6 +20,9 @@ const (
 	ticketZero   = '?' // '?' to '~' holds no dot, space or wildcard
 )
 
+// maxAnswers is more than fit into one read and the rest of a TLS record.
+const maxAnswers = 1024
+
 var errNoStream = errors.New("no stream took the message: it is gone, or has no leader")
 
 // producer publishes with core NATS, which is all that a JetStream publish is.
@@ -27,17 +30,27 @@ var errNoStream = errors.New("no stream took the message: it is gone, or has no 
 // message, and sends again when no stream answers.
 type producer struct {
 	*natsDriver
+	name    string
 	conn    *nats.Conn
 	done    driver.Completion
 	pending *driver.Pending
 	link    driver.Link
 	reply   []byte
+
+	// Only the library's reader uses these.
+	answers      chan *nats.Msg
+	acknowledged []uint64
 }
 
 func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done driver.Completion) (driver.Producer, error) {
 	name := d.config.Gateway(gateway)
-	p := &producer{natsDriver: d, done: done, pending: driver.NewPending(d.config.SendTimeout(), done.End)}
+	inbox := nats.NewInbox() + "."
+	p := &producer{
+		natsDriver: d, name: name, done: done, pending: driver.NewPending(d.config.SendTimeout(), done.End),
+		reply: append([]byte(inbox), make([]byte, ticketLength)...), answers: make(chan *nats.Msg, maxAnswers),
+	}
 	conn, err := d.connect(ctx, name, driver.ReadyTimeout,
+		nats.SetCustomDialer(dialer{caughtUp: p.takeAnswers}),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			d.log.Warnf("%s lost its connection: %v", name, err)
 			p.link.Down()
@@ -49,13 +62,7 @@ func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 		return nil, err
 	}
 	p.conn = conn
-	inbox := nats.NewInbox() + "."
-	p.reply = append([]byte(inbox), make([]byte, ticketLength)...)
-	answers, err := conn.Subscribe(inbox+"*", p.answer)
-	if err == nil {
-		err = answers.SetPendingLimits(-1, -1) // the sends in flight bound it
-	}
-	if err != nil {
+	if _, err := conn.ChanSubscribe(inbox+"*", p.answers); err != nil {
 		_ = p.Close()
 		return nil, fmt.Errorf("%s cannot subscribe to its acknowledgements: %w", name, err)
 	}
@@ -108,13 +115,24 @@ func (p *producer) Close() error {
 	return nil
 }
 
-func (p *producer) answer(reply *nats.Msg) {
-	if len(reply.Subject) == len(p.reply) {
-		outcome, err := readAnswer(reply.Data, reply.Header.Get("Status"))
-		if err != nil {
-			p.log.Warnf("%s: %v", p.conn.Opts.Name, err)
+// takeAnswers ends the sends whose answers have been read. It must not call the library, which may hold its lock.
+func (p *producer) takeAnswers() {
+	for range len(p.answers) {
+		reply := <-p.answers
+		if len(reply.Subject) != len(p.reply) {
+			continue
 		}
-		p.pending.End(readTicket(reply.Subject[len(p.reply)-ticketLength:]), outcome, err)
+		ticket := readTicket(reply.Subject[len(p.reply)-ticketLength:])
+		if outcome, err := readAnswer(reply.Data, reply.Header.Get("Status")); err != nil {
+			p.log.Warnf("%s: %v", p.name, err)
+			p.pending.End(ticket, outcome, err)
+		} else if token, ours := p.pending.Take(ticket); ours {
+			p.acknowledged = append(p.acknowledged, token)
+		}
+	}
+	if len(p.acknowledged) > 0 {
+		p.done.Acknowledge(p.acknowledged)
+		p.acknowledged = p.acknowledged[:0]
 	}
 }
 
