@@ -87,6 +87,10 @@ func (c trial) ownSide() guilt {
 		}
 	case "applications lag":
 		return open
+	case "gateways freeze":
+		if c.wrong == "drains slow" {
+			return open // the broker's backlog goes on arriving, which may leave the gap short
+		}
 	}
 	// Flat out, slow gateways only lower the rate, with a doubt.
 	if c.searches() || c.mode == "max" && c.own == "gateways starve" {
