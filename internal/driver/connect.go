@@ -24,6 +24,7 @@ func Dial(ctx context.Context, address string) (net.Conn, error) {
 	})
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // fails only on a dead connection, which the first read reports
+		conn = newSocket(tcp)
 	}
 	return conn, err
 }
