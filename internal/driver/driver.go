@@ -67,7 +67,10 @@ type Producer interface {
 	Close() error
 }
 
-// Message is one send. Body belongs to the driver until the Completion.
+// Copier is a Producer that has done with a message's Body when Send returns.
+type Copier interface{ Copies() }
+
+// Message is one send. Body belongs to the driver until the Completion, unless that is a Copier.
 type Message struct {
 	Topic  int
 	Device uint32

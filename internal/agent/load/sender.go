@@ -29,11 +29,12 @@ type outgoing struct {
 // sender sends one gateway's part of one stage.
 type sender struct {
 	*gateway
-	run   *stageRun
-	wake  chan struct{}
-	quota int64
-	burst int64
-	batch []outgoing
+	run     *stageRun
+	wake    chan struct{}
+	quota   int64
+	burst   int64
+	batch   []outgoing
+	scratch []byte
 
 	unflushed bool
 	header    message.Header // of the next message
@@ -195,6 +196,7 @@ func (s *sender) roomWorthWaking() int64 {
 func (s *sender) transmit(start int64) {
 	layout, h := s.agent.layout, &s.header
 	handed := 0
+	s.useScratch()
 	// Content first: a checksum over bytes written just before it waits for them.
 	for i := range s.batch {
 		s.content = s.agent.payloads.Fill(s.batch[i].body[message.HeaderSize:], s.content)
@@ -228,6 +230,24 @@ func (s *sender) transmit(start int64) {
 		// Give way between bursts: being preempted inside one would look like a slow driver.
 		runtime.Gosched()
 		s.yielded = s.agent.clock.Now()
+	}
+}
+
+// useScratch moves a burst's small bodies to memory that is still in the processor's cache, if the
+// driver copies them. Each flight keeps its own body, which stands for that copy in the budget.
+func (s *sender) useScratch() {
+	if _, copies := s.producer.(driver.Copier); !copies || s.agent.splits {
+		return
+	}
+	used := 0
+	for i := range s.batch {
+		if out := &s.batch[i]; len(out.body) <= maxBurstBytes/maxBurst {
+			end := used + len(out.body)
+			if end > len(s.scratch) {
+				s.scratch = make([]byte, 2*end)
+			}
+			out.body, used = s.scratch[used:end], end
+		}
 	}
 }
 

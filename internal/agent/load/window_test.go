@@ -2,6 +2,7 @@ package load
 
 import (
 	"encoding/json"
+	"context"
 	"errors"
 	"reflect"
 	"strings"
@@ -138,4 +139,29 @@ func TestABinaryPayloadFileReachesTheAgentIntact(t *testing.T) {
 	if err := json.Unmarshal(must(json.Marshal(sent)), &got); err != nil || !reflect.DeepEqual(got, sent) {
 		t.Errorf("got %+v, %v", got, err)
 	}
+}
+
+// copying marks the producers of scripted, which do copy.
+type copying struct{ scripted }
+
+type copier struct{ driver.Producer }
+
+func (copier) Copies() {}
+
+func (c copying) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
+	inner, err := c.scripted.Producer(ctx, gateway, topics, done)
+	return copier{inner}, err
+}
+
+func TestADriverThatCopiesGetsSoundMessagesOfEverySize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := testConfig()
+		c.Workload.Payload = scenario.Payload{{Size: 40, Weight: 5}, {Size: 1024, Weight: 4}, {Size: 5000, Weight: 1}}
+		r := newRig(t, c, copying{scripted{nullDriver(c), func(_ int, m driver.Message, forward func(), done driver.Completion) {
+			forward()
+			done.End(m.Token, driver.Acknowledged, nil)
+		}}})
+		r.mustSend(Stage{Messages: 3000})
+		r.want(result.Counts{Received: 6000})
+	})
 }

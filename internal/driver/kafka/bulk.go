@@ -123,6 +123,9 @@ func (p *bulkProducer) startBatch(q *listedQueue, message driver.Message) {
 	}
 }
 
+// Copies marks a driver.Copier.
+func (p *bulkProducer) Copies() {}
+
 // Flush leaves batches to workload.kafka.linger.
 func (p *bulkProducer) Flush() {}
 

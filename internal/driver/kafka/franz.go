@@ -179,6 +179,9 @@ func (p *franzProducer) explain(outcome driver.Outcome, err error) error {
 	return fmt.Errorf("franz-go gave it up: %w", err)
 }
 
+// Copies marks a driver.Copier.
+func (p *franzProducer) Copies() {}
+
 // Flush leaves batches to workload.kafka.linger.
 func (p *franzProducer) Flush() {}
 

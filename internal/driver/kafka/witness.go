@@ -102,7 +102,7 @@ func (w *witness) judge(at place, since moment, err error) driver.Outcome {
 func (w *witness) withCause(reason error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cause == nil {
+	if w.cause == nil || errors.Is(reason, w.cause) {
 		return reason
 	}
 	return fmt.Errorf("%w; the last error was: %v", reason, w.cause)
