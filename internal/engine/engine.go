@@ -51,6 +51,8 @@ type ScopeSpec struct {
 	Agent   string // path of a static Linux perfrun; empty finds or builds one
 	// Deadline is how long the run may live at most, for an engine that can enforce that by itself.
 	Deadline time.Duration
+	// NoFaults promises that no instance will be restarted or disconnected, which may spare the engine some work.
+	NoFaults bool
 	// Notify receives what the user should know, such as a fallback or a slow pull.
 	Notify func(message string)
 }

@@ -22,8 +22,8 @@ type subnet struct {
 	last netip.Addr
 }
 
-// createNetwork makes the network twice. Only the daemon knows which subnet is
-// free, and it takes fixed addresses only in a subnet that was asked for.
+// createNetwork makes the network twice for a run with faults. Only the daemon knows which
+// subnet is free, and it takes fixed addresses only in a subnet that was asked for.
 func (s *scope) createNetwork(ctx context.Context) (*subnet, error) {
 	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
@@ -36,6 +36,9 @@ func (s *scope) createNetwork(ctx context.Context) (*subnet, error) {
 		first, err := create(nil)
 		if err != nil {
 			return nil, fmt.Errorf("making the run's network: %w; `perfrun clean` and `docker network prune` free address pools", err)
+		}
+		if s.spec.NoFaults {
+			return created, nil
 		}
 		details, err := s.api.NetworkInspect(ctx, created.name, network.InspectOptions{})
 		if err != nil {

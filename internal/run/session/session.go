@@ -43,7 +43,7 @@ type Config struct {
 	Loaded *loader.Loaded
 	// Engine stays open after Close, so sessions can share one.
 	Engine engine.Engine
-	// Scope needs no Deadline or Notify. Its ID is the run's.
+	// Scope needs no Deadline, NoFaults or Notify. Its ID is the run's.
 	Scope           engine.ScopeSpec
 	Observers       observe.Table
 	ObserverOptions observe.Options

@@ -24,7 +24,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 		return err
 	}
 	spec := s.config.Scope
-	spec.Deadline, spec.Notify = longestRun(s.Scenario()), s.Say
+	spec.Deadline, spec.NoFaults, spec.Notify = longestRun(s.Scenario()), len(s.Scenario().Faults) == 0, s.Say
 	s.scope, err = s.config.Engine.Open(ctx, spec)
 	if err != nil {
 		return err
