@@ -24,6 +24,8 @@ type Broker struct {
 	Holds func(t *testing.T, config driver.Config) bool
 	// Limit is the largest body if the broker does not tell, and else 0.
 	Limit int64
+	// Reorders is for a broker that has been shown, with another client, to deliver out of order even to one consumer.
+	Reorders bool
 }
 
 // cases are those of the suite that use the broker.
@@ -105,6 +107,7 @@ func (b Broker) restartsConsumers(t *testing.T) {
 func (b Broker) restartsOften(t *testing.T) {
 	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers, b.Workload.Devices = 1, 2, 1, 2
 	r := Start(t, b.Open, b.Workload)
+	r.anyOrder = b.Reorders
 	// The second application stays away, so the broker keeps all that it could wrongly send again.
 	for range 4 {
 		r.Send(5000)
