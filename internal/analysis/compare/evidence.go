@@ -16,8 +16,9 @@ func (c *Comparison) checkEvidence(strict bool) {
 func (c *Comparison) checkFailedRuns(strict bool) {
 	before, baseTotal := c.Base.failed(), len(c.Base.judged)
 	after, total := c.Candidate.failed(), len(c.Candidate.judged)
-	if crashed := baseTotal - len(c.Base.measured); 2*crashed > baseTotal && crashed < baseTotal {
-		c.fail(KindUnusable, "", "%d of %d runs of the base failed without figures, so it is no measure; mend it, or choose another", crashed, baseTotal)
+	baseCrashed, crashed := baseTotal-len(c.Base.measured), total-len(c.Candidate.measured)
+	if 2*baseCrashed > baseTotal && baseCrashed < baseTotal {
+		c.fail(KindUnusable, "", "%d of %d runs of the base failed without figures, so it is no measure; mend it, or choose another", baseCrashed, baseTotal)
 	}
 	switch {
 	case after == 0:
@@ -27,6 +28,8 @@ func (c *Comparison) checkFailedRuns(strict bool) {
 		c.fail(KindFailedRuns, "", "%d of %d runs of the candidate failed", after, total)
 	case before == 0 || moreOften(before, baseTotal, after, total):
 		c.fail(KindFailedRuns, "", "the candidate fails more often: %d of %d runs, against %d of %d", after, total, before, baseTotal)
+	case baseCrashed < before && crashed*baseTotal > baseCrashed*total: // the base's broken thresholds excuse no crash
+		c.fail(KindFailedRuns, "", "the candidate fails without figures more often: %d of %d runs, against %d of %d", crashed, total, baseCrashed, baseTotal)
 	default:
 		c.doubt(strict || after*baseTotal > before*total || 2*after > total,
 			"%d of %d runs of the candidate failed, and %d of %d of the base; mend what fails on both sides", after, total, before, baseTotal)

@@ -73,6 +73,8 @@ func TestFailedRunsCountAgainstTheirSide(t *testing.T) {
 		"three break a threshold": {10, nil, []edit{first(3, breakThreshold)}, "", Failed, 1, "3 of 10 runs, against 0 of 10"},
 		"more than the base":      {10, crashes(1), crashes(3), "", Inconclusive, 1, "3 of 10 runs of the candidate failed"},
 		"as the base":             {10, crashes(1), crashes(1), "", Inconclusive, 0, "mend what fails on both sides"},
+		"crashes for thresholds":  {10, []edit{every(breakThreshold)}, crashes(5), "", Failed, 1, "without figures more often: 5 of 10 runs, against 0 of 10"},
+		"thresholds for crashes":  {10, crashes(3), []edit{first(3, breakThreshold)}, "", Inconclusive, 0, "mend what fails on both sides"},
 		"mended":                  {10, crashes(2), nil, "", Unchanged, 0, "2 runs of the base"},
 		"the base mostly crashes": {10, crashes(9), nil, "", Incomparable, 2, "no measure"},
 		"a threshold is mended":   {5, []edit{every(breakThreshold)}, nil, "", Improved, 0, ""},
@@ -132,12 +134,13 @@ func TestAbsentAndUnreadableRunsAreNoPass(t *testing.T) {
 func TestAnOverwhelmingChangeNeedsNoTest(t *testing.T) {
 	by := func(factor float64) []edit { return []edit{times("latency.p99", factor)} }
 	check(t, map[string]verdictCase{
-		"four runs":       {4, nil, by(100), "", Regressed, 1, "latency.p99 regressed"},
-		"three runs":      {3, nil, by(3), "", Regressed, 1, ""},
-		"one run":         {1, nil, by(100), "", Regressed, 1, ""},
-		"a collapse":      {2, nil, []edit{times("throughput.delivered", 0.1)}, "", Regressed, 1, ""},
-		"for the better":  {4, by(100), nil, "", Improved, 0, ""},
-		"one odd run":     {4, nil, []edit{first(1, func(r *result.Result) { r.Metrics["latency.p99"] *= 100 })}, "", Inconclusive, 0, ""},
-		"allowed by flag": {3, nil, by(3), "--min-effect=300%", Inconclusive, 0, ""},
+		"four runs":        {4, nil, by(100), "", Regressed, 1, "latency.p99 regressed"},
+		"three runs":       {3, nil, by(3), "", Regressed, 1, ""},
+		"one run":          {1, nil, by(100), "", Regressed, 1, ""},
+		"a collapse":       {2, nil, []edit{times("throughput.delivered", 0.1)}, "", Regressed, 1, ""},
+		"for the better":   {4, by(100), nil, "", Improved, 0, ""},
+		"some worse still": {4, nil, append(by(10), first(2, func(r *result.Result) { r.Metrics["latency.p99"] *= 30 })), "", Regressed, 1, ""},
+		"one odd run":      {4, nil, []edit{first(1, func(r *result.Result) { r.Metrics["latency.p99"] *= 100 })}, "", Inconclusive, 0, ""},
+		"allowed by flag":  {3, nil, by(3), "--min-effect=300%", Inconclusive, 0, ""},
 	})
 }

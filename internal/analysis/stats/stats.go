@@ -50,8 +50,10 @@ func Interval(base, candidate []float64) (low, high float64) {
 func Z(alpha float64) float64 { return math.Sqrt2 * math.Erfinv(1-alpha) }
 
 // Overwhelming reports whether two samples lie so far apart that no test is needed: their nearest values differ
-// by a larger factor than the values of either do, and by one that grows as the runs get fewer.
-func Overwhelming(a, b []float64) bool {
+// by a larger factor than the base's own values do, and by one that grows as the runs get fewer. The candidate's
+// spread is left out, or making some of its runs worse still would take the finding away.
+func Overwhelming(base, candidate []float64) bool {
+	a, b := base, candidate
 	if slices.Min(a) > slices.Min(b) {
 		a, b = b, a
 	}
@@ -60,5 +62,5 @@ func Overwhelming(a, b []float64) bool {
 	}
 	factors := []float64{20, 5, 2, 1.5} // for 1, 2, 3 and more runs
 	least := factors[min(len(a), len(b), len(factors))-1]
-	return slices.Min(b)/slices.Max(a) >= max(least, slices.Max(a)/slices.Min(a), slices.Max(b)/slices.Min(b))
+	return slices.Min(b)/slices.Max(a) >= max(least, slices.Max(base)/slices.Min(base))
 }

@@ -56,6 +56,13 @@ func TestBadLatestNightsAreNoPass(t *testing.T) {
 	}
 }
 
+func TestANamedGateThatNoRunHasIsNoPass(t *testing.T) {
+	_, err := Analyze(nights(t, t.TempDir(), nil, stretch{2, 1}), Options{Recent: 10, Gates: compare.Gates{"latency.p99", "catchUp.time"}})
+	if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "catchUp.time is gated") {
+		t.Error(err)
+	}
+}
+
 func TestARelapseIsNew(t *testing.T) {
 	found := analyze(t, nights(t, t.TempDir(), nil, stretch{10, 1}, stretch{7, 1.5}, stretch{8, 1}, stretch{5, 1.5}), defaults)
 	if changes := found.Series[0].Changes; len(changes) != 3 || !changes[0].fails() || len(found.Failures) != 1 || found.ExitCode != exit.Failed {

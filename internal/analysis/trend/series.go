@@ -29,6 +29,10 @@ type Series struct {
 	metrics    []*history
 }
 
+func (s *Series) has(metric string) bool {
+	return slices.ContainsFunc(s.metrics, func(m *history) bool { return m.name == metric })
+}
+
 // group starts a new series wherever compare would refuse, so that a new
 // workload or machine is never taken for a change in the code.
 func group(all []runs.Run, dir string, anyHostName bool) []*Series {

@@ -94,6 +94,11 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	if !gatedData {
 		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
 	}
+	for _, name := range options.Gates {
+		if !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.has(name) }) {
+			return nil, exit.Inputf("%s is gated, but no run in %s has it; leave it out of --gate", name, dir)
+		}
+	}
 	t.checkEvidence(all)
 	t.checkCoverage()
 	return t, nil
