@@ -61,6 +61,7 @@ func TestSpellings(t *testing.T) {
 		{"-Dx.password=abcd Main", "-Dx.password=*** Main"},
 		{`{"password": "a\"b"}`, `{"password": "***"}`},
 		{"port 1\nrequirepass abcd\n", "port 1\nrequirepass ***\n"},
+		{"port 1\nmasterauth abcd\n", "port 1\nmasterauth ***\n"},
 		{"nats://a:1,nats://u:pa/ss@host:2/x", "nats://a:1,nats://host:2/x"},
 	} {
 		if got := Strip(c[0]); got != c[1] {
