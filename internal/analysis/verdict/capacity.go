@@ -37,6 +37,8 @@ func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	case delivered >= keptUp*m.Rate || m.steadilySlow(step.Metrics["latency.p99"]):
 	case published < keptUp*m.Rate && delivered >= keptUp*published:
 		step.Reason = "sending fell behind: published " + metric.PerSecond.Format(published)
+	case m.Sends.Acknowledged > m.leastReceived():
+		step.Reason = "messages did not arrive: delivered " + metric.PerSecond.Format(delivered)
 	default:
 		step.Reason = "the backlog grew: delivered " + metric.PerSecond.Format(delivered)
 	}
@@ -50,6 +52,14 @@ func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	}
 	step.Held = step.Reason == ""
 	return step
+}
+
+func (m *Measurement) leastReceived() int64 {
+	least := m.Sends.Acknowledged
+	for _, drain := range m.Drains {
+		least = min(least, drain.Received)
+	}
+	return least
 }
 
 // steadilySlow reports whether the drain was only the latency that messages had all along.

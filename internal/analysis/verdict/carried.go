@@ -37,8 +37,8 @@ func (f *Findings) checkCarried(e Evidence) {
 	}
 }
 
-// checkLoss bounds the loss that at-most-once allows.
-func (f *Findings) checkLoss(e Evidence) {
+// checkLoss bounds the loss that at-most-once allows, and reports whether it is within the bound.
+func (f *Findings) checkLoss(e Evidence) bool {
 	w, d := e.Scenario.Workload, e.Delivery
 	limit := *cmp.Or(w.MaxLoss, new(defaultMaxLoss))
 	for _, app := range d.Applications {
@@ -46,9 +46,10 @@ func (f *Findings) checkLoss(e Evidence) {
 			own := cmp.Or(e.starved(scenario.Applications), e.stalledDuring(e.whole(), scenario.Applications))
 			f.blame(e, own, result.KindLost, 0, fmt.Sprintf("application %d lost %s of the acknowledged messages, and workload.maxLoss allows %s",
 				app.Application, metric.Ratio.Format(share), metric.Ratio.Format(limit)))
-			return
+			return false
 		}
 	}
+	return true
 }
 
 // checkDrained reports messages that were still arriving when the drain had to end, or that came after it.

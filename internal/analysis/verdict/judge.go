@@ -50,7 +50,7 @@ func Judge(e Evidence) Findings {
 	// A broker that did not come back is the cause of the losses that follow.
 	for _, fault := range e.Faults {
 		if fault.Error != "" {
-			f.blameFault(fault, "the fault %s %s could not be applied: %s", fault.Action, fault.Target, fault.Error)
+			f.blameFault(fault)
 		}
 	}
 	f.checkDelivery(e)
@@ -104,8 +104,10 @@ func (f *Findings) checkDelivery(e Evidence) {
 		}
 		f.blame(e, own, p.Kind, firstSeen(e.Delivery, p.Kind), p.Message)
 	}
+	if !f.checkLoss(e) { // the guarantee does not allow this much
+		warnings = slices.DeleteFunc(warnings, func(w result.Warning) bool { return w.Kind == result.KindLost })
+	}
 	f.Warnings = append(f.Warnings, warnings...)
-	f.checkLoss(e)
 	f.checkDrained(e)
 }
 
@@ -131,8 +133,8 @@ func (f *Findings) checkService(e Evidence) {
 	served := true
 	if e.Window != nil {
 		excuses := e.excuses(outcomes)
-		f.checkSends(e, excuses)
-		f.checkGaps(e, excuses)
+		f.checkSends(e, excuses, outcomes)
+		f.checkGaps(e, excuses, outcomes)
 		// If no step held, no load was light enough to show whether the broker was still there.
 		served = e.noStepHeld() || f.checkEnd(e)
 		f.checkCarried(e)
@@ -150,8 +152,13 @@ func (f *Findings) checkService(e Evidence) {
 	}
 }
 
-func (f *Findings) blameFault(fault measure.Fault, format string, args ...any) {
-	f.Problems = append(f.Problems, result.Problem{Kind: result.KindFault, Message: fmt.Sprintf(format, args...), Component: fault.Replica})
+func (f *Findings) blameFault(fault measure.Fault) {
+	problem := result.Problem{Kind: result.KindFault, Component: fault.Replica,
+		Message: fmt.Sprintf("the fault %s %s could not be applied: %s", fault.Action, fault.Target, fault.Error)}
+	if fault.BadlyTimed { // the system did nothing wrong
+		problem.Kind, problem.Component = result.KindOwnLimit, ""
+	}
+	f.Problems = append(f.Problems, problem)
 }
 
 func (f *Findings) addMetrics(e Evidence) {

@@ -113,10 +113,25 @@ func (m *Measurement) finalGap() (longest time.Duration) {
 // perSecond is a rate over at least the planned length, so that traffic that stopped early counts as slow.
 func (m *Measurement) perSecond(count, until int64) float64 {
 	until = max(until, m.end())
-	if until <= m.Sends.FirstSend {
+	length := time.Duration(until-m.Sends.FirstSend) - m.betweenStages()
+	if length <= 0 {
 		return 0
 	}
-	return float64(count) / time.Duration(until-m.Sends.FirstSend).Seconds()
+	return float64(count) / length.Seconds()
+}
+
+// betweenStages is the time in which perfrun sent nothing and nothing came, as when it waited for a lost
+// message. It is negative where a stage began before the planned end of the one before.
+func (m *Measurement) betweenStages() (idle time.Duration) {
+	for i := 1; i < len(m.Stages); i++ {
+		stage, next := m.Stages[i-1], m.Stages[i].Start
+		busy := stage.Sends.LastAck
+		for _, drain := range stage.Drains {
+			busy = max(busy, drain.LastReceipt)
+		}
+		idle += time.Duration(next - max(stage.end(), min(busy, next)))
+	}
+	return idle
 }
 
 func (m *Measurement) addThroughput(metrics map[string]float64) {

@@ -95,6 +95,19 @@ func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) 
 	}
 }
 
+// prolongRecovery makes trouble that was excused as a recovery count in the time to recover. It falls to the
+// last fault before its end that could have caused it.
+func prolongRecovery(outcomes []measure.Fault, until int64, couldCause func(measure.Fault) bool) {
+	for i, o := range slices.Backward(outcomes) {
+		if lasted := time.Unix(0, until).Sub(o.At); lasted > 0 && couldCause(o) {
+			if o.Recovery != nil {
+				outcomes[i].Recovery = new(max(*o.Recovery, lasted.Seconds()))
+			}
+			return
+		}
+	}
+}
+
 // finalSilence is how long nothing had arrived when the run ended, which no agent reports as a gap.
 func (h *History) finalSilence(from int) time.Duration {
 	last := len(h.polls) - 1

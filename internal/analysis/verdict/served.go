@@ -59,8 +59,8 @@ func (e Evidence) aboveCapacity(stage *Stage) bool {
 }
 
 // checkSends holds each unacknowledged send against the excuses. Those that follow one
-// another closely lengthen the excuse, since the recovery is not over while sends fail.
-func (f *Findings) checkSends(e Evidence, excuses []*excuse) {
+// another closely lengthen the excuse and the outcome's recovery, which is not over while sends fail.
+func (f *Findings) checkSends(e Evidence, excuses []*excuse, outcomes []measure.Fault) {
 	var unexcused []measure.Span
 	var own *cause
 	for _, stage := range e.Stages {
@@ -76,6 +76,8 @@ func (f *Findings) checkSends(e Evidence, excuses []*excuse) {
 			}
 			switch starved := e.starved(scenario.Gateways); {
 			case e.aboveCapacity(stage):
+			case i >= 0 && excuses[i].own == nil:
+				prolongRecovery(outcomes, span.To, func(o measure.Fault) bool { return !o.OnConsumers })
 			case i >= 0:
 				own = cmp.Or(own, excuses[i].own)
 			case span.Refused == 0 && starved != nil:
@@ -115,7 +117,7 @@ func (e Evidence) sendsWarning() result.Warning {
 
 // checkGaps looks for an outage in the window: a gap longer than the scenario waits for
 // anything, or one whose messages never came. A shorter delay only shows in the figures.
-func (f *Findings) checkGaps(e Evidence, excuses []*excuse) {
+func (f *Findings) checkGaps(e Evidence, excuses []*excuse, outcomes []measure.Fault) {
 	w := e.Scenario.Workload
 	for _, stage := range e.Window.Stages {
 		if e.aboveCapacity(stage) {
@@ -132,6 +134,9 @@ func (f *Findings) checkGaps(e Evidence, excuses []*excuse) {
 					}
 					return x.own == nil && gap.To >= x.from && gap.From <= x.until+stage.settling()
 				})
+				if excused && dropped && gap.To <= drain.LastReceipt {
+					prolongRecovery(outcomes, gap.To, func(measure.Fault) bool { return true })
+				}
 				// A gap that never ended is for checkEnd.
 				if gap.Length() <= limit && !dropped || excused || gap.To > drain.LastReceipt {
 					continue

@@ -16,8 +16,9 @@ type revision struct {
 
 // revisions are in the order of time. Results store how many apply to each metric, so only ever append.
 var revisions = []revision{
-	{[]string{"throughput.delivered", "throughput.published", "throughput.bytes"}, "throughput is taken over at least the planned length"},
+	{[]string{"throughput.delivered", "throughput.published", "throughput.bytes"}, "throughput is taken over at least the planned length, and without the waits between steps"},
 	{[]string{"delivery.longestGap"}, "a gap also counts from the window's start and up to its end"},
+	{[]string{"recovery.time", "catchUp.time"}, "a recovery also lasts while sends fail or messages are dropped"},
 }
 
 // Edition rises whenever any metric's meaning changes.

@@ -101,12 +101,12 @@ func TestOneRuleForOverlaps(t *testing.T) {
 	}
 }
 
-func TestAnOverlapThatLoadingCannotForeseeFailsTheRun(t *testing.T) {
+func TestAnOverlapThatLoadingCannotForeseeIsNotTheBrokersFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// Flat out, nobody knows beforehand whether the first fault will come again.
 		runtest.Launch(t.Context(), t, &inprocess.Engine{Broker: inprocess.Broker{Capacity: 100}}, "workload.rate=max", "workload.messages=600", "workload.inFlight=8",
 			"faults=[{at: 0s, every: 3s, pause: broker, for: 1s}, {at: 3500ms, pause: broker, for: 100ms}]").
-			WantCause(result.Failed, result.KindFault, "could not be applied: broker is still under pause at 3.5s")
+			WantCause(result.Error, result.KindOwnLimit, "could not be applied: broker is still under pause at 3.5s")
 	})
 }
 
@@ -174,7 +174,7 @@ func TestRepeats(t *testing.T) {
 func TestAFaultAfterTheLastSendFailsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runtest.Launch(t.Context(), t, &inprocess.Engine{}, "workload.rate=max", "workload.messages=100", "faults=[{at: 1h, stop: broker}]").
-			WantCause(result.Failed, result.KindFault, "stop broker could not be applied: sending was over before 1h")
+			WantCause(result.Error, result.KindOwnLimit, "stop broker could not be applied: sending was over before 1h")
 	})
 }
 

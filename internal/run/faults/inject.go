@@ -19,6 +19,9 @@ const awaitPoll = 5 * time.Millisecond
 
 var errSendingOver = errors.New("sending was over")
 
+// overlapError is a fault that is planned to begin while another has its target.
+type overlapError struct{ error }
+
 // Injector applies a scenario's faults on the run's clock.
 type Injector struct {
 	Scenario  *scenario.Scenario
@@ -180,7 +183,7 @@ func (in *Injector) record(f scenario.Fault, target Target, due, at, ended time.
 		applied.Due = append(applied.Due, at.Add(occupied.For.Std()))
 	}
 	if err != nil {
-		applied.Error = err.Error()
+		applied.Error, applied.BadlyTimed = err.Error(), errors.Is(err, errSendingOver) || errors.As(err, new(overlapError))
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -30,7 +30,7 @@ func (ts *turns) begin(t turn, every scenario.Duration, running bool) (waitFor *
 		switch {
 		case !other.excludes(t):
 		case !other.overBy(t.at):
-			return nil, errors.New(other.refusal(t))
+			return nil, overlapError{errors.New(other.refusal(t))}
 		case other.Down && other.at < t.at && running && !t.Down: // a process that is starting again can be frozen or cut off
 		default:
 			waitFor = &other

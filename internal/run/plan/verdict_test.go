@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,7 +57,7 @@ func TestMaxLossBoundsWhatAtMostOnceAllows(t *testing.T) {
 			e := &inprocess.Engine{}
 			misbehave(e, 10*time.Millisecond, time.Hour, inprocess.Misbehaviour{Drops: 2})
 			r := runtest.Launch(t.Context(), t, e, "workload.delivery=at-most-once", "workload.drainTimeout=1s", "workload.maxLoss="+limit)
-			if r.Status != status || r.Delivery.Lost != 400 {
+			if r.Status != status || r.Delivery.Lost != 400 || slices.Contains(r.Warned(), result.KindLost) != (status == result.Passed) {
 				t.Errorf("with %s: %s, %d lost, %+v", limit, r.Status, r.Delivery.Lost, r.Problems)
 			}
 		})
@@ -88,6 +89,34 @@ func TestAClusterThatLosesANodeForGoodAndGoesOnHasRecovered(t *testing.T) {
 		r := runtest.Launch(t.Context(), t, e, "components.broker.replicas=3", "faults=[{at: 4s, kill: broker-1}]")
 		if r.WantMetric("recovery.time", 2, 2.4); r.Status != result.Passed || r.Delivery.Failed != 198 {
 			t.Errorf("%s with %+v and %+v", r.Status, r.Problems, r.Delivery)
+		}
+	})
+}
+
+func TestWhatIsExcusedAsARecoveryCountsInItsTime(t *testing.T) {
+	for _, wrong := range []inprocess.Misbehaviour{{Refuses: 50}, {Drops: 10}} {
+		synctest.Test(t, func(t *testing.T) {
+			e := &inprocess.Engine{}
+			misbehave(e, 1500*time.Millisecond, 5*time.Second, wrong)
+			r := runtest.Launch(t.Context(), t, e, "workload.delivery=at-most-once", "workload.drainTimeout=1s", "faults=[{at: 1s, pause: broker, for: 20ms}]")
+			if r.WantMetric("recovery.time", 3.4, 4.1); r.Status != result.Passed {
+				t.Errorf("%s with %+v", r.Status, r.Problems)
+			}
+		})
+	}
+}
+
+func TestStepsAreMeasuredOverTheirOwnLengths(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runtest.Launch(t.Context(), t, &inprocess.Engine{}, "workload.rate=[0.5, 1]", "workload.duration=4s").
+			WantPassed().WantMetric("throughput.delivered", 0.75, 0.75)
+	})
+	synctest.Test(t, func(t *testing.T) {
+		e := &inprocess.Engine{}
+		misbehave(e, time.Second, 2*time.Second, inprocess.Misbehaviour{Drops: 5})
+		r := runtest.Launch(t.Context(), t, e, "workload.rate=[100, 200]", "workload.duration=4s", "workload.delivery=at-most-once", "workload.drainTimeout=5s")
+		if r.WantMetric("throughput.published", 149, 150); !strings.HasPrefix(r.Steps[0].Reason, "messages did not arrive") {
+			t.Error(r.Steps[0].Reason)
 		}
 	})
 }
