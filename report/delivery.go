@@ -16,7 +16,7 @@ const shownRows = 12
 func deliverySection(r *run) page.Section {
 	section := page.Section{Title: "Delivery"}
 	if !r.Counted() {
-		section.Add(page.Text("No messages were counted."))
+		section.Add(page.Text("The run left no count of its messages."))
 		return section
 	}
 	d := r.Delivery

@@ -41,7 +41,7 @@ func summarySection(r *run) page.Section {
 
 func headline(r *run) page.Block {
 	if len(r.Metrics) == 0 {
-		return page.Text("Nothing was measured, so this run has no figures.")
+		return page.Text("No measurement was completed, so this run has no figures.")
 	}
 	var tiles page.Tiles
 	for _, figure := range []struct {

@@ -57,12 +57,24 @@ func (d *digest) explain(since time.Time) (shown []string) {
 	case stopped && shown == nil:
 		return d.lastLines(0, time.Time{})
 	case stopped && !fatal && covered < d.lines:
-		from := max(covered, d.lines-fewLines)
+		from := d.closingLines(covered)
 		return slices.Concat(shown, []string{caption("last lines", d.recent[from%recentLines].at)}, d.lastLines(from, time.Time{}))
 	case shown == nil:
 		return d.lastLines(d.startUp, began)
 	}
 	return shown
+}
+
+// closingLines is where the lines begin that may tell why a replica stopped: the last few after those
+// covered, or earlier at a line of its last moments that names no level, as a fatal message often does not.
+func (d *digest) closingLines(covered int) int {
+	from := max(covered, d.lines-recentLines)
+	for ; from < d.lines-fewLines; from++ {
+		if line := d.recent[from%recentLines]; d.end.Sub(line.at) <= lead && levelOf(line.text) == unmarked {
+			break
+		}
+	}
+	return from
 }
 
 func caption(title string, at time.Time) string {

@@ -86,6 +86,10 @@ func TestExplain(t *testing.T) {
 			script: banner + "2 ERROR a\nWAIT\n3 bye\nEXIT\n",
 			want:   "-- first error, from 12:00:10.000 UTC --\n2 ERROR a\n-- last lines, from 12:00:20.000 UTC --\n3 bye\n",
 		},
+		"an earlier error hides no plain last words": {
+			script: banner + "2 ERROR a\nWAIT\n3 INFO busy\ndisk full\n" + strings.Repeat("3 INFO closing\n", 8) + "EXIT\n",
+			want:   "-- first error, from 12:00:10.000 UTC --\n2 ERROR a\n-- last lines, from 12:00:20.000 UTC --\ndisk full\n" + strings.Repeat("3 INFO closing\n", 8),
+		},
 		"an exit during the teardown": {script: banner + "TEARDOWN\npanic: late\nEXIT\n", want: "-- first error, from 12:00:10.000 UTC --\npanic: late\n"},
 		"no levels":                   {script: "hello\nREADY\nearly\nWAIT\ndropping\nTEARDOWN\nbye\n", since: 10 * time.Second, want: "dropping\n"},
 	} {
