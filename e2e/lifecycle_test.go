@@ -152,7 +152,7 @@ func TestBrokerThatDiesIsTheCause(t *testing.T) {
 func TestAgentThatDiesIsNamed(t *testing.T) {
 	t.Parallel()
 	r := startPlanted(t, "workload.duration=5m", "components.gateways.replicas=2", "components.gateways.env.DIE=replica{{replica}}")
-	r.finish(1).wantCause(result.KindCrash, "gateways-2 exited by itself with code 7")
+	r.finish(3).wantCause(result.KindCrash, "gateways-2 exited by itself with code 7")
 }
 
 func TestReadinessProbes(t *testing.T) {

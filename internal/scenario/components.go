@@ -31,6 +31,9 @@ func (s *Scenario) ComponentOf(name string) (string, bool) {
 	return component, slices.Contains(s.Replicas(component), name)
 }
 
+// Helper names the agent that sets a run up. No scenario declares it.
+const Helper = "helper"
+
 // IsAgent reports whether a component is one of perfrun's own two.
 func IsAgent(component string) bool { return component == Gateways || component == Applications }
 

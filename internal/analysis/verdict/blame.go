@@ -91,6 +91,16 @@ func (f *Findings) has(kind result.Kind) bool {
 	return slices.ContainsFunc(f.Problems, func(p result.Problem) bool { return p.Kind == kind })
 }
 
+// ownAgentDied reports whether a run's first cause is the end of a replica that ran only perfrun's code.
+// An agent with a client is part of what is tested.
+func (e Evidence) ownAgentDied(first result.Problem) bool {
+	if first.Kind != result.KindCrash && first.Kind != result.KindOutOfMemory {
+		return false
+	}
+	component, found := e.Scenario.ComponentOf(first.Component)
+	return first.Component == scenario.Helper || found && scenario.IsAgent(component) && len(e.Scenario.Components[component].Client) == 0
+}
+
 // checkLauncher fails a run whose launcher stood still when it had to act. A fault that came
 // late spoils all that follows; a late reading of the machine spoils only the figures.
 func (f *Findings) checkLauncher(e Evidence) {

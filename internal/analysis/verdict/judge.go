@@ -200,5 +200,7 @@ func Conclude(r *result.Result, e Evidence, interrupted bool) {
 	// What perfrun's own trouble cannot explain is the system's, and comes first.
 	own := func(p result.Problem) bool { return p.Kind == result.KindOwnLimit }
 	r.Problems = append(slices.DeleteFunc(slices.Clone(r.Problems), own), slices.DeleteFunc(r.Problems, func(p result.Problem) bool { return !own(p) })...)
-	r.Status = status(r.Problems)
+	if r.Status = status(r.Problems); r.Status == result.Failed && e.ownAgentDied(r.Problems[0]) {
+		r.Status = result.Error
+	}
 }

@@ -143,3 +143,13 @@ func TestSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentThatDiesIsPerfrunsErrorUnlessItRunsAClient(t *testing.T) {
+	for status, client := range map[string][]string{result.Error: nil, result.Failed: {"my-client"}} {
+		r := &result.Result{Problems: []result.Problem{{Kind: result.KindOutOfMemory, Component: "gateways-2"}}}
+		Conclude(r, Evidence{Scenario: &scenario.Scenario{Components: map[string]*scenario.Component{scenario.Gateways: {Replicas: 2, Client: client}}}}, false)
+		if r.Status != status {
+			t.Errorf("with the client %v: %s", client, r.Status)
+		}
+	}
+}

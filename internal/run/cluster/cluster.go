@@ -20,7 +20,6 @@ import (
 )
 
 const (
-	helperName = "helper"
 	// workers bounds concurrent requests to the engine. No wait holds one.
 	workers = 8
 	// engineTimeout bounds one request to the engine, and pullTimeout one that may download.
@@ -74,7 +73,7 @@ func New(ctx context.Context, config Config) (*Cluster, error) {
 			c.Members = append(c.Members, c.newMember(name, c.Scenario.Components[name], host, i+1))
 		}
 	}
-	c.Helper = c.newMember(helperName, &scenario.Component{Kubernetes: c.Scenario.Components[scenario.Gateways].Kubernetes}, helperName, 1)
+	c.Helper = c.newMember(scenario.Helper, &scenario.Component{Kubernetes: c.Scenario.Components[scenario.Gateways].Kubernetes}, scenario.Helper, 1)
 	return c, c.getImages(ctx)
 }
 

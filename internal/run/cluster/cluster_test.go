@@ -94,11 +94,16 @@ func TestAnExitThatNoFaultPlannedEndsTheRun(t *testing.T) {
 		{"broker", engine.Exit{Code: 137, OOMKilled: true}, result.KindOutOfMemory, "the kernel OOM-killed broker, which has no limit of its own"},
 		{"gateways-2", engine.Exit{Code: 137}, result.KindCrash, "gateways-2 died with code 137"},
 		{"applications", engine.Exit{Code: 137}, result.KindCrash, "applications died with code 137"},
+		{"helper", engine.Exit{Code: 137}, result.KindCrash, "helper died with code 137"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			e := &inprocess.Engine{}
 			runtest.After(4*time.Second, e, c.replica, func(i *inprocess.Instance) { _ = i.Crash(c.exit) })
-			r := runtest.Launch(t.Context(), t, e, "components.gateways.replicas=2").WantCause(result.Failed, c.kind, c.message)
+			status := result.Error // an agent is perfrun's own
+			if c.replica == "broker" {
+				status = result.Failed
+			}
+			r := runtest.Launch(t.Context(), t, e, "components.gateways.replicas=2").WantCause(status, c.kind, c.message)
 			if len(r.Problems) != 1 || r.Problems[0].Component != c.replica || len(r.Metrics) > 0 || !r.LogsKept {
 				t.Errorf("%+v with %v", r.Problems, r.Metrics)
 			}

@@ -159,5 +159,5 @@ func fillAll(texts []string, fill func(string) string) []string {
 
 // IsAgent reports whether the component is perfrun's own agent.
 func IsAgent(component string) bool {
-	return component == scenario.Gateways || component == scenario.Applications || component == helperName
+	return component == scenario.Gateways || component == scenario.Applications || component == scenario.Helper
 }

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	helperName    = "helper"
 	maxComponents = 2000
 	maxInstances  = 10_000
 	minMemory     = 6 << 20 // the least that Docker accepts
@@ -55,7 +54,7 @@ func (l *loader) checkComponents(s *scenario.Scenario) {
 
 func (l *loader) checkName(s *scenario.Scenario, name string) {
 	at, replicas := "components."+name, s.Replicas(name)
-	if name == helperName {
+	if name == scenario.Helper {
 		l.Refuse(at, "perfrun's own helper has this name; choose another")
 	}
 	if !dnsLabel.MatchString(name) || !dnsLabel.MatchString(replicas[len(replicas)-1]) {
