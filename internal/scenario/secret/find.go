@@ -34,8 +34,8 @@ func Find(text string) []Span {
 var (
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*(?:PRIVATE KEY|NKEY SEED)-+.*?(?:-----END [A-Z ]*-+|$)`)
 	bearer     = regexp.MustCompile(`(?m)(?:^|["'=:] *)Bearer +([\w.~+/-]+=*)`)
-	// reference starts a variable, a path, a flag or a structure, and so no password.
-	reference = regexp.MustCompile(`^[$/{\[-]`)
+	// reference is a variable, a path, a flag or a structure, and so no password. A hash may begin with $, and base64 with /.
+	reference = regexp.MustCompile(`^(?:[{\[-]|\$(?:[{($]|\d$|[A-Za-z_]\w*(?:$|/))|/[\w${}-]*[./][^+=]*$)`)
 
 	login = regexp.MustCompile(`^([^\s/]*?)@[^\s/@,]*(?:[\s/,]|$)`)
 	// A slash in a password should be escaped, but often is not.

@@ -61,6 +61,8 @@ func TestSpellings(t *testing.T) {
 		{"-Dx.password=abcd Main", "-Dx.password=*** Main"},
 		{`{"password": "a\"b"}`, `{"password": "***"}`},
 		{"port 1\nrequirepass abcd\n", "port 1\nrequirepass ***\n"},
+		{"password: $2a$11$abcd\ntoken: /ab/cd+ef==\nsecret: /abcd\n", "password: ***\ntoken: ***\nsecret: ***\n"},
+		{"password: $PASS\ntoken: /run/secrets/a\nsecret: $1\n", "password: $PASS\ntoken: /run/secrets/a\nsecret: $1\n"},
 		{"port 1\nmasterauth abcd\n", "port 1\nmasterauth ***\n"},
 		{"nats://a:1,nats://u:pa/ss@host:2/x", "nats://a:1,nats://host:2/x"},
 	} {
