@@ -19,11 +19,12 @@ const (
 	shownProblems = 5
 	shownMetrics  = 8
 	maxLineLength = 400
+	labelWidth    = 11
 )
 
 // Print writes the verdict on the run that dir holds.
 func Print(w io.Writer, r *result.Result, dir string, color bool) {
-	p := printer{paint: termtext.Painter(color)}
+	p := printer{paint: termtext.Painter(color), width: termtext.Width(w)}
 	tint := termtext.Yellow
 	switch r.Status {
 	case result.Passed:
@@ -46,6 +47,7 @@ func Print(w io.Writer, r *result.Result, dir string, color bool) {
 		if _, err := os.Stat(report); err != nil {
 			report = dir // the page could not be written, but other evidence may be there
 		}
+		p.width = 0 // a path stays whole, so that it can be copied
 		p.row(termtext.Dim, "Report", report)
 	}
 	_, _ = io.WriteString(w, p.out.String())
@@ -54,12 +56,15 @@ func Print(w io.Writer, r *result.Result, dir string, color bool) {
 type printer struct {
 	out   strings.Builder
 	paint termtext.Painter
+	width int // 0 where lines may have any length
 }
 
 func (p *printer) row(tint termtext.Color, label, text string) {
 	for _, line := range termtext.Lines(text) {
-		fmt.Fprintf(&p.out, "  %s %s\n", p.paint.In(tint, fmt.Sprintf("%-11s", label)), line)
-		label = ""
+		for _, part := range termtext.Wrap(line, p.width-labelWidth-3) {
+			fmt.Fprintf(&p.out, "  %s %s\n", p.paint.In(tint, fmt.Sprintf("%-*s", labelWidth, label)), part)
+			label = ""
+		}
 	}
 }
 
