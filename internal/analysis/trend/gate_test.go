@@ -63,6 +63,47 @@ func TestANamedGateThatNoRunHasIsNoPass(t *testing.T) {
 	}
 }
 
+func TestOverwhelmingLastNightsNeedNoLevel(t *testing.T) {
+	for want, histories := range map[int][][]stretch{
+		exit.Failed: {{{20, 1}, {1, 100}}, {{20, 1}, {2, 6}}, {{4, 1}, {3, 3}}},
+		exit.Passed: {{{20, 1}, {1, 6}}, {{20, 1}, {1, 0.01}}, {{20, 1}, {1, 100}, {1, 1}}},
+	} {
+		for _, history := range histories {
+			if found := analyze(t, nights(t, t.TempDir(), nil, history...), defaults); found.ExitCode != want || len(found.Failures) > 1 {
+				t.Errorf("%v: exit %d\n%s", history, found.ExitCode, found.terminal(false))
+			}
+		}
+	}
+}
+
+func TestLossThatAScenarioAllowsFailsWhenItIsNew(t *testing.T) {
+	for name, c := range map[string]struct {
+		loses func(night int) bool
+		want  int
+	}{
+		"the last night": {func(night int) bool { return night == 19 }, exit.Failed},
+		"for long":       {func(night int) bool { return night >= 5 }, exit.Passed},
+		"now and then":   {func(night int) bool { return night%4 == 3 }, exit.Passed},
+		"mended":         {func(night int) bool { return night == 18 }, exit.Passed},
+	} {
+		dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
+			if r.Metrics["delivery.lost"] = 0; c.loses(night) {
+				r.Metrics["delivery.lost"] = 2000
+			}
+		}, stretch{20, 1})
+		if found := analyze(t, dir, defaults); found.ExitCode != c.want {
+			t.Errorf("%s: exit %d\n%s", name, found.ExitCode, found.terminal(false))
+		}
+	}
+}
+
+func TestADateInTheFutureIsNamed(t *testing.T) {
+	dir := nights(t, t.TempDir(), func(night int, r *result.Result) { r.Started = r.Started.AddDate(night/9*100, 0, 0) }, stretch{10, 1})
+	if text := fmt.Sprint(analyze(t, dir, defaults).Warnings); !strings.Contains(text, "in the future") {
+		t.Error(text)
+	}
+}
+
 func TestARelapseIsNew(t *testing.T) {
 	found := analyze(t, nights(t, t.TempDir(), nil, stretch{10, 1}, stretch{7, 1.5}, stretch{8, 1}, stretch{5, 1.5}), defaults)
 	if changes := found.Series[0].Changes; len(changes) != 3 || !changes[0].fails() || len(found.Failures) != 1 || found.ExitCode != exit.Failed {

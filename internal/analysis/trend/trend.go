@@ -89,6 +89,9 @@ func Analyze(dir string, options Options) (*Trend, error) {
 					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
 			}
 		}
+		if series.active(newest) {
+			t.checkLatest(series)
+		}
 		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gate == named })
 	}
 	if !gatedData {
@@ -98,6 +101,10 @@ func Analyze(dir string, options Options) (*Trend, error) {
 		if !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.has(name) }) {
 			return nil, exit.Inputf("%s is gated, but no run in %s has it; leave it out of --gate", name, dir)
 		}
+	}
+	if time.Until(newest) > nightLength {
+		t.Warnings = append(t.Warnings, compare.Findingf(compare.KindSetup, "",
+			"a run is dated %s, which is in the future, and makes the nights before it count as old; remove it if its machine's clock was wrong", newest.Format(time.DateOnly)))
 	}
 	t.checkEvidence(all)
 	t.checkCoverage()
