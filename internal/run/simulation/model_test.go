@@ -65,6 +65,9 @@ func (c trial) brokerGuilt() guilt {
 		}
 		g = guilty
 	case "trickles":
+		if c.forGood && c.own == "gateways starve" {
+			return open // the few messages that they send may all arrive in time
+		}
 		if c.forGood {
 			g = guilty
 		}
@@ -82,15 +85,15 @@ func (c trial) ownSide() guilt {
 	case "", "gateways blink", "launcher blinks":
 		return innocent
 	case "launcher freezes":
-		if c.mode != "find" { // which may measure another window
+		if c.mode != "find" && misbehaviours[c.wrong].Pace == 0 { // a search may measure another window
 			return guilty
 		}
 	case "applications lag":
 		return open
-	case "gateways freeze":
-		if c.wrong == "drains slow" {
-			return open // the broker's backlog goes on arriving, which may leave the gap short
-		}
+	}
+	// A slow broker's backlog can fill the gap that a frozen process leaves, or draw a recovery out over it.
+	if misbehaviours[c.wrong].Pace > 0 && ownTroubles[c.own].timePerMessage == 0 {
+		return open
 	}
 	// Flat out, slow gateways only lower the rate, with a doubt.
 	if c.searches() || c.mode == "max" && c.own == "gateways starve" {

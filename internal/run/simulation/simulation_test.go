@@ -64,7 +64,8 @@ func (c trial) check(r *result.Result) string {
 			return "the wrong party is named"
 		}
 	}
-	if r.Status == result.Passed && c.mode == "fixed" && c.own == "gateways freeze" && !slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Kind == result.KindSilentAgent }) {
+	if r.Status == result.Passed && !c.searches() && (c.own == "gateways freeze" || c.own == "applications freeze") &&
+		!slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Kind == result.KindSilentAgent }) {
 		return "passed without a doubt about the frozen agent"
 	}
 	if r.Delivery.Lost > 0 && !c.loses() {
