@@ -1,8 +1,8 @@
 package load
 
 import (
-	"encoding/json"
 	"context"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"strings"
