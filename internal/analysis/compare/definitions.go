@@ -1,8 +1,10 @@
 package compare
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/result/runs"
@@ -52,19 +54,52 @@ func define(measured []runs.Run) (agreed map[string]metric.Definition, redefined
 // explainRevisions says which built-in metrics mean different things in different runs, and how.
 // One that was asked for by name, or under --strict, fails: a gate that was not applied did not pass.
 func (c *Comparison) explainRevisions(options Options) {
+	var failures, warnings Revised
 	for _, m := range slices.Concat(c.ordered(true), c.ordered(false)) {
 		if m.Verdict == Incomparable {
-			say := c.warn
+			to := &warnings
 			if m.Gated && options.Strict || slices.Contains(options.Gates, m.name) || slices.Contains(options.Limits.Worsening.metrics(), m.name) {
-				say = c.fail
+				to = &failures
 			}
-			say(KindRevised, m.name, "%s is not judged, as its meaning changed (revision %d in the base, %d in the candidate): %s; run both sides with one release of perfrun",
-				m.name, m.Base.Revision, m.Candidate.Revision, metric.HowRevised(m.name, m.Base.Revision, m.Candidate.Revision))
+			to.Add(m.name, "is not judged, as its meaning changed (revision %d in the base, %d in the candidate): %s; run both sides with one release of perfrun",
+				m.Base.Revision, m.Candidate.Revision, metric.HowRevised(m.name, m.Base.Revision, m.Candidate.Revision))
 		}
 		for i, sample := range []*Sample{m.Base, m.Candidate} {
 			if side := c.sides()[i]; sample != nil && len(sample.Values) < side.having(m.name) {
-				c.warn(KindRevised, m.name, "%s had an earlier meaning in %d of the %s's runs, whose values are left out", m.name, side.having(m.name)-len(sample.Values), side.role)
+				warnings.Add(m.name, "had an earlier meaning in %d of the %s's runs, whose values are left out", side.having(m.name)-len(sample.Values), side.role)
 			}
 		}
 	}
+	c.Failures, c.Warnings = append(c.Failures, failures.Findings()...), append(c.Warnings, warnings.Findings()...)
+}
+
+// Revised gathers the metrics of which the same is said, since one change of meaning can touch dozens.
+type Revised struct {
+	sayings []string
+	metrics map[string][]string
+}
+
+// Add says something of a metric. The text follows its name.
+func (r *Revised) Add(name, format string, args ...any) {
+	saying := fmt.Sprintf(format, args...)
+	if r.metrics == nil {
+		r.metrics = map[string][]string{}
+	}
+	if r.metrics[saying] == nil {
+		r.sayings = append(r.sayings, saying)
+	}
+	r.metrics[saying] = append(r.metrics[saying], name)
+}
+
+// Findings has one finding for each thing said.
+func (r *Revised) Findings() (all []Finding) {
+	for _, saying := range r.sayings {
+		names := r.metrics[saying]
+		finding := Findingf(KindRevised, names[0], "%s %s", names[0], saying)
+		if len(names) > 1 {
+			finding.Message += ". The same holds for " + strings.Join(names[1:], ", ")
+		}
+		all = append(all, finding)
+	}
+	return all
 }

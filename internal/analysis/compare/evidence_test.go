@@ -35,6 +35,7 @@ func TestAChangeOfMeaningIsNotTheSystems(t *testing.T) {
 		"gated by name":     {5, nil, halved, "--gate=throughput.delivered,latency.p99", Incomparable, 2, "is not judged"},
 		"strict":            {5, nil, halved, "--strict", Incomparable, 2, "is not judged"},
 		"all revised":       {5, nil, []edit{every(revise(DefaultGates...))}, "", Incomparable, 2, "every gated metric"},
+		"said once":         {5, nil, []edit{every(revise("latency.p50", "latency.p99"))}, "", Unchanged, 0, "The same holds for latency.p99"},
 		"a mixed side": {10, []edit{first(4, func(r *result.Result) { revise(delivered)(r); r.Metrics[delivered] /= 2 })}, halved,
 			"", Unchanged, 0, "an earlier meaning in 6 of the base's runs"},
 	})

@@ -116,6 +116,7 @@ func (t *Trend) checkCoverage() {
 	warn := func(kind compare.Kind, name, format string, args ...any) {
 		t.Warnings = append(t.Warnings, compare.Findingf(kind, name, format, args...))
 	}
+	var meanings compare.Revised
 	short, hosts, revised := 0, map[string]bool{}, map[string]bool{}
 	for _, series := range t.Series {
 		if series.Nights < jumpRuns {
@@ -130,11 +131,12 @@ func (t *Trend) checkCoverage() {
 			if at := m.boundaries(); len(at) > 0 && !revised[m.name] {
 				revised[m.name] = true
 				last := at[len(at)-1]
-				warn(compare.KindRevised, m.name, "the meaning of %s changed on %s, so its history begins anew there: %s",
-					m.name, day(series.nights[m.positions[last]][0]), metric.HowRevised(m.name, m.revisions[last-1], m.revisions[last]))
+				meanings.Add(m.name, "changed its meaning on %s, so its history begins anew there: %s",
+					day(series.nights[m.positions[last]][0]), metric.HowRevised(m.name, m.revisions[last-1], m.revisions[last]))
 			}
 		}
 	}
+	t.Warnings = append(t.Warnings, meanings.Findings()...)
 	if short > 0 {
 		hint := ""
 		if len(hosts) > 2 && !t.options.AnyHostName {
