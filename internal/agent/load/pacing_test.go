@@ -109,6 +109,26 @@ func TestAStalledGatewayShowsInFullAndDelaysNoOther(t *testing.T) {
 	})
 }
 
+func TestAShortStallDoesNotExcuseAGatewayThatIsTooSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := testConfig()
+		c.Workload.Gateways = 1
+		var stalled atomic.Bool
+		r := newRig(t, c, scripted{nullDriver(c), func(_ int, m driver.Message, forward func(), done driver.Completion) {
+			if !stalled.Swap(true) {
+				time.Sleep(5 * time.Millisecond)
+			}
+			time.Sleep(20 * time.Microsecond) // twice the time between messages
+			forward()
+			done.End(m.Token, driver.Acknowledged, nil)
+		}})
+		// After 500 messages its own delay is as long as the stall.
+		if report := r.mustSend(Stage{Rate: 100_000, Messages: 10_000}); report.Sent != 10_000 || report.HeldBack < 400 || report.HeldBack > 600 {
+			t.Errorf("report %+v", report)
+		}
+	})
+}
+
 type slowFlush struct{ driver.Producer }
 
 func (s slowFlush) Flush() { time.Sleep(100 * time.Millisecond); s.Producer.Flush() }

@@ -272,8 +272,9 @@ func (s *sender) settle(handed int, start, end int64) (failing bool) {
 		for i := range s.batch[:handed] {
 			lag.Record(start - s.batch[i].intended)
 		}
-		s.late.observe(start, time.Duration(start-s.batch[0].intended))
-		if s.late.excused > 0 {
+		delay := time.Duration(start - s.batch[0].intended)
+		s.late.observe(start, delay)
+		if s.late.excused > delay/2 {
 			s.heldBack += int64(handed)
 		}
 	}

@@ -74,7 +74,7 @@ type SendReport struct {
 	// was late with nothing to wait for: the generator's own fault. Both are
 	// means over the agent's gateways, so they compare with the stage's length.
 	Blocked, Behind time.Duration
-	// HeldBack counts the messages that went late because of such waiting.
+	// HeldBack counts the messages that went late mostly because of such waiting.
 	HeldBack int64
 	// Pacer names the timer, and BatchInterval is the time between its wake-ups if the rate was too high for one each.
 	Pacer         string
