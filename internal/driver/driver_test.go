@@ -237,6 +237,19 @@ func TestStickyPartitionsKeepAGatewayOnOneForAWhile(t *testing.T) {
 	}
 }
 
+func TestStickyPartitionsAreAllUsedWhenAGatewayHasFewerDevices(t *testing.T) {
+	for _, c := range []struct{ gateways, devices, partitions int }{{8, 64, 16}, {10, 1000, 200}, {7, 23, 11}} {
+		config := Config{Workload: scenario.Workload{Gateways: scenario.Count(c.gateways), Devices: scenario.Count(c.devices), StickyPartitions: true}}
+		counts := make([]int, c.partitions)
+		for device := range uint32(c.devices) {
+			counts[config.Partition(device, c.partitions)]++
+		}
+		if slices.Min(counts) == 0 || slices.Max(counts) > slices.Min(counts)+2 {
+			t.Errorf("%+v: the partitions have %v devices", c, counts)
+		}
+	}
+}
+
 func FuzzParseKey(f *testing.F) {
 	for _, seed := range []string{"", "0", "12", "-1", "+1", "4294967294", "4294967296", "1e3", "/"} {
 		f.Add(seed)

@@ -52,7 +52,8 @@ func (c *Config) Partition(device uint32, partitions int) int {
 		gateways, all := uint64(min(w.Gateways, w.Devices)), uint64(partitions)
 		turn, gateway := uint64(device)/gateways, uint64(device)%gateways
 		turns := (uint64(w.Devices)-gateway-1)/gateways + 1
-		return int((turn*all/turns + gateway*all/gateways) % all)
+		// With fewer devices than partitions it skips none, or all gateways might skip the same ones.
+		return int((turn*min(all, turns)/turns + gateway*all/gateways) % all)
 	}
 	device = (device ^ device>>16) * 0x7feb352d
 	device = (device ^ device>>15) * 0x846ca68b
