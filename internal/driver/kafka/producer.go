@@ -122,20 +122,31 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 // redialer makes a client pause between losing a connection and opening one. The broker can then finish
 // the requests that it had read from the old one, which without idempotence newer ones would overtake.
+// It also pauses after a failure to connect, since the library would try again for every batch.
 type redialer struct {
-	next dialFunc
-	lost atomic.Pointer[time.Time]
+	next   dialFunc
+	lost   atomic.Pointer[time.Time]
+	failed sync.Map // when, by address
 }
 
 func (r *redialer) OnBrokerDisconnect(kgo.BrokerMetadata, net.Conn) { r.lost.Store(new(time.Now())) }
 
 func (r *redialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	var pause time.Duration
 	if lost := r.lost.Load(); lost != nil {
-		if err := wait.Sleep(ctx, driver.ReconnectDelay-time.Since(*lost)); err != nil {
-			return nil, err
-		}
+		pause = driver.ReconnectDelay - time.Since(*lost)
 	}
-	return r.next(ctx, network, address)
+	if failed, found := r.failed.Load(address); found {
+		pause = max(pause, driver.ReconnectDelay-time.Since(failed.(time.Time)))
+	}
+	if err := wait.Sleep(ctx, pause); err != nil {
+		return nil, err
+	}
+	conn, err := r.next(ctx, network, address)
+	if err != nil {
+		r.failed.Store(address, time.Now())
+	}
+	return conn, err
 }
 
 // withoutIdempotence gives the options of a client whose batches the broker can neither deduplicate nor keep in order.
