@@ -149,9 +149,37 @@ func (r *redialer) dial(ctx context.Context, network, address string) (net.Conn,
 	return conn, err
 }
 
+// patientConn gives a write at least its timeout. The library would leave a stalled broker after ten
+// seconds, and so lose, or overtake on a new connection, the sends that count as acknowledged once written.
+type patientConn struct {
+	net.Conn
+	timeout time.Duration
+}
+
+func patiently(dial dialFunc, timeout time.Duration) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return patientConn{conn, timeout}, nil
+	}
+}
+
+// SetWriteDeadline leaves a past deadline alone, since that is how the library cancels a write.
+func (c patientConn) SetWriteDeadline(deadline time.Time) error {
+	if left := time.Until(deadline); left > 0 && left < c.timeout {
+		deadline = deadline.Add(c.timeout - left)
+	}
+	return c.Conn.SetWriteDeadline(deadline)
+}
+
 // withoutIdempotence gives the options of a client whose batches the broker can neither deduplicate nor keep in order.
 func (d *kafkaDriver) withoutIdempotence(dial dialFunc) []kgo.Opt {
 	acks := map[int16]kgo.Acks{0: kgo.NoAck(), 1: kgo.LeaderAck(), -1: kgo.AllISRAcks()}[d.acks()]
+	if d.acks() == 0 {
+		dial = patiently(dial, d.config.SendTimeout())
+	}
 	pause := &redialer{next: dial}
 	return []kgo.Opt{
 		kgo.DisableIdempotentWrite(), kgo.RequiredAcks(acks), kgo.MaxProduceRequestsInflightPerBroker(maxFlying),

@@ -23,3 +23,16 @@ func TestABrokerThatIsDownIsNotDialledForEveryBatch(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteWaitsForTheSendTimeoutUnlessItIsCancelled(t *testing.T) {
+	for deadline, want := range map[time.Duration]time.Duration{0: 0, 10 * time.Second: 30 * time.Second, time.Minute: time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			unread, _ := net.Pipe()
+			conn, start := patientConn{unread, 30 * time.Second}, time.Now()
+			_ = conn.SetWriteDeadline(start.Add(deadline))
+			if _, err := conn.Write([]byte("request")); err == nil || time.Since(start) != want {
+				t.Errorf("with a deadline in %v: %v after %v", deadline, err, time.Since(start))
+			}
+		})
+	}
+}
