@@ -201,6 +201,9 @@ func (s *sender) transmit(start int64) {
 	for i := range s.batch {
 		s.content = s.agent.payloads.Fill(s.batch[i].body[message.HeaderSize:], s.content)
 	}
+	if s.run.paced() {
+		start = s.agent.clock.Now() // filling large messages is part of the lag
+	}
 	for i := range s.batch {
 		if s.run.stopped.Load() {
 			break

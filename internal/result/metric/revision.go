@@ -19,7 +19,7 @@ var revisions = []revision{
 	{[]string{"throughput.delivered", "throughput.published", "throughput.bytes"}, "throughput is taken over at least the planned length, and without the waits between steps"},
 	{[]string{"delivery.longestGap"}, "a gap also counts from the window's start and up to its end"},
 	{[]string{"recovery.time", "catchUp.time"}, "a recovery also lasts while sends fail or messages are dropped"},
-	{[]string{"latency.*", "publish.*", "lag.*", "cpu.*", "alloc.*", "throughput.capacity"}, "each message is sent at its own time, not in a batch every 0.5 ms"},
+	{[]string{"latency.*", "publish.*", "lag.*", "cpu.*", "alloc.*", "throughput.capacity", "backlog.max", "memory.peak.gateways", "memory.peak.applications"}, "each message is sent at its own time, not in a batch every 0.5 ms"},
 }
 
 // Edition rises whenever any metric's meaning changes.

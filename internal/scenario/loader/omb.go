@@ -159,8 +159,7 @@ func (o ombFile) devices(topics, producers, partitions, rate, size float64) {
 			o.unreadable(o.at(key), key, "%q %v", text, err)
 		}
 	}
-	// Every producer needs a device, and every partition some keys.
-	devices := max(ombKeyCount, gateways, 10*topics*(partitions-1))
+	devices := float64(ombKeyCount)
 	if distributor == "NO_KEY" {
 		o.set("stickyPartitions", key, "true")
 		stay := ombBatchBytes / size
@@ -168,9 +167,11 @@ func (o ombFile) devices(topics, producers, partitions, rate, size float64) {
 			stay = min(stay, rate/gateways*ombStay.Seconds())
 		}
 		if partitions > 1 {
-			devices = max(devices, min(gateways*partitions*math.Ceil(stay), ombStickyDevices))
+			devices = min(gateways*partitions*math.Ceil(stay), ombStickyDevices)
 		}
 	}
+	// Every producer needs a device, and every partition some keys.
+	devices = max(devices, gateways, 10*topics*(partitions-1))
 	o.set("devices", key, "%.0f", min(1e9, devices))
 }
 

@@ -57,7 +57,8 @@ func TestOpenMessagingTranslation(t *testing.T) {
 func TestOpenMessagingHasTheBenchmarksDefaults(t *testing.T) {
 	keyless := strings.NewReplacer("keyDistributor: key_round_robin\n", "", "partitionsPerTopic: 3", "partitionsPerTopic: 100").Replace(ombAllKeys)
 	onPulsar := func(name string, set ...string) []any {
-		writeFiles(t, "keyed.yaml", ombAllKeys, "keyless.yaml", keyless, "mine.yaml", "extends: [keyless.yaml, pulsar]\nfaults: [{at: 1s, pause: broker, for: 1s}]\n")
+		writeFiles(t, "keyed.yaml", ombAllKeys, "keyless.yaml", keyless, "few.yaml", strings.Replace(keyless, "100", "3", 1),
+			"mine.yaml", "extends: [keyless.yaml, pulsar]\nfaults: [{at: 1s, pause: broker, for: 1s}]\n")
 		loaded := mustLoad(t, name, Options{Extends: []string{"pulsar"}, Set: set})
 		w := reload(t, loaded).Scenario.Workload
 		equal(t, "the settings after loading again", w.Settings, loaded.Scenario.Workload.Settings)
@@ -66,6 +67,7 @@ func TestOpenMessagingHasTheBenchmarksDefaults(t *testing.T) {
 	equal(t, "keyed", onPulsar("keyed.yaml"), []any{"Failover", false, false, 10_000})
 	// Each of 10 gateways sends 66 messages in 10 ms, to one of 100 partitions.
 	equal(t, "keyless", onPulsar("keyless.yaml"), []any{"Failover", false, true, 66_000})
+	equal(t, "on few partitions", onPulsar("few.yaml")[3], 1980)
 	equal(t, "with faults", onPulsar("mine.yaml"), []any{"Failover", true, true, 66_000})
 	equal(t, "overridden", onPulsar("keyed.yaml", "workload.pulsar.subscription=Shared")[0], "Shared")
 	equal(t, "any other scenario", onPulsar("quickstart")[:3], []any{"Key_Shared", true, false})
