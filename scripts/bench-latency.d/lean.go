@@ -12,10 +12,13 @@ import (
 	"runtime"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/perfrun/perfrun/internal/driver"
 )
 
 const (
@@ -25,6 +28,7 @@ const (
 
 // lean is the least that publishes to JetStream, reads each acknowledgement, and consumes. It is one process that
 // writes the protocol by hand and checks nothing. Its latency counts from the actual send, so its lag is in none of it.
+// It has perfrun's sockets, and sleeps likewise without telling the Go scheduler, which makes it cheaper still.
 type lean struct {
 	start                time.Time
 	interval             time.Duration
@@ -49,7 +53,7 @@ func (b bench) runLean(ctx context.Context, rate int) (figures, error) {
 
 	all, ctx := errgroup.WithContext(ctx)
 	for inbox, conn := range map[string]*net.Conn{"acks": &l.publisher, "in": &l.consumer} {
-		if *conn, err = net.Dial("tcp", b.server.Address); err != nil {
+		if *conn, err = driver.Dial(ctx, b.server.Address); err != nil {
 			return figures{}, err
 		}
 		context.AfterFunc(ctx, func() { _ = (*conn).Close() })
@@ -82,7 +86,8 @@ func (l *lean) publish() error {
 		due := time.Duration(n) * l.interval
 		now := time.Since(l.start)
 		for ; now < due; now = time.Since(l.start) {
-			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(due-now))), nil) // a signal only ends it early
+			rest := unix.NsecToTimespec(int64(due - now))
+			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&rest)), 0, 0) // a signal only ends it early
 		}
 		l.lags[n] = now - due
 		binary.LittleEndian.PutUint64(frame[len(frame)-size-2:], uint64(now))
