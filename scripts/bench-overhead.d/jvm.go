@@ -12,11 +12,12 @@ import (
 
 const samplerTarget = 0.005 // of a core
 
-// The ways to watch a JVM. The first is the peer of the others.
+// The ways to watch a JVM. The first is the peer of the others, and the last shows what chance alone does.
 var ways = []struct{ name, setting string }{
 	{"bare", "components.broker.memory.kernelOnly=true"},
 	{"memory sampler", "components.broker.memory.kernelOnly=false"},
 	{"profiled", "components.broker.profiling={}"},
+	{"bare again", "components.broker.memory.kernelOnly=true"},
 }
 
 // jvm measures the sampler on an idle JVM, since under load its cost is lost in the noise, and then all ways on Kafka.
@@ -37,7 +38,7 @@ func (b *bench) jvm(ctx context.Context) error {
 			return err
 		}
 	}
-	fmt.Printf("\nKafka at 2,000 messages a second; medians of %d rounds (least to greatest)\n", b.rounds)
+	fmt.Printf("\nKafka at 500 messages a second; medians of %d rounds (least to greatest)\n", b.rounds)
 	for i, way := range ways {
 		least, median, greatest := contest.Spread(rounds, func(cores []float64) float64 { return 100 * (cores[i]/cores[0] - 1) })
 		fmt.Printf("%-16s %.3f cores, %+.1f%% (%+.1f to %+.1f)\n", way.name, contest.Median(rounds, func(cores []float64) float64 { return cores[i] }), median, least, greatest)

@@ -8,13 +8,12 @@ import java.io.OutputStream;
 import java.lang.instrument.Instrumentation;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryMXBean;
 import java.lang.management.MemoryPoolMXBean;
 import java.lang.management.MemoryType;
 import java.lang.management.MemoryUsage;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 import java.util.List;
-import java.util.StringTokenizer;
 import javax.management.ObjectName;
 
 /**
@@ -22,15 +21,20 @@ import javax.management.ObjectName;
  * kernel's of the same instant. It only reads, and never lets a failure reach the program.
  */
 public final class Sampler extends Thread {
-  private static final List<String> STATS = Arrays.asList(
+  private static final String[] STATS = {
       "anon", "file", "inactive_file", "kernel", "kernel_stack", "pagetables", "percpu", "slab", "sock",
-      "total_rss", "total_cache", "total_inactive_file", "shmem", "total_shmem", "VmRSS:", "RssAnon:", "RssShmem:");
+      "total_rss", "total_cache", "total_inactive_file", "shmem", "total_shmem", "VmRSS:", "RssAnon:", "RssShmem:"};
 
   private final Instrumentation instrumentation;
   private final OutputStream out;
   private final boolean cgroup;
   private final boolean tracking;
   private final StringBuilder line = new StringBuilder();
+  // Looking these up costs more than reading them.
+  private final MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
+  private final List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans();
+  private final List<BufferPoolMXBean> buffers = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
+  private final byte[] data = new byte[8192];
   private Class<?> netty;
   private int samples;
 
@@ -93,12 +97,12 @@ public final class Sampler extends Thread {
   }
 
   private void readPools() {
-    MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();
+    MemoryUsage heap = memory.getHeapMemoryUsage();
     add("heap.used", heap.getUsed());
     add("heap.committed", heap.getCommitted());
     add("heap.max", heap.getMax());
     long code = 0;
-    for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+    for (MemoryPoolMXBean pool : pools) {
       // The compressed class space is a pool too, but Metaspace includes it.
       if (pool.getName().equals("Metaspace")) {
         add("metaspace", pool.getUsage().getCommitted());
@@ -110,7 +114,7 @@ public final class Sampler extends Thread {
       }
     }
     add("code", code);
-    for (BufferPoolMXBean pool : ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class)) {
+    for (BufferPoolMXBean pool : buffers) {
       if (pool.getName().equals("direct")) {
         add("direct", pool.getMemoryUsed());
       }
@@ -172,20 +176,22 @@ public final class Sampler extends Thread {
     return !text.isEmpty();
   }
 
+  /** Only the wanted rows are parsed: code that runs this seldom stays in the interpreter. */
   private void readTable(String path) {
-    for (String row : read(path).split("\n")) {
-      StringTokenizer words = new StringTokenizer(row);
-      String key = words.hasMoreTokens() ? words.nextToken() : "";
-      if (STATS.contains(key)) {
-        add(key, Long.parseLong(words.nextToken()));
+    String table = "\n".concat(read(path));
+    for (String key : STATS) {
+      String start = "\n".concat(key.endsWith(":") ? key : key.concat(" "));
+      int at = table.indexOf(start);
+      int end = table.indexOf('\n', at + 1);
+      if (at >= 0 && end > at) {
+        add(key, Long.parseLong(table.substring(at + start.length(), end).replace("kB", "").trim()));
       }
     }
   }
 
   /** Not through a channel, which would take direct memory of its own. */
-  private static String read(String path) {
+  private String read(String path) {
     try (InputStream in = new FileInputStream(path)) {
-      byte[] data = new byte[8192];
       int size = 0;
       for (int n; size < data.length && (n = in.read(data, size, data.length - size)) > 0; ) {
         size += n;
