@@ -137,7 +137,10 @@ func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) boo
 		if joiners == nil {
 			allowed += 2 * max(h.behind(calm, app), 0)
 		} else if backlog := normal.acknowledged - normal.received[app]; 2*allowed > backlog && backlog > 0 {
-			allowed = backlog / 2 // to lose a backlog is not to catch up with it
+			// To lose a backlog is not to catch up with it. No poll's grace applies, since a burst within it would hide the loss.
+			if allowed = backlog / 2; now.acknowledged-now.received[app] > allowed {
+				return false
+			}
 		}
 		// The next poll shows whether what was acknowledged just now arrives too.
 		if max(h.behind(i, app), h.behind(min(i+1, len(h.polls)-1), app)) > allowed {

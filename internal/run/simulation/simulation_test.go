@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -79,4 +80,13 @@ func (c trial) check(r *result.Result) string {
 		}
 	}
 	return ""
+}
+
+func TestABurstHidesNoLostBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := trial{mode: "fixed", delivery: "at-most-once", fault: "join", wrong: "drops most", begins: 23 * time.Millisecond, own: "gateways freeze"}.run(t)
+		if seconds, has := r.Metrics["catchUp.time"]; has || r.Status != result.Error {
+			t.Errorf("%s, and caught up after %v s", r.Status, seconds)
+		}
+	})
 }
