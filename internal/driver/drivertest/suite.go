@@ -26,6 +26,8 @@ type Broker struct {
 	Limit int64
 	// Reorders is for a broker that has been shown, with another client, to deliver out of order even to one consumer.
 	Reorders bool
+	// LosesHastySessions is for a broker that can delete a backlog if its consumer leaves before the first delivery.
+	LosesHastySessions bool
 }
 
 // cases are those of the suite that use the broker.
@@ -115,7 +117,11 @@ func (b Broker) restartsOften(t *testing.T) {
 	}
 	for round := range 12 {
 		r.Dawdle(time.Duration(round%3) * 5 * time.Millisecond)
+		before := r.Counts()
 		r.Join(0)
+		if b.LosesHastySessions {
+			r.Await("a first delivery", func(c Counts) bool { return c.Received > before.Received || c.Received == c.Acknowledged })
+		}
 		time.Sleep(time.Duration(round%2) * 20 * time.Millisecond)
 		r.Leave(0, 0)
 	}

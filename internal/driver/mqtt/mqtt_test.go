@@ -134,7 +134,8 @@ func TestArtemis(t *testing.T) {
 	proxy := drivertest.NewProxy(t, address)
 	// Two consumers promise no order, which is checked on Mosquitto: Artemis writes deliveries out of turn, as .ci/slow artemis-order shows.
 	drivertest.Conform(t, drivertest.Broker{
-		Open: Open, Workload: workload(proxy.Address, "5", 1, 2), Proxy: proxy, Restart: broker.Restarter("KILL"), Holds: holdsSession, Reorders: true,
+		Open: Open, Workload: workload(proxy.Address, "5", 1, 2), Proxy: proxy, Restart: broker.Restarter("KILL"), Holds: holdsSession,
+		Reorders: true, LosesHastySessions: true,
 	})
 	t.Run("3.1.1", func(t *testing.T) { drivertest.Works(t, Open, workload(address, "3.1.1", 1, 2)) })
 }
