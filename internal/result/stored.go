@@ -25,6 +25,10 @@ func (s *stored) result() *Result {
 	if w := s.Workload; w.Driver == "kafka" && w.Settings != nil && w.Settings[scenario.ProducerSetting] == nil {
 		w.Settings[scenario.ProducerSetting] = "bulk"
 	}
+	// Pulsar's agents had only the library.
+	if w := s.Workload; w.Driver == "pulsar" && w.Settings != nil && w.Settings[scenario.ClientSetting] == nil {
+		w.Settings[scenario.ClientSetting] = "library"
+	}
 	known := map[string]bool{}
 	for _, w := range s.Warnings {
 		known[w.Message] = true

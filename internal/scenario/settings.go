@@ -14,9 +14,12 @@ import (
 // Copies of a Workload share the map, which is therefore never changed in place.
 type Settings map[string]any
 
-// ProducerSetting is the key by which a driver with several producers chooses one. That is a change
+// The keys by which a driver chooses one of several producers, or whole clients. That is a change
 // in perfrun and not in the system, so runs that differ in it are not compared.
-const ProducerSetting = "producer"
+const (
+	ProducerSetting = "producer"
+	ClientSetting   = "client"
+)
 
 // SettingsOf converts a value of a driver's settings type.
 func SettingsOf(typed any) Settings {

@@ -97,6 +97,14 @@ func (p *pulsarPeer) workload() []string {
 	}
 }
 
+// The targets are for bulk: the default client's cost is its library's.
+func (p *pulsarPeer) variants() []variant {
+	return []variant{
+		{name: "library", settings: []string{"pulsar.client=library"}, untargeted: true},
+		{name: "bulk", settings: []string{"pulsar.client=bulk"}},
+	}
+}
+
 func (p *pulsarPeer) deliver(ctx context.Context, atOnce bool) (cost, error) {
 	p.topics++
 	topic := "peer-" + strconv.Itoa(p.topics)

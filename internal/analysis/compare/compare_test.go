@@ -165,6 +165,23 @@ func TestAKafkaRunThatNamesNoProducerUsedBulk(t *testing.T) {
 	}
 }
 
+func TestAPulsarRunThatNamesNoClientUsedTheLibrary(t *testing.T) {
+	write := func(settings scenario.Settings) string {
+		r, dir := resulttest.Passed(), t.TempDir()
+		r.Workload.Driver, r.Workload.Settings = "pulsar", settings
+		resulttest.Write(t, dir, r)
+		return dir
+	}
+	old := write(scenario.Settings{"batching": true})
+	_, err := Paths(old, write(scenario.Settings{"batching": true, "client": "bulk"}), Options{})
+	if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "workload.pulsar.client: library in the base, bulk in the candidate") {
+		t.Errorf("against bulk: %v", err)
+	}
+	if c, err := Paths(old, write(scenario.Settings{"batching": true, "client": "library"}), Options{}); err != nil || len(c.Differences) > 0 {
+		t.Errorf("against the default: %v, %+v", err, c)
+	}
+}
+
 func TestDifferences(t *testing.T) {
 	for setting, c := range map[string]struct {
 		change  func(*result.Result)

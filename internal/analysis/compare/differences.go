@@ -104,7 +104,7 @@ func settingsOf(r *result.Result) settings {
 
 // refuses reports whether a difference in this setting makes a comparison
 // meaningless. What a user may be testing, such as an image, a limit or a
-// driver's option other than its producer, does not.
+// driver's option other than its producer or client, does not.
 func refuses(path string) bool {
 	parts := strings.Split(path, ".")
 	switch parts[0] {
@@ -114,7 +114,7 @@ func refuses(path string) bool {
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
 		if !scenario.IsWorkloadKey(parts[1]) {
-			return parts[len(parts)-1] == scenario.ProducerSetting
+			return slices.Contains([]string{scenario.ProducerSetting, scenario.ClientSetting}, parts[len(parts)-1])
 		}
 		return !slices.Contains([]string{"tls", "drainTimeout", "listenTime", "maxLoss", "sendTimeout"}, parts[1])
 	}

@@ -16,8 +16,22 @@ var Definition = driver.Definition{
 	NewSettings: func() driver.Settings { return new(Settings) },
 }
 
+// The values of Settings.Client.
+const (
+	Library = "library"
+	Bulk    = "bulk"
+)
+
+const (
+	// LimitSetting is the broker's setting for its largest message.
+	LimitSetting = "maxMessageSize"
+	// Framing is room for the metadata that counts toward that limit.
+	Framing = 256
+)
+
 // Settings are those of the pulsar driver.
 type Settings struct {
+	Client        string            `json:"client" enum:"library,bulk" default:"library" doc:"What agents send and receive with: Pulsar's Go library, or perfrun's own client, which takes less CPU"`
 	Subscription  string            `json:"subscription" enum:"Key_Shared,Shared,Failover,Exclusive" default:"Key_Shared" omb:"Failover" doc:"Subscription type"`
 	AdminURL      string            `json:"adminUrl,omitempty" doc:"The admin API; by default port 8080 of the broker's host"`
 	Namespace     string            `json:"namespace" default:"public/default" doc:"An existing namespace to make the run's topics in"`
@@ -41,6 +55,9 @@ func (p *Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
 	if p.Subscription == "Exclusive" && w.Consumers > 1 {
 		c.Conflict(scenario.InWorkload("pulsar.subscription", "consumers"), "an Exclusive subscription admits one consumer, not %d; set consumers: 1, or use Failover or Key_Shared", w.Consumers)
 	}
+	if p.Client == Bulk && p.Compression != "none" {
+		c.Conflict(scenario.InWorkload("pulsar.compression", "pulsar.client"), "the bulk client does not compress; set pulsar.client: library, or leave out pulsar.compression")
+	}
 	if p.Namespace != "" && !namespaceForm.MatchString(p.Namespace) {
 		c.Refuse("workload.pulsar.namespace", "%q is not TENANT/NAMESPACE", p.Namespace)
 	}
@@ -58,4 +75,12 @@ func (*Settings) Estimate(*scenario.Scenario) scenario.Storage { return scenario
 // Acknowledgement is the broker's receipt.
 func (*Settings) Acknowledgement() driver.Acknowledgement {
 	return driver.Acknowledgement{When: "the acknowledgement quorum of bookies has it, synced to disk unless their journalSyncData is off"}
+}
+
+// CheaperSends names the bulk client, unless it is in use or cannot be.
+func (p *Settings) CheaperSends() string {
+	if p.Client == Bulk || p.Compression != "none" {
+		return ""
+	}
+	return "workload.pulsar.client: " + Bulk
 }

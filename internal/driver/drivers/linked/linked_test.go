@@ -71,6 +71,9 @@ func TestCheaperSendsAreSuggestedOnlyWhereTheyApply(t *testing.T) {
 		"workload.driver=kafka":                                   "workload.kafka.producer: bulk",
 		"workload.driver=kafka workload.kafka.producer=bulk":      "",
 		"workload.driver=kafka components.gateways.client=[mine]": "",
+		"workload.driver=pulsar":                                  "workload.pulsar.client: bulk",
+		"workload.driver=pulsar workload.pulsar.client=bulk":      "",
+		"workload.driver=pulsar workload.pulsar.compression=lz4":  "",
 		"workload.driver=mqtt":                                    "",
 	} {
 		loaded, err := loader.Load("external", loader.Options{Set: append(strings.Fields(settings), "workload.url=127.0.0.1:1")})
@@ -121,5 +124,12 @@ func TestTheLoaderDoesNotLinkExpvar(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "github.com/perfrun/perfrun/internal/scenario/loader").Output()
 	if err != nil || slices.Contains(strings.Fields(string(out)), "expvar") {
 		t.Errorf("go list failed (%v), or a driver in the table imports expvar, which registers an HTTP handler", err)
+	}
+}
+
+func TestPulsarsBulkClientRefusesCompression(t *testing.T) {
+	_, err := loader.Load("pulsar", loader.Options{Set: []string{"workload.pulsar.client=bulk", "workload.pulsar.compression=lz4"}})
+	if err == nil || !strings.Contains(err.Error(), "does not compress") {
+		t.Errorf("got %v", err)
 	}
 }

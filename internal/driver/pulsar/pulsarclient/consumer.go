@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -39,6 +40,9 @@ type consumer struct {
 }
 
 func (d *pulsarDriver) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
+	if d.settings.Client == definition.Bulk {
+		return d.bulk().Consumer(ctx, application, index, handle)
+	}
 	workload := d.config.Workload
 	name, prefetch := d.config.Consumer(application, index), d.config.Prefetch(d.settings.Prefetch)
 	c := &consumer{name: name, log: d.log, handle: handle, topics: map[string]int{}, stop: make(chan struct{}), abandon: make(chan struct{}), stopped: make(chan struct{})}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
 )
 
 var compressions = map[string]pulsar.CompressionType{"lz4": pulsar.LZ4, "zlib": pulsar.ZLib, "zstd": pulsar.ZSTD}
@@ -52,6 +53,9 @@ type producer struct {
 }
 
 func (d *pulsarDriver) Producer(ctx context.Context, gateway int, topics []int, done driver.Completion) (driver.Producer, error) {
+	if d.settings.Client == definition.Bulk {
+		return d.bulk().Producer(ctx, gateway, topics, done)
+	}
 	workload := d.config.Workload
 	p := &producer{pulsarDriver: d, done: done, maxBody: d.maxBody(ctx), outlets: make([]*outlet, int(workload.Topics)*d.partitions)}
 	// The library allocates each queue whole, so one gets a few times its share of the messages in flight.
@@ -103,7 +107,7 @@ func (p *producer) options(topic string, queue int) pulsar.ProducerOptions {
 }
 
 func (p *producer) tooLarge(size int) error {
-	return &driver.TooLargeError{Size: int64(size), Limit: int64(p.maxBody), Setting: limitSetting}
+	return &driver.TooLargeError{Size: int64(size), Limit: int64(p.maxBody), Setting: definition.LimitSetting}
 }
 
 func (p *producer) Send(message driver.Message) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
+	"github.com/perfrun/perfrun/internal/driver/pulsar/bulk"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -71,6 +72,10 @@ func (d *pulsarDriver) topic(topic int) string {
 
 func (d *pulsarDriver) partition(topic, partition int) string {
 	return fmt.Sprintf("persistent://%s-partition-%d", d.topic(topic), partition)
+}
+
+func (d *pulsarDriver) bulk() *bulk.Client {
+	return &bulk.Client{Config: d.config, Settings: d.settings, Addresses: d.addresses, TLS: d.tls, Log: d.log, Partitions: d.partitions, Partition: d.partition}
 }
 
 // client is one connection to each broker that it uses.

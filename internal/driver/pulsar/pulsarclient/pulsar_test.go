@@ -1,9 +1,11 @@
 package pulsarclient
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -65,58 +67,104 @@ func TestPulsar(t *testing.T) {
 	broker.Start(t)
 	workload := scenario.Workload{
 		Driver: "pulsar", URL: "pulsar://" + proxy.Address, Auth: &scenario.Auth{Token: token(signingKey)},
-		Settings: scenario.SettingsOf(pulsar.Settings{AdminURL: "http://" + web, Batching: true, BatchDelay: scenario.Duration(time.Millisecond), Deduplication: true}),
+		Settings: scenario.SettingsOf(pulsar.Settings{AdminURL: "http://" + web, Batching: true, BatchMessages: 1000, BatchSize: 128 << 10, BatchDelay: scenario.Duration(time.Millisecond), Deduplication: true}),
 	}
 
-	drivertest.Conform(t, drivertest.Broker{
-		Open: Open, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"),
-		Holds: func(t *testing.T, config driver.Config) bool {
-			api := newAdmin(config, "http://"+web, plain, nil)
-			partitions, err := api.call(t.Context(), http.MethodGet, "persistent/public/default", "")
-			topics, topicsErr := api.call(t.Context(), http.MethodGet, "persistent/public/default/partitioned", "")
-			if err != nil || topicsErr != nil {
-				t.Fatal(err, topicsErr)
-			}
-			return strings.Contains(string(partitions)+string(topics), config.Run)
-		},
-	})
-	t.Run("settings", func(t *testing.T) { testSettings(t, workload) })
-	t.Run("deduplicates what the client sends again", func(t *testing.T) {
-		r := drivertest.Start(t, Open, workload)
-		r.Stream(func() {
-			r.Await("an acknowledgement", func(c drivertest.Counts) bool { return c.Acknowledged > 100 })
-			proxy.Swallow()
-			time.Sleep(300 * time.Millisecond)
-			proxy.Cut()
+	for _, client := range []string{pulsar.Library, pulsar.Bulk} {
+		t.Run(client, func(t *testing.T) {
+			workload := workload
+			drivertest.Change(t, &workload, func(s *pulsar.Settings) { s.Client = client })
+			drivertest.Conform(t, drivertest.Broker{
+				Open: Open, Workload: workload, Proxy: proxy, Restart: broker.Restarter("KILL"),
+				Holds: func(t *testing.T, config driver.Config) bool {
+					api := newAdmin(config, "http://"+web, plain, nil)
+					partitions, err := api.call(t.Context(), http.MethodGet, "persistent/public/default", "")
+					topics, topicsErr := api.call(t.Context(), http.MethodGet, "persistent/public/default/partitioned", "")
+					if err != nil || topicsErr != nil {
+						t.Fatal(err, topicsErr)
+					}
+					return strings.Contains(string(partitions)+string(topics), config.Run)
+				},
+			})
+			t.Run("settings", func(t *testing.T) { testSettings(t, workload) })
+			t.Run("deduplicates what the client sends again", func(t *testing.T) {
+				r := drivertest.Start(t, Open, workload)
+				r.Stream(func() {
+					r.Await("an acknowledgement", func(c drivertest.Counts) bool { return c.Acknowledged > 100 })
+					proxy.Swallow()
+					time.Sleep(300 * time.Millisecond)
+					proxy.Cut()
+				})
+				r.Outcomes()
+				r.Join(0, 1)
+				r.DrainClean()
+			})
+			t.Run("follows a topic that is unloaded", func(t *testing.T) {
+				r := drivertest.Start(t, Open, workload)
+				api := newAdmin(r.Config, "http://"+web, plain, nil)
+				r.Join(0, 1)
+				r.Stream(func() {
+					r.Progress()
+					if _, err := api.call(t.Context(), http.MethodPut, "persistent/public/default/"+r.Config.Topic(0)+"/unload", ""); err != nil {
+						t.Error(err)
+					}
+					r.ProgressOfEveryDevice()
+				})
+				if counts := r.Drain(); counts.Failed+counts.Unknown > 0 {
+					t.Errorf("want every send acknowledged: %+v", counts)
+				}
+			})
+			t.Run("logs a send that ends in an error", func(t *testing.T) {
+				r := drivertest.Start(t, Open, workload)
+				api := newAdmin(r.Config, "http://"+web, plain, nil)
+				if _, err := api.call(t.Context(), http.MethodPost, "persistent/public/default/"+r.Config.Topic(0)+"/terminate/partitions", ""); err != nil {
+					t.Fatal(err)
+				}
+				r.Send(1)
+				r.AwaitWarning("a send to persistent://public/default/" + r.Config.Topic(0))
+			})
+			t.Run("access", func(t *testing.T) {
+				workload := workload
+				drivertest.Change(t, &workload, func(s *pulsar.Settings) { s.AdminURL = "https://" + secureWeb })
+				workload.Topics = 1
+				trusting := certificates.Trusting()
+				drivertest.CheckAccess(t, Open, workload, map[string]drivertest.Access{
+					"mutual TLS":        {URL: secure, TLS: certificates.Mutual()},
+					"token over TLS":    {URL: "pulsar+ssl://" + secure, TLS: trusting, Auth: workload.Auth},
+					"password":          {URL: secure, TLS: trusting, Auth: &scenario.Auth{User: "tester", Password: "right-secret"}},
+					"wrong password":    {URL: secure, TLS: trusting, Auth: &scenario.Auth{User: "tester", Password: "wrong-secret"}, Refusal: "refused the credentials"},
+					"wrong token":       {URL: secure, TLS: trusting, Auth: &scenario.Auth{Token: token("another key")}, Refusal: "refused the credentials"},
+					"no credentials":    {URL: secure, TLS: trusting, Refusal: "refused the credentials"},
+					"unknown authority": {URL: "pulsar+ssl://" + secure, Refusal: "unknown authority"},
+				})
+			})
 		})
-		r.Outcomes()
-		r.Join(0, 1)
-		r.DrainClean()
-	})
-	t.Run("logs a send that ends in an error", func(t *testing.T) {
-		r := drivertest.Start(t, Open, workload)
-		api := newAdmin(r.Config, "http://"+web, plain, nil)
-		if _, err := api.call(t.Context(), http.MethodPost, "persistent/public/default/"+r.Config.Topic(0)+"/terminate/partitions", ""); err != nil {
-			t.Fatal(err)
+	}
+	t.Run("each client reads what the other sends", func(t *testing.T) { testCrossed(t, workload) })
+}
+
+// crossed sends with one driver and receives with the other.
+type crossed struct {
+	driver.Driver
+	receiving driver.Driver
+}
+
+func (c crossed) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
+	return c.receiving.Consumer(ctx, application, index, handle)
+}
+
+func testCrossed(t *testing.T, workload scenario.Workload) {
+	for _, clients := range [][2]string{{pulsar.Library, pulsar.Bulk}, {pulsar.Bulk, pulsar.Library}} {
+		for _, batching := range []bool{true, false} {
+			drivertest.Works(t, func(config driver.Config) (driver.Driver, error) {
+				drivertest.Change(t, &config.Workload, func(s *pulsar.Settings) { s.Client, s.Batching = clients[0], batching })
+				sending, err := Open(config)
+				drivertest.Change(t, &config.Workload, func(s *pulsar.Settings) { s.Client = clients[1] })
+				receiving, otherErr := Open(config)
+				return crossed{sending, receiving}, errors.Join(err, otherErr)
+			}, workload)
 		}
-		r.Send(1)
-		r.AwaitWarning("a send to persistent://public/default/" + r.Config.Topic(0))
-	})
-	t.Run("access", func(t *testing.T) {
-		workload := workload
-		drivertest.Change(t, &workload, func(s *pulsar.Settings) { s.AdminURL = "https://" + secureWeb })
-		workload.Topics = 1
-		trusting := certificates.Trusting()
-		drivertest.CheckAccess(t, Open, workload, map[string]drivertest.Access{
-			"mutual TLS":        {URL: secure, TLS: certificates.Mutual()},
-			"token over TLS":    {URL: "pulsar+ssl://" + secure, TLS: trusting, Auth: workload.Auth},
-			"password":          {URL: secure, TLS: trusting, Auth: &scenario.Auth{User: "tester", Password: "right-secret"}},
-			"wrong password":    {URL: secure, TLS: trusting, Auth: &scenario.Auth{User: "tester", Password: "wrong-secret"}, Refusal: "refused the credentials"},
-			"wrong token":       {URL: secure, TLS: trusting, Auth: &scenario.Auth{Token: token("another key")}, Refusal: "refused the credentials"},
-			"no credentials":    {URL: secure, TLS: trusting, Refusal: "refused the credentials"},
-			"unknown authority": {URL: "pulsar+ssl://" + secure, Refusal: "unknown authority"},
-		})
-	})
+	}
 }
 
 func testSettings(t *testing.T, base scenario.Workload) {
@@ -134,7 +182,11 @@ func testSettings(t *testing.T, base scenario.Workload) {
 			t.Parallel()
 			workload := base
 			workload.Topics = 1
-			drivertest.Change(t, &workload, func(s *pulsar.Settings) { change(&workload, s) })
+			drivertest.Change(t, &workload, func(s *pulsar.Settings) {
+				if change(&workload, s); s.Client == pulsar.Bulk {
+					s.Compression = "none"
+				}
+			})
 			drivertest.Works(t, Open, workload)
 		})
 	}

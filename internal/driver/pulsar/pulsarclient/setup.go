@@ -14,13 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
-	limitSetting = "maxMessageSize"
-	// framing is room for the metadata that counts toward the broker's limit.
-	framing     = 256
 	parallelism = 8
 	earliest    = `{"ledgerId":-1,"entryId":-1,"partitionIndex":-1}`
 )
@@ -32,7 +30,7 @@ func (d *pulsarDriver) Setup(ctx context.Context) (driver.Limits, error) {
 			return driver.Limits{}, err
 		}
 	}
-	return driver.Limits{MaxMessage: int64(d.maxBody(ctx)), Setting: limitSetting}, nil
+	return driver.Limits{MaxMessage: int64(d.maxBody(ctx)), Setting: definition.LimitSetting}, nil
 }
 
 // reachBroker dials by itself, because the library says only "connection error".
@@ -174,10 +172,10 @@ func (d *pulsarDriver) maxBody(ctx context.Context) int {
 			err = json.Unmarshal(answer, &settings)
 		}
 		if err != nil {
-			d.log.Warnf("the broker does not tell its %s: %v", limitSetting, err)
+			d.log.Warnf("the broker does not tell its %s: %v", definition.LimitSetting, err)
 		}
 		size, _ := settings.MaxMessageSize.Int64() // 0 if it is missing
-		d.limit = max(int(size)-framing, 0)
+		d.limit = max(int(size)-definition.Framing, 0)
 	})
 	return d.limit
 }
