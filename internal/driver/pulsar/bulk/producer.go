@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -85,6 +86,9 @@ func (o *outlet) attach(ctx context.Context, c *conn) error {
 		request = request.text(4, o.given)
 	}
 	answer, err := c.request(ctx, kindProducer, request)
+	if cause, ok := errors.AsType[*refusal](err); ok && cause.code == codeTerminated {
+		o.giveUp(cause, func(*entry) bool { return true })
+	}
 	if err != nil {
 		return err
 	}
@@ -231,11 +235,7 @@ func (p *producer) unlockAndExpire(then time.Time, unanswered, unsent error) {
 	}
 	p.mu.Unlock()
 	for _, e := range expired {
-		if e.written {
-			p.end(e, driver.Unknown, unanswered)
-		} else {
-			p.end(e, driver.Failed, unsent)
-		}
+		p.end(e, unanswered, unsent)
 	}
 }
 
@@ -245,7 +245,12 @@ func (o *outlet) pop() *entry {
 	return e
 }
 
-func (p *producer) end(e *entry, outcome driver.Outcome, err error) {
+// end counts whatever was written as unknown, even if refused: an earlier attempt may have stored it.
+func (p *producer) end(e *entry, unanswered, unsent error) {
+	outcome, err := driver.Failed, unsent
+	if e.written {
+		outcome, err = driver.Unknown, unanswered
+	}
 	for _, token := range e.tokens {
 		p.done.End(token, outcome, err)
 	}

@@ -3,8 +3,6 @@ package bulk
 import (
 	"fmt"
 	"slices"
-
-	"github.com/perfrun/perfrun/internal/driver"
 )
 
 // receipts takes one connection's answers to sends.
@@ -49,16 +47,23 @@ func (o *outlet) refused(sequence uint64, cause *refusal) error {
 	if cause.code != codeTerminated && cause.code != codeNotAllowed {
 		return cause
 	}
-	o.Log.Warnf("a send to %s: %v", o.topic(int(o.id)), cause)
-	o.mu.Lock()
-	at := slices.IndexFunc(o.queue, func(e *entry) bool { return e.first <= sequence && sequence <= e.last() })
-	if at < 0 {
-		o.mu.Unlock()
-		return nil
-	}
-	e := o.queue[at]
-	o.queue = slices.Delete(o.queue, at, at+1)
-	o.mu.Unlock()
-	o.end(e, driver.Unknown, cause) // an earlier attempt may have stored it
+	o.giveUp(cause, func(e *entry) bool { return e.first <= sequence && sequence <= e.last() })
 	return nil
+}
+
+func (o *outlet) giveUp(cause error, chosen func(*entry) bool) {
+	var dropped []*entry
+	o.mu.Lock()
+	o.queue = slices.DeleteFunc(o.queue, func(e *entry) bool {
+		drop := chosen(e)
+		if drop {
+			dropped = append(dropped, e)
+		}
+		return drop
+	})
+	o.mu.Unlock()
+	for _, e := range dropped {
+		o.Log.Warnf("a send to %s: %v", o.topic(int(o.id)), cause)
+		o.end(e, cause, cause)
+	}
 }

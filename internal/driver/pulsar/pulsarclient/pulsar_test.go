@@ -169,9 +169,9 @@ func testCrossed(t *testing.T, workload scenario.Workload) {
 
 func testSettings(t *testing.T, base scenario.Workload) {
 	for name, change := range map[string]func(*scenario.Workload, *pulsar.Settings){
-		"Shared with lz4":    func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Shared", "lz4" },
-		"Failover with zlib": func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Failover", "zlib" },
-		"Exclusive with zstd": func(w *scenario.Workload, s *pulsar.Settings) {
+		"Shared":   func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Shared", "lz4" },
+		"Failover": func(_ *scenario.Workload, s *pulsar.Settings) { s.Subscription, s.Compression = "Failover", "zlib" },
+		"Exclusive": func(w *scenario.Workload, s *pulsar.Settings) {
 			s.Subscription, s.Compression, w.Consumers = "Exclusive", "zstd", 1
 		},
 		"unbatched partitions": func(w *scenario.Workload, s *pulsar.Settings) {
@@ -184,7 +184,7 @@ func testSettings(t *testing.T, base scenario.Workload) {
 			workload.Topics = 1
 			drivertest.Change(t, &workload, func(s *pulsar.Settings) {
 				if change(&workload, s); s.Client == pulsar.Bulk {
-					s.Compression = "none"
+					s.Compression = "none" // it has no other
 				}
 			})
 			drivertest.Works(t, Open, workload)
