@@ -264,3 +264,10 @@ func FuzzParseKey(f *testing.F) {
 		}
 	})
 }
+
+func TestAStretchedBufferIsNotKeptForASmallMessage(t *testing.T) {
+	large := make([]byte, 60<<10)
+	if !WorthKeeping(large) || WorthKeeping(large[:128]) || !WorthKeeping(make([]byte, 32, 512)) {
+		t.Error("want a buffer kept only for a message that about fills it")
+	}
+}

@@ -16,9 +16,6 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 )
 
-// keptBody is the largest body whose buffer is used again.
-const keptBody = 64 << 10
-
 var (
 	errUnsent  = errors.New("it could not be sent")
 	errGivenUp = errors.New("it was given up with an earlier send that had no answer within workload.sendTimeout")
@@ -156,7 +153,7 @@ func (p *franzProducer) end(s *send, err error) {
 		outcome := p.witness.judge(place{s.Topic, s.Partition}, s.since, err)
 		p.pending.End(s.ticket, outcome, p.explain(outcome, err))
 	}
-	if cap(s.Value) <= keptBody {
+	if driver.WorthKeeping(s.Value) {
 		p.spare.Put(s)
 	}
 }
