@@ -29,6 +29,16 @@ func Dial(ctx context.Context, address string) (net.Conn, error) {
 	return conn, err
 }
 
+// Linger is for a connection from Dial that has nothing unsent. It then closes in the ordinary way, which a broker does not log as a reset.
+func Linger(conn net.Conn) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	if tcp, ok := conn.(interface{ SetLinger(int) error }); ok {
+		_ = tcp.SetLinger(-1) // fails only on a dead connection
+	}
+}
+
 // firstAnswer dials again while earlier attempts are unanswered. A lookup or a handshake that began while
 // the broker's container was gone hangs for seconds, which would count as the broker's time to recover.
 func firstAnswer(ctx context.Context, dial func(context.Context) (net.Conn, error)) (net.Conn, error) {

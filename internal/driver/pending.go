@@ -88,16 +88,27 @@ func (p *Pending) Add(token uint64) Ticket {
 
 // Take removes a send without ending it. It reports false if the send has ended.
 func (p *Pending) Take(ticket Ticket) (token uint64, ok bool) {
-	index := uint32(ticket & (1<<slotBits - 1))
 	p.mu.Lock()
-	if int(index) < len(p.slots) {
-		if s := &p.slots[index]; s.sweep != 0 && Ticket(s.use) == ticket>>slotBits {
-			token, ok, s.sweep = s.token, true, 0
-			p.free = append(p.free, index)
-		}
+	if index, held := p.find(ticket); held {
+		s := &p.slots[index]
+		token, ok, s.sweep = s.token, true, 0
+		p.free = append(p.free, index)
 	}
 	p.mu.Unlock()
 	return token, ok
+}
+
+// Holds reports whether a send has not ended.
+func (p *Pending) Holds(ticket Ticket) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, held := p.find(ticket)
+	return held
+}
+
+func (p *Pending) find(ticket Ticket) (index uint32, held bool) {
+	index = uint32(ticket & (1<<slotBits - 1))
+	return index, int(index) < len(p.slots) && p.slots[index].sweep != 0 && Ticket(p.slots[index].use) == ticket>>slotBits
 }
 
 // End gives a send its outcome, unless it has one already.

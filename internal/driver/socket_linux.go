@@ -42,6 +42,8 @@ func newSocket(tcp *net.TCPConn) net.Conn {
 	return s
 }
 
+func (s *socket) SetLinger(seconds int) error { return s.Conn.(*net.TCPConn).SetLinger(seconds) }
+
 // call reports false if the socket is not ready.
 func (t *transfer) call(number, fd uintptr) bool {
 	for rest := t.data[t.done:]; ; {

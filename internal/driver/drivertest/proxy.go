@@ -13,6 +13,7 @@ type Proxy struct {
 
 	listener net.Listener
 	swallow  atomic.Bool
+	frozen   sync.RWMutex
 	mu       sync.Mutex
 	conns    []net.Conn
 }
@@ -40,19 +41,22 @@ func NewProxy(t testing.TB, target string) *Proxy {
 			p.mu.Lock()
 			p.conns = append(p.conns, client, broker)
 			p.mu.Unlock()
-			go forward(broker, client, new(atomic.Bool))
-			go forward(client, broker, &p.swallow)
+			go p.forward(broker, client, new(atomic.Bool))
+			go p.forward(client, broker, &p.swallow)
 		}
 	}()
 	return p
 }
 
-func forward(to, from net.Conn, swallow *atomic.Bool) {
+func (p *Proxy) forward(to, from net.Conn, swallow *atomic.Bool) {
 	defer func() { _ = to.Close() }()
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
-		if n > 0 && !swallow.Load() {
+		p.frozen.RLock()
+		pass := n > 0 && !swallow.Load()
+		p.frozen.RUnlock()
+		if pass {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {
@@ -63,6 +67,12 @@ func forward(to, from net.Conn, swallow *atomic.Bool) {
 
 // Swallow drops all that the broker says until Cut: acknowledgements and deliveries alike.
 func (p *Proxy) Swallow() { p.swallow.Store(true) }
+
+// Freeze stops reading on either side, as a paused broker does.
+func (p *Proxy) Freeze() (thaw func()) {
+	p.frozen.Lock()
+	return sync.OnceFunc(p.frozen.Unlock)
+}
 
 // Cut closes every connection. New ones work.
 func (p *Proxy) Cut() {

@@ -115,7 +115,7 @@ func (l layout) keysOf(t reflect.Type) []string {
 
 // isCommand reports whether the setting may be one string, split as a shell would.
 func (f field) isCommand() bool {
-	return f.key == "command" || f.key == "entrypoint" || f.key == "client"
+	return f.typ.Kind() == reflect.Slice && (f.key == "command" || f.key == "entrypoint" || f.key == "client")
 }
 
 // isSection reports whether t is written as a mapping with fixed keys.

@@ -20,6 +20,8 @@ const (
 	requestTimeout = 30 * time.Second
 	// The read buffer starts small, because a run can have thousands of connections, and grows while reads fill it.
 	leastBuffer, usualBuffer = 8 << 10, 256 << 10
+	// writeSize is how much may gather for a write. What waits beyond it stays with its producer, which can time it out.
+	writeSize = 64 << 10
 	// framePadding is what a broker allows beyond its largest message.
 	framePadding      = 10 << 10
 	defaultMaxMessage = 5 << 20
@@ -41,6 +43,7 @@ type conn struct {
 
 	mu       sync.Mutex
 	out      []byte
+	waiting  []func() // for room in out, in turn
 	err      error
 	requests uint64
 	answers  map[uint64]chan *command
@@ -100,7 +103,6 @@ func (c *conn) flush() {
 	}
 }
 
-// write has a deadline for all that has gathered, which bounds the memory that a slow broker costs.
 func (c *conn) write(timeout time.Duration) {
 	pings := time.NewTicker(pingInterval)
 	defer pings.Stop()
@@ -116,11 +118,27 @@ func (c *conn) write(timeout time.Duration) {
 			c.mu.Lock()
 			writing, c.out = c.out, writing[:0]
 			c.mu.Unlock()
+			c.refill()
 			_ = c.socket.SetWriteDeadline(time.Now().Add(timeout)) // fails only if the write does too
 			if _, err := c.socket.Write(writing); err != nil {
 				c.close(err)
 			}
 		}
+	}
+}
+
+// refill calls those that wait for room, for as long as there is some.
+func (c *conn) refill() {
+	for {
+		c.mu.Lock()
+		if len(c.waiting) == 0 || len(c.out) >= writeSize {
+			c.mu.Unlock()
+			return
+		}
+		resume := c.waiting[0]
+		c.waiting = c.waiting[1:]
+		c.mu.Unlock()
+		resume()
 	}
 }
 

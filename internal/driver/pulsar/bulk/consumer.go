@@ -11,9 +11,9 @@ import (
 
 const (
 	maxDeliveries = 256
-	// Acknowledgements are grouped as Pulsar's own clients group them.
-	ackDelay   = 100 * time.Millisecond
-	ackEntries = 1000
+	// Acknowledgements are grouped by messages and not by entries, since a broker stops sending at 50,000 unacknowledged ones.
+	ackDelay    = 100 * time.Millisecond
+	ackMessages = 1000
 )
 
 var subscriptionTypes = map[string]uint64{"Exclusive": 0, "Shared": 1, "Failover": 2, "Key_Shared": 3}
@@ -25,7 +25,7 @@ type inlet struct {
 	conn *conn // nil while detached
 	used int   // permits not yet given back
 	acks proto // the message ids of the next ACK
-	owed int   // how many those are
+	owed int   // how many messages those stand for
 }
 
 type consumer struct {
@@ -98,7 +98,7 @@ func (in *inlet) flow() {
 }
 
 func (in *inlet) sendAcks() {
-	if in.conn != nil && in.owed > 0 {
+	if in.owed > 0 && in.conn != nil && in.conn.failure() == nil { // or else they wait for the next connection
 		const individual = 0
 		in.conn.send(kindAck, in.acks.number(1, in.id).number(2, individual))
 		in.acks, in.owed = in.acks[:0], 0
@@ -183,7 +183,7 @@ func (a *arrivals) note() {
 		var room [24]byte
 		in := e.inlet
 		in.acks = in.acks.bytes(3, proto(room[:0]).number(1, e.ledger).number(2, e.entry))
-		if in.owed++; in.owed >= ackEntries {
+		if in.owed += e.permits; in.owed >= ackMessages {
 			in.sendAcks()
 		}
 		in.used += e.permits

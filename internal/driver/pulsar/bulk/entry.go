@@ -37,9 +37,8 @@ func newEntry(device uint32) *entry {
 	return e
 }
 
-// release lets go of a buffer that one large message stretched, since a small one would keep it alive.
 func (e *entry) release() {
-	if cap(e.payload) > 4*len(e.payload)+4096 {
+	if !driver.WorthKeeping(e.payload) {
 		e.payload = nil
 	}
 	spareEntries.Put(e)

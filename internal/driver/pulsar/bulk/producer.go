@@ -12,8 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver/pulsar"
 )
 
-// writeSize is how much gathers for a connection before the end of a burst sends it anyway.
-const writeSize = 64 << 10
+var errUnsent = errors.New("it could not be sent within workload.sendTimeout: the broker was not connected, or not reading")
 
 // outlet is a gateway's producer on one partition.
 type outlet struct {
@@ -24,6 +23,8 @@ type outlet struct {
 	epoch uint64
 	next  uint64   // sequence id
 	queue []*entry // sealed and unanswered, oldest first
+	sent  int      // how many of those are on conn
+	waits bool     // for room on conn
 }
 
 // batchKey says which open batch a message joins.
@@ -96,9 +97,8 @@ func (o *outlet) attach(ctx context.Context, c *conn) error {
 	defer o.mu.Unlock()
 	o.conn, o.given = c, string(answer.bytes[2])
 	o.maxBody = min(o.maxBody, c.maxMessage-pulsar.Framing)
-	for _, e := range o.queue {
-		o.write(e)
-	}
+	o.sent, o.waits = 0, false
+	o.write()
 	o.flush()
 	return nil
 }
@@ -182,24 +182,38 @@ func (o *outlet) seal(e *entry) {
 	e.first = o.next
 	o.next += uint64(len(e.tokens))
 	o.queue = append(o.queue, e)
-	if o.conn != nil {
-		o.write(e)
-	}
+	o.write()
 }
 
-func (o *outlet) write(e *entry) {
+// write hands the connection what it has room for.
+func (o *outlet) write() {
 	c := o.conn
+	if c == nil || o.waits {
+		return
+	}
 	c.mu.Lock()
-	if c.err == nil {
+	for ; o.sent < len(o.queue) && len(c.out) < writeSize && c.err == nil; o.sent++ {
+		e := o.queue[o.sent]
 		c.out, e.written = o.appendSend(c.out, o.id, o.given, e), true
 	}
 	full := len(c.out) >= writeSize
+	if o.waits = full && o.sent < len(o.queue); o.waits {
+		c.waiting = append(c.waiting, o.resume)
+	}
 	c.mu.Unlock()
 	if full {
 		c.flush()
 	} else if !slices.Contains(o.unflushed, c) {
 		o.unflushed = append(o.unflushed, c)
 	}
+}
+
+func (o *outlet) resume() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.waits = false
+	o.write()
+	o.flush()
 }
 
 // Flush writes what is sealed, and leaves open batches to workload.pulsar.batchDelay.
@@ -222,7 +236,7 @@ func (p *producer) sweep() {
 	if !p.closed {
 		p.swept.Reset(timeout / 10)
 	}
-	p.unlockAndExpire(time.Now().Add(-timeout), driver.TimedOut(timeout), driver.ErrNotConnected)
+	p.unlockAndExpire(time.Now().Add(-timeout), driver.TimedOut(timeout), errUnsent)
 }
 
 // unlockAndExpire ends the entries that were opened by then.
@@ -241,7 +255,7 @@ func (p *producer) unlockAndExpire(then time.Time, unanswered, unsent error) {
 
 func (o *outlet) pop() *entry {
 	e := o.queue[0]
-	o.queue[0], o.queue = nil, o.queue[1:]
+	o.queue[0], o.queue, o.sent = nil, o.queue[1:], max(o.sent-1, 0)
 	return e
 }
 

@@ -2,7 +2,6 @@ package bulk
 
 import (
 	"fmt"
-	"slices"
 )
 
 // receipts takes one connection's answers to sends.
@@ -52,15 +51,17 @@ func (o *outlet) refused(sequence uint64, cause *refusal) error {
 }
 
 func (o *outlet) giveUp(cause error, chosen func(*entry) bool) {
-	var dropped []*entry
+	var kept, dropped []*entry
 	o.mu.Lock()
-	o.queue = slices.DeleteFunc(o.queue, func(e *entry) bool {
-		drop := chosen(e)
-		if drop {
-			dropped = append(dropped, e)
+	sent := o.sent
+	for i, e := range o.queue {
+		if !chosen(e) {
+			kept = append(kept, e)
+		} else if dropped = append(dropped, e); i < sent {
+			o.sent--
 		}
-		return drop
-	})
+	}
+	o.queue = kept
 	o.mu.Unlock()
 	for _, e := range dropped {
 		o.Log.Warnf("a send to %s: %v", o.topic(int(o.id)), cause)

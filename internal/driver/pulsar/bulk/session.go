@@ -232,6 +232,9 @@ func (s *session) close(closing kind) error {
 	}
 	err := all.Wait()
 	for _, c := range s.conns {
+		if err == nil {
+			driver.Linger(c.socket)
+		}
 		c.close(net.ErrClosed)
 	}
 	return err

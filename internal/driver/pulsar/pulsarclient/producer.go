@@ -37,6 +37,13 @@ type outlet struct {
 	window    *driver.Window
 	timer     *time.Timer
 	timed     atomic.Bool
+	oldest    atomic.Uint64 // the ticket of about the oldest send that the library holds, or 0
+}
+
+// stuck reports whether the library holds a send that has timed out. More would only fill the memory.
+func (o *outlet) stuck() bool {
+	oldest := o.oldest.Load()
+	return oldest != 0 && !o.pending.Holds(driver.Ticket(oldest)) && o.oldest.Load() == oldest
 }
 
 type producer struct {
@@ -89,7 +96,7 @@ func (d *pulsarDriver) Producer(ctx context.Context, gateway int, topics []int, 
 func (p *producer) options(topic string, queue int) pulsar.ProducerOptions {
 	options := pulsar.ProducerOptions{
 		Topic:                           topic,
-		SendTimeout:                     p.config.SendTimeout(),
+		SendTimeout:                     -1,        // Pending keeps the time: the library's timeout races with a receipt, and then panics
 		MaxPendingMessages:              queue + 8, // the library frees a place just after its callback
 		DisableBlockIfQueueFull:         true,
 		DisableBatching:                 !p.settings.Batching,
@@ -116,7 +123,7 @@ func (p *producer) Send(message driver.Message) {
 		return
 	}
 	o := p.outlets[message.Topic*p.partitions+p.config.Partition(message.Device, p.partitions)]
-	if !o.window.Enter(p.config.SendTimeout(), nil) {
+	if o.stuck() || !o.window.Enter(p.config.SendTimeout(), nil) {
 		p.done.End(message.Token, driver.Failed, driver.ErrBackedUp)
 		return
 	}
@@ -127,6 +134,7 @@ func (p *producer) Send(message driver.Message) {
 	}
 	s.outlet, s.ticket = o, p.pending.Add(message.Token)
 	s.message = pulsar.ProducerMessage{Key: strconv.FormatUint(uint64(message.Device), 10), Payload: append(s.message.Payload[:0], message.Body...)}
+	o.oldest.CompareAndSwap(0, uint64(s.ticket))
 	o.partition.SendAsync(context.Background(), &s.message, s.callback)
 	if p.settings.Batching && o.timed.CompareAndSwap(false, true) {
 		if o.timer == nil {
@@ -154,13 +162,14 @@ func (s *send) finish(_ pulsar.MessageID, message *pulsar.ProducerMessage, err e
 		outcome, err = driver.Failed, driver.ErrBackedUp
 	case errors.Is(err, pulsar.ErrMessageTooLarge), strings.Contains(err.Error(), "exceeds MaxMessageSize"):
 		outcome, err = driver.Failed, s.outlet.tooLarge(len(message.Payload))
-	default: // it may have been written before the timeout or the loss of the producer
+	default: // it may have been written before the loss of the producer
 		outcome = driver.Unknown
 		s.outlet.log.Warnf("a send to %s: %v", s.outlet.partition.Topic(), err)
 	}
 	s.outlet.window.Leave()
+	s.outlet.oldest.CompareAndSwap(uint64(s.ticket), 0)
 	s.outlet.pending.End(s.ticket, outcome, err)
-	if err == nil && cap(message.Payload) <= 2*len(message.Payload)+1024 {
+	if err == nil && driver.WorthKeeping(message.Payload) {
 		sends.Put(s)
 	}
 }

@@ -99,6 +99,24 @@ func TestPulsar(t *testing.T) {
 				r.Join(0, 1)
 				r.DrainClean()
 			})
+			t.Run("holds no more once a frozen broker has let sends time out", func(t *testing.T) {
+				workload := workload
+				workload.Topics, workload.Gateways, workload.SendTimeout = 1, 1, scenario.Duration(2*time.Second)
+				r := drivertest.Start(t, Open, workload)
+				r.Join(0, 1)
+				thaw := proxy.Freeze()
+				defer thaw()
+				for range 2 { // each is more than the sockets hold
+					r.SendSized(300, 100<<10)
+					r.Outcomes()
+				}
+				if counts := r.Counts(); counts.Failed < 300 || counts.Unknown == 0 {
+					t.Errorf("want the second lot to have failed: %+v", counts)
+				}
+				thaw()
+				r.Stream(r.Progress)
+				r.Drain()
+			})
 			t.Run("follows a topic that is unloaded", func(t *testing.T) {
 				r := drivertest.Start(t, Open, workload)
 				api := newAdmin(r.Config, "http://"+web, plain, nil)

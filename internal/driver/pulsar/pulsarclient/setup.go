@@ -41,6 +41,7 @@ func (d *pulsarDriver) reachBroker(ctx context.Context) error {
 		tries++
 		switch {
 		case err == nil:
+			driver.Linger(conn)
 			return conn.Close()
 		case driver.IsTLSRefusal(err):
 			return wait.Permanent(d.config.Unreachable(err))
