@@ -59,3 +59,13 @@ func TestAClientThatCannotStartEndsTheRunWithItsLog(t *testing.T) {
 	r.wantCause(result.KindError, "exit status 9")
 	wantText(t, r.read("components", "gateways", result.LogFile), "no such class")
 }
+
+// The library counts only a request's batches, so with many partitions their framing can tip it over the limit.
+func TestKafkasJavaLibraryKeepsWithinTheRequestLimit(t *testing.T) {
+	testenv.NeedDocker(t)
+	testenv.NeedEnv(t, "PERFRUN_IMAGE_MAP")
+	r := startRun(t, append([]string{"run", "kafka-smoke", "--engine", "docker", "--extends", "java-client"},
+		set("workload.rate=max", "workload.warmup=0s", "workload.duration=3s", "workload.payload=300B", "workload.gateways=1", "workload.applications=1", "workload.consumers=1",
+			"workload.topics=8", "workload.partitions=16", "workload.kafka.acks=1", "components.broker.env.KAFKA_SOCKET_REQUEST_MAX_BYTES=300000")...)...).finish(0)
+	r.wantAllDelivered()
+}

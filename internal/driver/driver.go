@@ -55,6 +55,8 @@ type Throttler interface {
 type Limits struct {
 	MaxMessage int64  `json:"maxMessage"` // largest body; 0 if it cannot be known
 	Setting    string `json:"setting"`    // the broker setting that raises it
+	// MaxBatches is how many bytes of batches fit into one request, for a broker that limits those and tells.
+	MaxBatches int64 `json:"maxBatches,omitempty"`
 }
 
 // Producer is one gateway's connection. One goroutine at a time calls it.

@@ -12,6 +12,7 @@ type hello struct {
 	SendTimeout scenario.Duration `json:"sendTimeout"`
 	Settings    scenario.Settings `json:"settings"`
 	MaxMessage  int64             `json:"maxMessage,omitempty"`
+	MaxBatches  int64             `json:"maxBatches,omitempty"`
 	TLS         *helloTLS         `json:"tls,omitempty"`
 	Auth        *scenario.Auth    `json:"auth,omitempty"`
 }
@@ -44,7 +45,10 @@ type consumerRequest struct {
 
 func newHello(config driver.Config, limits driver.Limits) hello {
 	w := config.Workload
-	h := hello{Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings, MaxMessage: limits.MaxMessage, Auth: w.Auth}
+	h := hello{
+		Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings,
+		MaxMessage: limits.MaxMessage, MaxBatches: limits.MaxBatches, Auth: w.Auth,
+	}
 	if w.TLS != nil {
 		h.TLS = &helloTLS{content(w.TLS.CA), content(w.TLS.Cert), content(w.TLS.Key), w.TLS.ServerName, w.TLS.Insecure}
 	}

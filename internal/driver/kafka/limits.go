@@ -57,6 +57,16 @@ func (l limits) batchBytes(setting int) int {
 // requestBytes bounds a request of several batches.
 func (l limits) requestBytes() int { return min(cmp.Or(l.request, cautiousRequest), fullRequest) }
 
+// batchesBytes is for a client that counts only the batches in a request. It leaves room for one
+// to every partition, but no more than half, since a batch is always larger than its framing.
+func (l limits) batchesBytes(topics []string, partitions int) int {
+	room := l.request - requestFraming
+	for _, topic := range topics {
+		room -= len(topic) + partitionFraming*partitions
+	}
+	return max(room, l.request/2)
+}
+
 func (l limits) tooLarge(size int) error {
 	_, setting := l.largestBatch()
 	refusal := &driver.TooLargeError{Size: int64(size), Setting: setting}

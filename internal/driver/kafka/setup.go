@@ -88,7 +88,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	}
 	limits, err := d.askLimits(ctx, admin)
 	_, setting := limits.largestBatch()
-	return driver.Limits{MaxMessage: int64(limits.maxBody()), Setting: setting}, err
+	return driver.Limits{MaxMessage: int64(limits.maxBody()), Setting: setting, MaxBatches: int64(limits.batchesBytes(d.topics, d.partitions))}, err
 }
 
 // ready checks that every partition has a leader, and every group a coordinator.

@@ -17,6 +17,9 @@ final class KafkaGateway implements Gateway {
     /** More than the library reckons that a batch adds to a lone body. */
     private static final int FRAMING = 128;
 
+    /** The library's own defaults. */
+    private static final int DEFAULT_BATCH = 16 << 10, DEFAULT_REQUEST = 1 << 20;
+
     private final Map<Integer, String> topics = new HashMap<>();
     private final KafkaProducer<String, byte[]> producer;
     private final int id;
@@ -54,12 +57,12 @@ final class KafkaGateway implements Gateway {
         if (!settings.path("idempotence").asBoolean()) {
             config.put("retries", 0); // a second try could be stored twice, or behind a newer batch
         }
-        if (settings.has("batchSize")) {
-            config.put("batch.size", settings.get("batchSize").asInt());
-        }
-        if (broker.hello.has("maxMessage")) {
-            config.put("max.request.size", broker.hello.get("maxMessage").asInt() + FRAMING);
-        }
+        // The library holds both a lone message and the sum of a request's batches against max.request.size.
+        int batchSize = settings.path("batchSize").asInt(DEFAULT_BATCH);
+        int request = broker.hello.path("maxMessage").asInt(Math.max(batchSize, DEFAULT_REQUEST) - FRAMING) + FRAMING;
+        request = Math.min(request, broker.hello.path("maxBatches").asInt(request));
+        config.put("max.request.size", request);
+        config.put("batch.size", Math.min(batchSize, request));
         return config;
     }
 
