@@ -6,6 +6,7 @@ import (
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 func percentilesSection(r *run) page.Section {
@@ -76,6 +77,12 @@ func pacerFacts(r *run) page.Facts {
 	pacing := "each message at its own time"
 	if r.Pacer.BatchInterval > 0 {
 		pacing = "a batch every " + metric.Seconds.Format(r.Pacer.BatchInterval) + ", as the rate is too high to wake for each message"
+	}
+	if r.Workload.Rate.Mode == scenario.RateSteps { // figures over all steps would describe none of them
+		own = "differs by step; see the table of steps"
+		if r.Pacer.BatchInterval > 0 {
+			pacing = "at the highest rate, " + pacing
+		}
 	}
 	return facts("perfrun's own lag", own, "Pacing", pacing, "Timer", r.Pacer.Timer)
 }

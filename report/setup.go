@@ -17,7 +17,7 @@ import (
 
 func setupSection(r *run) page.Section {
 	section := page.Section{Title: "How it was run"}
-	section.Add(workloadFacts(r.Workload), environmentFacts(r))
+	section.Add(workloadFacts(r.Workload, r.Components), environmentFacts(r))
 	section.Add(componentTable(r.Components).Folded(shownRows)...)
 	return section
 }
@@ -45,7 +45,7 @@ func when[T comparable](value T, text string) string {
 func counted(n scenario.Count, noun string) string { return when(n, termtext.Count(int(n), noun)) }
 
 // workloadFacts leaves out the URL and credentials, which may hold secrets.
-func workloadFacts(w scenario.Workload) page.Facts {
+func workloadFacts(w scenario.Workload, components []result.Component) page.Facts {
 	var rates, sizes []string
 	for _, rate := range w.Rate.PerSecond {
 		rates = append(rates, metric.PerSecond.Format(rate))
@@ -57,7 +57,7 @@ func workloadFacts(w scenario.Workload) page.Facts {
 		sizes = append(sizes, metric.Bytes.Format(float64(part.Size))+when(len(w.Payload) > 1, fmt.Sprintf(" (weight %g)", part.Weight)))
 	}
 	return facts(
-		"Driver", join(", ", w.Driver, driverSettings(w), when(w.TLS, "TLS")),
+		"Driver", join(", ", w.Driver, driverSettings(w, components), when(w.TLS, "TLS")),
 		"Rate", strings.Join(rates, ", "),
 		"Length", join(", ", when(w.Warmup, w.Warmup.String()+" warm-up"), when(w.Duration, w.Duration.String()+" measured"), counted(w.Messages, "message")),
 		"Payload", strings.Join(sizes, ", "),
@@ -68,10 +68,20 @@ func workloadFacts(w scenario.Workload) page.Facts {
 		"Delivery", w.Delivery)
 }
 
-func driverSettings(w scenario.Workload) string {
+// driverSettings names no producer or client of perfrun's where an outside one took its place.
+func driverSettings(w scenario.Workload, components []result.Component) string {
 	var parts []string
+	outside := func(role string) bool {
+		found := slices.ContainsFunc(components, func(c result.Component) bool { return c.Component == role && c.Client == result.OutsideClient })
+		if found {
+			parts = append(parts, role+" on an outside client")
+		}
+		return found
+	}
+	sending, receiving := outside(scenario.Gateways), outside(scenario.Applications)
+	unused := map[string]bool{scenario.ProducerSetting: sending, scenario.ClientSetting: sending && receiving}
 	for _, key := range slices.Sorted(maps.Keys(w.Settings)) {
-		if !scenario.IsAddress(key) {
+		if !scenario.IsAddress(key) && !unused[key] {
 			parts = append(parts, fmt.Sprint(key, " ", w.Settings[key]))
 		}
 	}

@@ -150,6 +150,7 @@ type Component struct {
 	Image     string              `json:"image,omitempty"`
 	ImageID   string              `json:"imageId,omitempty"`
 	Libc      string              `json:"libc,omitempty"`
+	Client    string              `json:"client,omitempty"` // of an agent
 	Resources scenario.Resources  `json:"resources,omitzero"`
 	Profiling *scenario.Profiling `json:"profiling,omitempty"`
 	Exits     []Exit              `json:"exits,omitempty"`
@@ -157,6 +158,23 @@ type Component struct {
 	Log       string              `json:"log,omitempty"` // while it is kept
 	Profiles  []Profile           `json:"profiles,omitempty"`
 	Memory    *Ledger             `json:"memory,omitempty"`
+}
+
+// The values of Component.Client.
+const (
+	BuiltInClient = "built-in"
+	OutsideClient = "outside"
+)
+
+// ClientOf is the Client of a component's replicas.
+func ClientOf(name string, c *scenario.Component) string {
+	switch {
+	case !scenario.IsAgent(name):
+		return ""
+	case len(c.Client) > 0:
+		return OutsideClient
+	}
+	return BuiltInClient
 }
 
 // Exit is one end of a component before the run's.

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -179,6 +180,32 @@ func TestAPulsarRunThatNamesNoClientUsedTheLibrary(t *testing.T) {
 	}
 	if c, err := Paths(old, write(scenario.Settings{"batching": true, "client": "library"}), Options{}); err != nil || len(c.Differences) > 0 {
 		t.Errorf("against the default: %v, %+v", err, c)
+	}
+}
+
+func TestAChangeOfClientOrPacingIsRefused(t *testing.T) {
+	made := func(mode, client string, batchInterval float64) func(*result.Result) {
+		return func(r *result.Result) {
+			r.Workload.Rate.Mode, r.Pacer = mode, &result.Pacer{Timer: "timerfd", BatchInterval: batchInterval}
+			r.Components = append(r.Components, result.Component{Name: "gateways", Client: client})
+		}
+	}
+	for name, c := range map[string]struct {
+		base, candidate func(*result.Result)
+		refused         string
+	}{
+		"an outside client":         {made("", result.BuiltInClient, 0), made("", result.OutsideClient, 0), "client.gateways: built-in in the base, outside"},
+		"a run that does not say":   {made("", "", 0), made("", result.BuiltInClient, 0), ""},
+		"batches on one side":       {made("", "", 0), made("", "", 1e-4), "pacer.batchInterval"},
+		"batches at the rate found": {made(scenario.RateFind, "", 0), made(scenario.RateFind, "", 1e-4), ""},
+	} {
+		base, candidate := side("base", 2, every(c.base)), side("candidate", 2, every(c.candidate))
+		if _, err := Compare(base, candidate, Options{}); (err != nil) != (c.refused != "") || err != nil && !strings.Contains(err.Error(), c.refused) {
+			t.Errorf("%s: %v", name, err)
+		}
+		if oneSeries := maps.Equal(Conditions(base.measured[0].Result), Conditions(candidate.measured[0].Result)); oneSeries != (c.refused == "") {
+			t.Errorf("%s: one series is %t", name, oneSeries)
+		}
 	}
 }
 

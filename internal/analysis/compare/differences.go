@@ -29,6 +29,8 @@ const (
 	notSet      = "not set"
 )
 
+const batchInterval = "pacer.batchInterval"
+
 // settings are how a run was made, by paths such as workload.rate.
 type settings struct {
 	values   map[string]string
@@ -71,6 +73,9 @@ func settingsOf(r *result.Result) settings {
 	s.set("imageVariant", r.Variant)
 	s.set("perfrunVersion", r.Version)
 	s.setAll("pacer", r.Pacer)
+	if r.Workload.Rate.Mode == scenario.RateFind { // it follows the rate that was found, which is what is compared
+		delete(s.values, batchInterval)
+	}
 	s.setAll("host", r.Host)
 	s.setAll("labels", r.Labels)
 
@@ -92,6 +97,7 @@ func settingsOf(r *result.Result) settings {
 		s.set(path+".image", component.Image)
 		s.set(path+".imageId", termtext.Shorten(strings.TrimPrefix(component.ImageID, "sha256:"), 13))
 		s.set(path+".libc", component.Libc)
+		s.set("client."+name, component.Client)
 		s.setAll(path+".resources", component.Resources)
 		s.recorded["profiling"] = true
 		if component.Profiling != nil {
@@ -108,8 +114,10 @@ func settingsOf(r *result.Result) settings {
 func refuses(path string) bool {
 	parts := strings.Split(path, ".")
 	switch parts[0] {
-	case "engine", "imageVariant", "faults", "profiling":
+	case "engine", "imageVariant", "faults", "profiling", "client":
 		return true
+	case "pacer":
+		return path == batchInterval
 	case "host":
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
@@ -124,7 +132,8 @@ func refuses(path string) bool {
 // Conditions are the settings of a run that another must share for their figures to be comparable.
 func Conditions(r *result.Result) map[string]string {
 	values := settingsOf(r).values
-	maps.DeleteFunc(values, func(path, _ string) bool { return !refuses(path) })
+	// Runs that do not name their client belong with those of the built-in one.
+	maps.DeleteFunc(values, func(path, value string) bool { return !refuses(path) || value == result.BuiltInClient })
 	return values
 }
 

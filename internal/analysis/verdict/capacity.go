@@ -101,10 +101,23 @@ func Search(flatOut float64, holds func(rate float64) (bool, error)) (float64, e
 	return low, nil
 }
 
-// Trial is a step, with its measurement's Strain.
+// Trial is a step, with its measurement's doubts.
 type Trial struct {
 	result.Step
-	Strain []result.Warning
+	Strain, OwnLatency []result.Warning
+}
+
+// stepLatencyDoubts gives the worst OwnLatency of the steps that held, which an overloaded step would hide in figures over all.
+func stepLatencyDoubts(trials []Trial) (worst []result.Warning) {
+	for _, trial := range trials {
+		for _, doubt := range trial.OwnLatency {
+			if trial.Held && (worst == nil || doubt.Value > worst[0].Value) {
+				doubt.Message = "at " + metric.PerSecond.Format(trial.Rate) + ", " + doubt.Message
+				worst = []result.Warning{doubt}
+			}
+		}
+	}
+	return worst
 }
 
 // StepDoubts gives the strain of the lowest rate above capacity that did not hold, and so set the limit.

@@ -103,3 +103,17 @@ func TestTheStrainOfTheLimitingStepIsADoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWorstOwnLatencyOfAStepThatHeldIsDoubted(t *testing.T) {
+	trial := func(rate float64, held bool, share float64) Trial {
+		return Trial{Step: result.Step{Rate: rate, Held: held}, OwnLatency: []result.Warning{{Value: share, Message: "too much"}}}
+	}
+	quiet, overloaded := Trial{Step: result.Step{Rate: 100, Held: true}}, trial(900, false, 0.9)
+	if got := stepLatencyDoubts([]Trial{quiet, overloaded}); len(got) > 0 {
+		t.Errorf("without one: %+v", got)
+	}
+	got := result.Messages(stepLatencyDoubts([]Trial{quiet, trial(200, true, 0.21), trial(400, true, 0.3), trial(600, true, 0.25), overloaded}))
+	if !slices.Equal(got, []string{"at 400/s, too much"}) {
+		t.Errorf("got %q", got)
+	}
+}

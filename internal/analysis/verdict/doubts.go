@@ -30,7 +30,7 @@ func doubt(kind result.Kind, value float64, format string, args ...any) result.W
 
 // Doubts lists the reasons to trust a measurement's figures less.
 func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
-	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.ownLatencyDoubts(), m.throttlingDoubts(), m.timingDoubts())
+	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.OwnLatency(), m.throttlingDoubts(), m.timingDoubts())
 }
 
 // Strain lists the signs that the generator, a quota or the host, and not the broker, set a measurement's limit.
@@ -66,13 +66,14 @@ func (m *Measurement) lateDoubts() []result.Warning {
 		metric.Ratio.Format(late), size)}
 }
 
-func (m *Measurement) ownLatencyDoubts() []result.Warning {
+// OwnLatency doubts a latency of which too much is perfrun's.
+func (m *Measurement) OwnLatency() []result.Warning {
 	lag, latency := m.ownLag()
 	if lag <= ownLatency*latency {
 		return nil
 	}
 	advice := "give the gateways a core that nothing else uses"
-	if m.Sends.BatchInterval > 0 {
+	if lag <= 2*m.Sends.BatchInterval.Seconds() { // more than that is not explained by the batches
 		advice = "at this rate it sends a batch every " + metric.Seconds.Format(m.Sends.BatchInterval.Seconds()) + "; raise components.gateways.replicas"
 	}
 	share := min(lag/latency, 1)

@@ -116,8 +116,8 @@ func TestLagThatTheBrokerCausedIsNotPerfrunsOwn(t *testing.T) {
 	for heldBack, want := range map[int64]float64{0: 1, 2: 0.01, 3: 0} {
 		m.Sends.HeldBack = heldBack
 		share, found := m.Metrics()["lag.share"]
-		if math.Abs(share-want) > 1e-9 || found != (want > 0) || (len(m.ownLatencyDoubts()) > 0) != (want == 1) {
-			t.Errorf("with %d held back: share %v, doubts %v", heldBack, share, m.ownLatencyDoubts())
+		if math.Abs(share-want) > 1e-9 || found != (want > 0) || (len(m.OwnLatency()) > 0) != (want == 1) {
+			t.Errorf("with %d held back: share %v, doubts %v", heldBack, share, m.OwnLatency())
 		}
 	}
 }

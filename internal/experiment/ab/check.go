@@ -45,7 +45,7 @@ func (s *side) planned() *compare.Side {
 	plan := s.loaded.Scenario
 	r := &result.Result{Status: result.Passed, Scenario: s.loaded.Name, Workload: plan.Workload.Public(), PlannedFaults: plan.PlannedFaults()}
 	for name, c := range plan.Components {
-		r.Components = append(r.Components, result.Component{Name: name, Profiling: c.Profiling})
+		r.Components = append(r.Components, result.Component{Name: name, Client: result.ClientOf(name, c), Profiling: c.Profiling})
 	}
 	return compare.NewSide(s.role, []runs.Run{{Dir: s.role, Result: r}})
 }

@@ -225,7 +225,7 @@ func (m *Member) Describe() result.Component {
 	defer m.mu.Unlock()
 	component := result.Component{
 		Name: m.Name, Component: m.Spec.Component, Image: m.Image.Ref, ImageID: m.Image.ID, Libc: m.libc,
-		Resources: m.Component.Resources, Profiling: m.Component.Profiling,
+		Client: result.ClientOf(m.Spec.Component, m.Component), Resources: m.Component.Resources, Profiling: m.Component.Profiling,
 		Exits: slices.Clone(m.exits), Restarts: max(m.starts-1, 0),
 	}
 	if m.log != nil {

@@ -123,6 +123,6 @@ func (s *Session) Step(m *Measurement) result.Step {
 	step := m.Step(s.Scenario().Thresholds)
 	step.Confirmation = m == s.traffic.window
 	s.journal.result.Steps = append(s.journal.result.Steps, step)
-	s.traffic.trials = append(s.traffic.trials, verdict.Trial{Step: step, Strain: m.Strain(s.Scenario())})
+	s.traffic.trials = append(s.traffic.trials, verdict.Trial{Step: step, Strain: m.Strain(s.Scenario()), OwnLatency: m.OwnLatency()})
 	return step
 }
