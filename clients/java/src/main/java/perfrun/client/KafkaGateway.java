@@ -59,10 +59,10 @@ final class KafkaGateway implements Gateway {
         }
         // The library holds both a lone message and the sum of a request's batches against max.request.size.
         int batchSize = settings.path("batchSize").asInt(DEFAULT_BATCH);
-        int request = broker.hello.path("maxMessage").asInt(Math.max(batchSize, DEFAULT_REQUEST) - FRAMING) + FRAMING;
-        request = Math.min(request, broker.hello.path("maxBatches").asInt(request));
-        config.put("max.request.size", request);
-        config.put("batch.size", Math.min(batchSize, request));
+        int largest = broker.hello.path("maxMessage").asInt(Math.max(batchSize, DEFAULT_REQUEST) - FRAMING) + FRAMING;
+        largest = Math.min(largest, broker.hello.path("maxBatches").asInt(largest));
+        config.put("max.request.size", largest);
+        config.put("batch.size", Math.min(batchSize, largest));
         return config;
     }
 
