@@ -82,7 +82,13 @@ func (c trial) brokerGuilt() guilt {
 // ownSide is whether perfrun's own trouble keeps it from judging the run.
 func (c trial) ownSide() guilt {
 	switch c.own {
-	case "", "gateways blink", "launcher blinks":
+	case "launcher blinks":
+		// A first step that loses messages waits for them, and so ends while the launcher stands still.
+		if (c.mode == "steps" || c.mode == "overload") && strings.HasPrefix(c.wrong, "drops") && c.begins < length/2 {
+			return open
+		}
+		return innocent
+	case "", "gateways blink":
 		return innocent
 	case "launcher freezes":
 		if c.mode != "find" && misbehaviours[c.wrong].Pace == 0 { // a search may measure another window

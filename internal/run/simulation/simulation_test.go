@@ -90,3 +90,12 @@ func TestABurstHidesNoLostBacklog(t *testing.T) {
 		}
 	})
 }
+
+func TestALauncherThatDelaysTheNextStepIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := trial{mode: "steps", delivery: "at-most-once", wrong: "drops some", begins: 23 * time.Millisecond, own: "launcher blinks"}
+		if r := c.run(t); c.check(r) != "" || r.Status != result.Error || r.Problems[0].Kind != result.KindOwnLimit {
+			t.Errorf("%s: %+v", r.Status, r.Problems)
+		}
+	})
+}
