@@ -107,6 +107,19 @@ type Trial struct {
 	Strain, OwnLatency []result.Warning
 }
 
+// withStepLatency lets the steps decide the doubt on own latency. One about all of them together stands only if
+// some step bears it out, since it can set the lag of steps that delivered nothing against the latency of another.
+func withStepLatency(warnings []result.Warning, trials []Trial) []result.Warning {
+	overall := func(w result.Warning) bool { return w.Kind == result.KindOwnLatency }
+	switch {
+	case !slices.ContainsFunc(trials, func(t Trial) bool { return len(t.OwnLatency) > 0 }):
+		return slices.DeleteFunc(warnings, overall)
+	case slices.ContainsFunc(warnings, overall):
+		return warnings
+	}
+	return append(warnings, stepLatencyDoubts(trials)...)
+}
+
 // stepLatencyDoubts gives the worst OwnLatency of the steps that held, which an overloaded step would hide in figures over all.
 func stepLatencyDoubts(trials []Trial) (worst []result.Warning) {
 	for _, trial := range trials {

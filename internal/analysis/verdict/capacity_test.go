@@ -117,3 +117,21 @@ func TestTheWorstOwnLatencyOfAStepThatHeldIsDoubted(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOwnLatencyOverAllStepsNeedsAStepToBearItOut(t *testing.T) {
+	overall, other := result.Warning{Kind: result.KindOwnLatency, Message: "overall"}, result.Warning{Message: "other"}
+	late := Trial{Step: result.Step{Rate: 200, Held: true}, OwnLatency: []result.Warning{{Message: "too much"}}}
+	for name, c := range map[string]struct {
+		warnings []result.Warning
+		trial    Trial
+		want     []string
+	}{
+		"no step has it":  {[]result.Warning{overall, other}, Trial{}, []string{"other"}},
+		"a step has too":  {[]result.Warning{overall, other}, late, []string{"overall", "other"}},
+		"only a step has": {[]result.Warning{other}, late, []string{"other", "at 200/s, too much"}},
+	} {
+		if got := result.Messages(withStepLatency(c.warnings, []Trial{c.trial})); !slices.Equal(got, c.want) {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}

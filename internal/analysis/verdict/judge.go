@@ -69,8 +69,8 @@ func Judge(e Evidence) Findings {
 	if len(e.Window.Strain(e.Scenario)) == 0 { // else that doubt has been raised
 		f.Warnings = append(f.Warnings, StepDoubts(e.Trials, f.Metrics["throughput.capacity"])...)
 	}
-	if e.Scenario.Workload.Rate.Mode == scenario.RateSteps && len(e.Window.OwnLatency()) == 0 {
-		f.Warnings = append(f.Warnings, stepLatencyDoubts(e.Trials)...)
+	if e.Scenario.Workload.Rate.Mode == scenario.RateSteps {
+		f.Warnings = withStepLatency(f.Warnings, e.Trials)
 	}
 	f.Warnings = slices.Concat(f.Warnings, e.stallDoubts(), ClockDoubts(e.Clocks, f.Metrics))
 	return f
