@@ -71,15 +71,21 @@ func workloadFacts(w scenario.Workload, components []result.Component) page.Fact
 // driverSettings names no producer or client of perfrun's where an outside one took its place.
 func driverSettings(w scenario.Workload, components []result.Component) string {
 	var parts []string
-	outside := func(role string) bool {
-		found := slices.ContainsFunc(components, func(c result.Component) bool { return c.Component == role && c.Client == result.OutsideClient })
-		if found {
+	outside := map[string]bool{}
+	for _, c := range components {
+		if c.Client == result.OutsideClient {
+			outside[c.Component] = true
+		}
+	}
+	for _, role := range []string{scenario.Gateways, scenario.Applications} {
+		if outside[role] {
 			parts = append(parts, role+" on an outside client")
 		}
-		return found
 	}
-	sending, receiving := outside(scenario.Gateways), outside(scenario.Applications)
-	unused := map[string]bool{scenario.ProducerSetting: sending, scenario.ClientSetting: sending && receiving}
+	unused := map[string]bool{
+		scenario.ProducerSetting: outside[scenario.Gateways],
+		scenario.ClientSetting:   outside[scenario.Gateways] && outside[scenario.Applications],
+	}
 	for _, key := range slices.Sorted(maps.Keys(w.Settings)) {
 		if !scenario.IsAddress(key) && !unused[key] {
 			parts = append(parts, fmt.Sprint(key, " ", w.Settings[key]))

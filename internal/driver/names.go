@@ -31,6 +31,11 @@ func (c Config) SendTimeout() time.Duration {
 	return c.Workload.SendTimeout.Std()
 }
 
+// BatchDelay is how long a batch waits to fill: setting, but not so long that its messages time out.
+func (c Config) BatchDelay(setting scenario.Duration) time.Duration {
+	return min(setting.Std(), c.SendTimeout()/2)
+}
+
 // Partitions is the workload's number for each topic or, by default, the fewest
 // that give every consumer an equal share of all the topics' partitions.
 func (c Config) Partitions() int {

@@ -19,15 +19,16 @@ func newStored(r *Result) stored {
 	return stored{Result: *r, WarningTexts: Messages(r.Warnings), DoubtTexts: Messages(r.Doubts())}
 }
 
+// firstChoices are, by driver, what the agents used before a setting gave them a choice.
+var firstChoices = map[string]struct{ key, value string }{
+	"kafka":  {scenario.ProducerSetting, "bulk"},
+	"pulsar": {scenario.ClientSetting, "library"},
+}
+
 // result adds what older files leave unsaid, and each warning that the file has only as text.
 func (s *stored) result() *Result {
-	// Before Kafka's gateways had a choice of producer, they sent with the one that is now named bulk.
-	if w := s.Workload; w.Driver == "kafka" && w.Settings != nil && w.Settings[scenario.ProducerSetting] == nil {
-		w.Settings[scenario.ProducerSetting] = "bulk"
-	}
-	// Pulsar's agents had only the library.
-	if w := s.Workload; w.Driver == "pulsar" && w.Settings != nil && w.Settings[scenario.ClientSetting] == nil {
-		w.Settings[scenario.ClientSetting] = "library"
+	if first, found := firstChoices[s.Workload.Driver]; found && s.Workload.Settings != nil && s.Workload.Settings[first.key] == nil {
+		s.Workload.Settings[first.key] = first.value
 	}
 	known := map[string]bool{}
 	for _, w := range s.Warnings {

@@ -149,13 +149,18 @@ func check(t *testing.T, cases map[string]verdictCase) {
 	}
 }
 
-func TestAKafkaRunThatNamesNoProducerUsedBulk(t *testing.T) {
-	write := func(settings scenario.Settings) string {
+// runWriter writes a passed run of a driver with the given settings, and returns its directory.
+func runWriter(t *testing.T, driver string) func(scenario.Settings) string {
+	return func(settings scenario.Settings) string {
 		r, dir := resulttest.Passed(), t.TempDir()
-		r.Workload.Driver, r.Workload.Settings = "kafka", settings
+		r.Workload.Driver, r.Workload.Settings = driver, settings
 		resulttest.Write(t, dir, r)
 		return dir
 	}
+}
+
+func TestAKafkaRunThatNamesNoProducerUsedBulk(t *testing.T) {
+	write := runWriter(t, "kafka")
 	old := write(scenario.Settings{"acks": "all"})
 	_, err := Paths(old, write(scenario.Settings{"acks": "all", "producer": "franz-go"}), Options{})
 	if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "workload.kafka.producer: bulk in the base, franz-go in the candidate") {
@@ -167,12 +172,7 @@ func TestAKafkaRunThatNamesNoProducerUsedBulk(t *testing.T) {
 }
 
 func TestAPulsarRunThatNamesNoClientUsedTheLibrary(t *testing.T) {
-	write := func(settings scenario.Settings) string {
-		r, dir := resulttest.Passed(), t.TempDir()
-		r.Workload.Driver, r.Workload.Settings = "pulsar", settings
-		resulttest.Write(t, dir, r)
-		return dir
-	}
+	write := runWriter(t, "pulsar")
 	old := write(scenario.Settings{"batching": true})
 	_, err := Paths(old, write(scenario.Settings{"batching": true, "client": "bulk"}), Options{})
 	if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "workload.pulsar.client: library in the base, bulk in the candidate") {

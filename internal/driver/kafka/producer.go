@@ -115,7 +115,7 @@ func (d *kafkaDriver) wantsIdempotence() bool { return d.settings.Idempotence &&
 
 // linger leaves time for the answer.
 func (d *kafkaDriver) linger() time.Duration {
-	return min(d.settings.Linger.Std(), d.config.SendTimeout()/2)
+	return d.config.BatchDelay(d.settings.Linger)
 }
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)

@@ -77,6 +77,9 @@ func (*Settings) Acknowledgement() driver.Acknowledgement {
 	return driver.Acknowledgement{When: "the acknowledgement quorum of bookies has it, synced to disk unless their journalSyncData is off"}
 }
 
+// QueueSize is a consumer's prefetch on each of its partitions.
+func QueueSize(prefetch, partitions int) int { return max(prefetch/partitions, min(prefetch, 16)) }
+
 // CheaperSends names the bulk client, unless it is in use or cannot be.
 func (p *Settings) CheaperSends() string {
 	if p.Client == Bulk || p.Compression != "none" {

@@ -237,19 +237,21 @@ func (c *conn) request(ctx context.Context, k kind, inner proto) (*command, erro
 }
 
 func (c *conn) await(ctx context.Context, answer chan *command) (*command, error) {
+	var got *command
 	select {
-	case got := <-answer:
-		answer <- got
+	case got = <-answer:
 	case <-c.gone:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-time.After(requestTimeout): // the broker may yet do what was asked, which only a new connection undoes
 		c.close(fmt.Errorf("the broker did not answer within %s", requestTimeout))
 	}
-	if len(answer) == 0 {
+	if got == nil && len(answer) > 0 { // a broker that refuses also hangs up, and its answer says why
+		got = <-answer
+	}
+	if got == nil {
 		return nil, c.failure()
 	}
-	got := <-answer
 	if got.kind == kindError {
 		return nil, &refusal{got.number[2], string(got.bytes[3])}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/driver/pulsar"
 )
 
 const (
@@ -48,7 +49,7 @@ type consumer struct {
 func (c *Client) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
 	endpoints := make([]endpoint, int(c.Config.Workload.Topics)*c.Partitions)
 	prefetch := c.Config.Prefetch(c.Settings.Prefetch)
-	r := &consumer{subscription: c.Config.Application(application), handle: handle, permits: max(prefetch/len(endpoints), min(prefetch, 16))}
+	r := &consumer{subscription: c.Config.Application(application), handle: handle, permits: pulsar.QueueSize(prefetch, len(endpoints))}
 	r.session = c.newSession(c.Config.Consumer(application, index), func() receiver { return &arrivals{consumer: r} })
 	for id := range endpoints {
 		r.inlets = append(r.inlets, &inlet{consumer: r, id: uint64(id)})

@@ -36,10 +36,9 @@ type batchKey struct {
 type producer struct {
 	*session
 	format
-	done                      driver.Completion
-	outlets                   []*outlet // by id; nil for topics that it does not send to
-	batchMessages, batchBytes int
-	delay                     time.Duration
+	done    driver.Completion
+	outlets []*outlet // by id; nil for topics that it does not send to
+	delay   time.Duration
 
 	mu           sync.Mutex
 	maxBody      int
@@ -58,8 +57,8 @@ func (c *Client) Producer(ctx context.Context, gateway int, topics []int, done d
 	p := &producer{
 		format: format{batched: settings.Batching, keyed: !settings.Batching || settings.Subscription == "Key_Shared"},
 		done:   done, maxBody: math.MaxInt32,
-		batchMessages: int(settings.BatchMessages), batchBytes: int(settings.BatchSize), batches: map[batchKey]*entry{},
-		delay:   min(settings.BatchDelay.Std(), c.Config.SendTimeout()/2),
+		batches: map[batchKey]*entry{},
+		delay:   c.Config.BatchDelay(settings.BatchDelay),
 		outlets: make([]*outlet, int(c.Config.Workload.Topics)*c.Partitions),
 	}
 	p.session = c.newSession(c.Config.Gateway(gateway), func() receiver { return &receipts{producer: p} })
@@ -142,7 +141,7 @@ func (p *producer) batch(o *outlet, message driver.Message) {
 	if key != p.latest {
 		p.latest, p.latestBatch = key, p.batches[key]
 	}
-	limit := min(p.batchBytes, p.maxBody)
+	limit := min(int(p.Settings.BatchSize), p.maxBody)
 	if e := p.latestBatch; e != nil && len(e.payload)+singleFraming+len(message.Body) > limit {
 		p.sealLatest()
 	}
@@ -155,7 +154,7 @@ func (p *producer) batch(o *outlet, message driver.Message) {
 		}
 	}
 	e := p.latestBatch
-	if e.addToBatch(message); len(e.tokens) >= p.batchMessages || len(e.payload) >= limit {
+	if e.addToBatch(message); len(e.tokens) >= int(p.Settings.BatchMessages) || len(e.payload) >= limit {
 		p.sealLatest()
 	}
 }

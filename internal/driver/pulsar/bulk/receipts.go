@@ -57,7 +57,10 @@ func (o *outlet) giveUp(cause error, chosen func(*entry) bool) {
 	for i, e := range o.queue {
 		if !chosen(e) {
 			kept = append(kept, e)
-		} else if dropped = append(dropped, e); i < sent {
+			continue
+		}
+		dropped = append(dropped, e)
+		if i < sent {
 			o.sent--
 		}
 	}

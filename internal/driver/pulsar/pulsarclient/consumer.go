@@ -60,7 +60,7 @@ func (d *pulsarDriver) Consumer(ctx context.Context, application, index int, han
 			Type:                           subscriptions[d.settings.Subscription],
 			SubscriptionInitialPosition:    pulsar.SubscriptionPositionEarliest,
 			MessageChannel:                 c.messages,
-			ReceiverQueueSize:              max(prefetch/len(c.topics), min(prefetch, 16)),
+			ReceiverQueueSize:              definition.QueueSize(prefetch, len(c.topics)),
 			EnableBatchIndexAcknowledgment: true,
 			BackOffPolicyFunc:              newBackoff,
 			AutoDiscoveryPeriod:            time.Hour,
