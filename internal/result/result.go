@@ -49,6 +49,7 @@ type Result struct {
 	Series            []Series       `json:"series,omitempty"`
 	Events            []Event        `json:"events,omitempty"`
 
+	Pair       *Pair       `json:"pair,omitempty"`
 	Pacer      *Pacer      `json:"pacer,omitempty"`
 	Window     *Window     `json:"window,omitempty"`
 	Phases     []Phase     `json:"phases,omitempty"`
@@ -89,6 +90,13 @@ type Threshold struct {
 	Metric string   `json:"metric"`
 	Value  *float64 `json:"value"` // null without data
 	Passed bool     `json:"passed"`
+}
+
+// Pair marks a run that took turns with another on one machine. Its figures compare only with that run's.
+type Pair struct {
+	ID    string  `json:"id"`    // the same in both runs
+	First bool    `json:"first"` // it was started first, and had the first turn
+	Turn  float64 `json:"turn"`  // the planned length of a turn
 }
 
 // Pacer is what timed the measured sends.
