@@ -23,7 +23,7 @@ func newRootCommand() *cobra.Command {
 		return exit.Inputf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newABCommand(), newAgentCommand(), newCleanCommand(), newCompareCommand(),
+		newABCommand(), newBisectCommand(), newAgentCommand(), newCleanCommand(), newCompareCommand(),
 		newDoctorCommand(), newImageJobCommand(), newInitCommand(), newJFRCommand(),
 		newListCommand(), newMemoryCommand(), newNATSServerCommand(), newReportCommand(),
 		newRunCommand(), newSchemaCommand(), newTrendCommand(), newVersionCommand(),

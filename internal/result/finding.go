@@ -50,6 +50,7 @@ const (
 	KindOverflow        Kind = "overflow"
 	KindClocks          Kind = "clocks"
 	KindSilentAgent     Kind = "silentAgent"
+	KindLongTurn        Kind = "longTurn"
 	KindWarmUpBacklog   Kind = "warmUpBacklog"
 )
 

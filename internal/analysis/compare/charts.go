@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/render/chart"
@@ -29,18 +30,40 @@ func (c *Comparison) dotSection() page.Section {
 				along := (float64(i)+0.5)/float64(len(sample.Values)) - 0.5
 				series.Points = append(series.Points, chart.Point{X: x + width*along, Y: value, Label: sample.runs[i]})
 			}
-			median := []chart.Point{{X: x - 0.6*width, Y: sample.Median}, {X: x + 0.6*width, Y: sample.Median}}
-			dots.Series = append(dots.Series, chart.Series{Style: chart.Guide, Color: side + 1, Points: median}, series)
+			center := []chart.Point{{X: x - 0.6*width, Y: sample.Center}, {X: x + 0.6*width, Y: sample.Center}}
+			dots.Series = append(dots.Series, chart.Series{Style: chart.Guide, Color: side + 1, Points: center}, series)
+		}
+		if m.pairs != nil {
+			dots = m.pairChart()
 		}
 		charts = append(charts, dots)
 	}
 	for pair := range slices.Chunk(charts, 2) {
 		section.Add(pair)
 	}
-	if len(charts) > 0 {
-		section.Add(page.Text("A dot is a run, from the oldest on the left; a line is the median. The axes need not start at zero."))
+	if len(charts) > 0 && c.Pairs > 0 {
+		section.Add(page.Text("The machine's speed moves both runs of a pair alike, so the gap between the lines is the change. The axes need not start at zero."))
+	} else if len(charts) > 0 {
+		section.Add(page.Text("A dot is a run, from the oldest on the left; a line is the side's value. The axes need not start at zero."))
 	}
 	return section
+}
+
+// pairChart has a line for each side, across the pairs.
+func (m *Metric) pairChart() chart.Chart {
+	lines := chart.Chart{Title: m.name, X: chart.Axis{Scale: chart.Named}, Y: chart.Axis{Scale: chart.Tight, Unit: m.Unit}}
+	for i := range m.Base.Values {
+		lines.X.Names = append(lines.X.Names, strconv.Itoa(i+1))
+	}
+	for side, sample := range []*Sample{m.Base, m.Candidate} {
+		var points []chart.Point
+		for i, value := range sample.Values {
+			points = append(points, chart.Point{X: float64(i), Y: value, Label: sample.runs[i]})
+		}
+		lines.Series = append(lines.Series, chart.Series{Name: []string{"base", "candidate"}[side], Color: side + 1, Points: points},
+			chart.Series{Style: chart.Dots, Color: side + 1, Points: points})
+	}
+	return lines
 }
 
 func (c *Comparison) percentileSection() page.Section {

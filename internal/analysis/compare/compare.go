@@ -37,11 +37,16 @@ type Comparison struct {
 
 	Base        *Side              `json:"base"`
 	Candidate   *Side              `json:"candidate"`
+	Pairs       int                `json:"pairs,omitempty"` // of runs that took turns, if the comparison is paired
 	Differences []Difference       `json:"differences"`
 	Metrics     map[string]*Metric `json:"metrics"`
 	Limits      []LimitResult      `json:"limits,omitempty"`
 	Profiles    []Profile          `json:"profiles,omitempty"`
+	Culprit     *Culprit           `json:"culprit,omitempty"`
 	Netty       []NettyFigure      `json:"netty,omitempty"`
+	Changed     []string
+
+	pairs [][2]runs.Run // the base's first
 }
 
 // Side is the runs of one revision.
@@ -136,6 +141,18 @@ func Paths(base, candidate string, options Options) (*Comparison, error) {
 // Compare judges candidate against base. Its error, which is bad input, says
 // why the comparison is refused; every other outcome is in the Comparison.
 func Compare(base, candidate *Side, options Options) (*Comparison, error) {
+	c, err := Judge(base, candidate, options)
+	if err != nil {
+		return nil, err
+	}
+	c.compareProfiles()
+	c.compareNetty()
+	c.Culprit = c.findCulprit()
+	return c, nil
+}
+
+// Judge is Compare without the profiles, which explain a verdict and take long to read.
+func Judge(base, candidate *Side, options Options) (*Comparison, error) {
 	c := &Comparison{Format: result.Format, Base: base, Candidate: candidate, Failures: []Finding{}, Warnings: []Finding{}}
 	for _, run := range slices.Concat(base.all, candidate.all, candidate.measured) {
 		if run.Result != nil {
@@ -156,6 +173,8 @@ func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 	}
 	c.checkEvidence(options.Strict)
 	c.checkSides()
+	c.matchPairs()
+	options.changed = slices.DeleteFunc(componentGates(c.Changed), func(name string) bool { return base.having(name) == 0 || candidate.having(name) == 0 })
 	definitions, redefined := define(slices.Concat(base.measured, candidate.measured))
 	for _, finding := range redefined {
 		if options.decidesBy(finding.Metric, thresholds) {
@@ -163,11 +182,10 @@ func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 		}
 		c.Warnings = append(c.Warnings, finding)
 	}
-	c.Metrics = measure(base, candidate, definitions, options)
+	c.measure(definitions, options)
+	c.setNoisyTailsAside(options)
 	c.explainRevisions(options)
 	c.conclude(options, thresholds)
-	c.compareProfiles()
-	c.compareNetty()
 	return c, nil
 }
 

@@ -16,7 +16,7 @@ func (c *Comparison) conclude(options Options, thresholds []scenario.Threshold) 
 		found = c.checkFigures(options, thresholds)
 	}
 	switch {
-	case has(c.Failures, KindCorrectness, KindFailedRuns):
+	case c.CandidateFails():
 		c.Verdict, c.ExitCode = Failed, exit.Failed
 	case found[Regressed]:
 		c.Verdict, c.ExitCode = Regressed, exit.Failed
@@ -36,6 +36,9 @@ func (c *Comparison) conclude(options Options, thresholds []scenario.Threshold) 
 		c.Verdict = Unchanged
 	}
 }
+
+// CandidateFails reports whether the candidate fails more runs than the base, or is less correct.
+func (c *Comparison) CandidateFails() bool { return has(c.Failures, KindCorrectness, KindFailedRuns) }
 
 func (c *Comparison) checkUsable() bool {
 	usable := true
@@ -86,9 +89,9 @@ func (c *Comparison) checkGated(options Options) map[Verdict]bool {
 			c.fail(KindMissing, name, "%s is gated, but the candidate lacks it", name)
 		case m.Verdict == Regressed:
 			c.fail(KindRegression, name, "%s regressed by %s, from %s to %s", name, strings.TrimLeft(m.Change.String(), "+-"),
-				m.Unit.Format(m.Base.Median), m.Unit.Format(m.Candidate.Median))
+				m.Unit.Format(m.Base.Center), m.Unit.Format(m.Candidate.Center))
 		}
-		if m.paired() {
+		if m.onBothSides() {
 			c.checkCoverage(m)
 		}
 		found[m.Verdict] = true
@@ -101,7 +104,7 @@ func (c *Comparison) undecided() string {
 	var names []string
 	fewest, needed, tested := maxRunsNeeded, 0, false
 	for _, m := range c.ordered(true) {
-		if m.Verdict == Inconclusive && m.paired() {
+		if m.Verdict == Inconclusive && m.onBothSides() && !m.TooNoisy {
 			names, needed, tested = append(names, m.name), max(needed, m.RunsNeeded), tested || m.Tested
 			fewest = min(fewest, m.RunsNeeded)
 		}
@@ -110,11 +113,11 @@ func (c *Comparison) undecided() string {
 	case len(names) == 0:
 		return ""
 	case !tested:
-		return fmt.Sprintf("inconclusive, with too few runs for a test: %s; make at least %d runs a side, or gate with --limit", strings.Join(names, ", "), needed)
+		return fmt.Sprintf("inconclusive, with too few runs for a test: %s; make at least %d %s, or gate with --limit", strings.Join(names, ", "), needed, c.unit())
 	case fewest > 0 && about(fewest) != about(needed):
-		return fmt.Sprintf("inconclusive: %s; %s to %s runs a side would settle it, depending on the metric", strings.Join(names, ", "), about(fewest), about(needed))
+		return fmt.Sprintf("inconclusive: %s; %s to %s %s would settle it, depending on the metric", strings.Join(names, ", "), about(fewest), about(needed), c.unit())
 	}
-	return fmt.Sprintf("inconclusive: %s; %s runs a side would settle it", strings.Join(names, ", "), about(needed))
+	return fmt.Sprintf("inconclusive: %s; %s %s would settle it", strings.Join(names, ", "), about(needed), c.unit())
 }
 
 func about(runs int) string {

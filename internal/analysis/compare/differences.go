@@ -73,6 +73,7 @@ func settingsOf(r *result.Result) settings {
 	s.set("imageVariant", r.Variant)
 	s.set("perfrunVersion", r.Version)
 	s.setAll("pacer", r.Pacer)
+	s.set("paired", fmt.Sprint(r.Pair != nil))
 	if r.Workload.Rate.Mode == scenario.RateFind { // it follows the rate that was found, which is what is compared
 		delete(s.values, batchInterval)
 	}
@@ -114,7 +115,7 @@ func settingsOf(r *result.Result) settings {
 func refuses(path string) bool {
 	parts := strings.Split(path, ".")
 	switch parts[0] {
-	case "engine", "imageVariant", "faults", "profiling", "client":
+	case "engine", "paired", "imageVariant", "faults", "profiling", "client":
 		return true
 	case "pacer":
 		return path == batchInterval

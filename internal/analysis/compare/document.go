@@ -63,11 +63,13 @@ func (c *Comparison) terminal(color bool) string {
 	return page.Terminal(color, blocks...)
 }
 
-// unjudged keeps the verdict from being read as covering a gated metric whose meaning changed.
+// unjudged keeps the verdict from being read as covering a gated metric that it leaves out.
 func (c *Comparison) unjudged() (text string) {
 	for _, m := range c.ordered(true) {
 		if m.Verdict == Incomparable {
 			text += "; " + m.name + " is not judged"
+		} else if m.TooNoisy {
+			text += "; " + m.name + " is too noisy to judge"
 		}
 	}
 	return text
@@ -84,6 +86,9 @@ func (c *Comparison) tone() page.Tone {
 }
 
 func (c *Comparison) subtitle() string {
+	if c.Pairs > 0 {
+		return fmt.Sprintf("%s against %s, in %s. Values are geometric means of runs; intervals are 95%%.", c.Candidate.Name, c.Base.Name, termtext.Count(c.Pairs, "pair"))
+	}
 	return fmt.Sprintf("%s (%s) against %s (%s). Values are medians of runs; intervals are 95%%.",
 		c.Candidate.Name, termtext.Count(len(c.Candidate.measured), "run"), c.Base.Name, termtext.Count(len(c.Base.measured), "run"))
 }
@@ -99,10 +104,10 @@ func metricTable(metrics []*Metric, title string) page.Table {
 			if s == nil {
 				return page.NoData
 			}
-			return page.Number(m.Unit.Format(s.Median))
+			return page.Number(m.Unit.Format(s.Center))
 		}
 		var change, interval page.Cell
-		if m.paired() && m.Verdict != Incomparable {
+		if m.onBothSides() && m.Verdict != Incomparable {
 			change, interval = page.Number(m.Change.String()), page.Number("untested").In(page.Muted)
 		}
 		if m.Tested {
@@ -128,8 +133,10 @@ func (m *Metric) verdictCell() page.Cell {
 		return cell
 	case !m.Gated:
 		return cell.In(page.Muted)
-	case !m.paired():
+	case !m.onBothSides():
 		return cell.In(page.Bad)
+	case m.TooNoisy:
+		cell.Text = "too noisy"
 	case !m.Tested:
 		cell.Text += fmt.Sprintf(", needs %d+ runs", m.RunsNeeded)
 	default:

@@ -21,6 +21,7 @@ const (
 	KindUnusable     Kind = "unusable"      // a side or a gated metric has too few figures to compare
 	KindRevised      Kind = "revisedMetric" // a built-in metric's meaning differs between the runs
 	KindTooFewRuns   Kind = "tooFewRuns"
+	KindTooNoisy     Kind = "tooNoisy"      // a tail percentile is out of the machine's reach
 	KindMissing      Kind = "missingMetric" // runs lack a gated metric
 	KindRedefined    Kind = "redefinedMetric"
 	KindSetup        Kind = "setup" // how the runs were made or chosen may mislead

@@ -66,7 +66,7 @@ func (c *Comparison) checkLimits(options Options, thresholds []scenario.Threshol
 		limit := LimitResult{Metric: name, Limit: "at most " + percent(allowed[name]) + " worse", Measured: noData}
 		if m := c.Metrics[name]; m != nil && m.Verdict == Incomparable {
 			continue // explainRevisions has said so
-		} else if m != nil && m.paired() {
+		} else if m != nil && m.onBothSides() {
 			limit.Measured, limit.Passed = m.Change.String(), m.worsening(m.Change) <= allowed[name]+rounding
 		}
 		c.Limits = append(c.Limits, limit)

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/render/page"
@@ -12,6 +13,7 @@ import (
 const (
 	briefMethods  = 5
 	briefProfiles = 6
+	noneMoved     = "No method's cost moved beyond its noise."
 )
 
 func (c *Comparison) profileSection(whole bool) page.Section {
@@ -23,7 +25,7 @@ func (c *Comparison) profileSection(whole bool) page.Section {
 	for i, p := range c.Profiles {
 		blocks := []page.Block{p.table(), p.graph()}
 		if i == 0 {
-			section.Add(page.Text("Costs are pooled over each side's runs. They are not tested: small moves may be sampling noise."), page.Heading(p.title()))
+			section.Add(page.Text("Costs are pooled over each side's runs, and scaled to the metric that measures the same. The graph shows all samples, so its small differences are noise."), page.Heading(p.title()))
 			section.Add(blocks...)
 		} else {
 			section.Add(page.Fold{Summary: p.title(), Blocks: blocks})
@@ -34,10 +36,14 @@ func (c *Comparison) profileSection(whole bool) page.Section {
 
 func (c *Comparison) briefProfiles() []page.Block {
 	var blocks []page.Block
-	for _, p := range c.Profiles[:min(len(c.Profiles), briefProfiles)] {
+	moved := slices.DeleteFunc(slices.Clone(c.Profiles), func(p Profile) bool { return len(p.significant()) == 0 })
+	if len(moved) == 0 && len(c.Profiles) > 0 {
+		return []page.Block{page.Text(noneMoved)}
+	}
+	for _, p := range moved[:min(len(moved), briefProfiles)] {
 		blocks = append(blocks, page.Heading(p.title()), p.table())
 	}
-	if more := len(c.Profiles) - briefProfiles; more > 0 {
+	if more := len(moved) - briefProfiles; more > 0 {
 		blocks = append(blocks, page.Text("The page and the JSON have "+termtext.Count(more, "more profile")+"."))
 	}
 	return blocks
@@ -65,9 +71,13 @@ func (p Profile) title() string {
 	return fmt.Sprintf("%s: %s per %s, %s to %s", p.Component, what, words, p.cost(p.BaseTotal), p.cost(p.CandidateTotal))
 }
 
-func (p Profile) table() page.Table {
+func (p Profile) table() page.Block {
+	moves := p.significant()
+	if len(moves) == 0 {
+		return page.Text(noneMoved)
+	}
 	table := page.Table{Columns: []string{"Base", "Candidate", "Change", "Method, by its own cost"}}
-	for _, move := range p.BySelf[:min(len(p.BySelf), briefMethods)] {
+	for _, move := range moves[:min(len(moves), briefMethods)] {
 		sign := "+"
 		if move.SelfChange() < 0 {
 			sign = "-"
@@ -80,9 +90,13 @@ func (p Profile) table() page.Table {
 
 func (p Profile) graph() page.Block {
 	messages, words := p.per()
-	base, candidate := p.base, p.candidate
+	base, candidate := p.base.Side, p.candidate.Side
 	base.Scale, candidate.Scale = base.Scale*messages, candidate.Scale*messages
-	graph, err := flame.NewDiff(base, candidate, flame.Options{Per: words})
+	options := flame.Options{Per: words}
+	for _, move := range p.significant() {
+		options.Significant = append(options.Significant, move.Name)
+	}
+	graph, err := flame.NewDiff(base, candidate, options)
 	if err != nil {
 		return page.Text("No flame graph: " + err.Error())
 	}

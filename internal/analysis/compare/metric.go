@@ -24,24 +24,33 @@ type Metric struct {
 	Base      *Sample `json:"base"` // null without data
 	Candidate *Sample `json:"candidate"`
 
-	Change     Change    `json:"change"` // of the median
+	Change     Change    `json:"change"` // of the Center
 	Interval   *Interval `json:"interval"`
 	P          *float64  `json:"p"` // adjusted for the other metrics
 	RunsNeeded int       `json:"runsNeeded,omitempty"`
 	// Overwhelming marks a verdict that rests on the size of the change, where the test could give none.
 	Overwhelming bool `json:"overwhelming,omitempty"`
+	// TooNoisy marks an inconclusive tail percentile that the verdict of a paired comparison leaves out.
+	TooNoisy bool `json:"tooNoisy,omitempty"`
 
-	name string
+	name  string
+	pairs *stats.Paired // nil unless its runs are paired
 }
 
 // Sample is one side's values, one a run.
 type Sample struct {
-	Median float64   `json:"median"`
+	Median float64 `json:"median"`
+	// Center is the median or, for paired runs, the geometric mean.
+	Center float64   `json:"center"`
 	Values []float64 `json:"values"`
 	// Revision is that of the metric's meaning. It is the latest among the side's runs, and only those enter Values.
 	Revision int `json:"revision"`
 
 	runs []string
+}
+
+func (s *Sample) add(run string, value float64) {
+	s.Values, s.runs = append(s.Values, value), append(s.runs, run)
 }
 
 // Interval is a 95% confidence interval.
@@ -75,7 +84,7 @@ func (c Change) String() string {
 	return fmt.Sprintf("%+.1f%%", c*100)
 }
 
-func (m *Metric) paired() bool { return m.Base != nil && m.Candidate != nil }
+func (m *Metric) onBothSides() bool { return m.Base != nil && m.Candidate != nil }
 
 // compares reports whether a run's value has the meaning that both sides share.
 func (m *Metric) compares(run string) bool {
@@ -91,32 +100,44 @@ func (m *Metric) worsening(change Change) float64 {
 	return float64(change)
 }
 
+// Worsening gives the change of a tested metric and the two ends of its interval, with worse as positive.
+func (m *Metric) Worsening() (change, best, worst float64) {
+	low, high := m.worsening(m.Interval.Low), m.worsening(m.Interval.High)
+	return m.worsening(m.Change), min(low, high), max(low, high)
+}
+
 // measure compares the metrics that have a definition. Without one, it is unknown whether higher or lower is better.
-func measure(base, candidate *Side, definitions map[string]metric.Definition, options Options) map[string]*Metric {
-	before, after := base.samples(), candidate.samples()
-	metrics := map[string]*Metric{}
-	var gated, others []*Metric
+func (c *Comparison) measure(definitions map[string]metric.Definition, options Options) {
+	before, after := c.Base.samples(), c.Candidate.samples()
+	c.Metrics = map[string]*Metric{}
+	var gated, components, others []*Metric
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {
 		definition := definitions[name]
 		m := &Metric{
 			name: name, Verdict: Inconclusive, Gated: slices.Contains(options.gated(), name), MinEffect: options.MinEffect.Of(name),
 			Unit: definition.Unit, HigherIsBetter: definition.HigherIsBetter, Base: before[name], Candidate: after[name], Change: Change(math.NaN()),
 		}
-		metrics[name] = m
-		switch {
-		case m.paired() && m.Base.Revision != m.Candidate.Revision:
+		if c.Metrics[name] = m; !m.onBothSides() {
+			continue
+		}
+		switch m.keepPairs(c.pairs); {
+		case m.Base.Revision != m.Candidate.Revision:
 			m.Verdict = Incomparable
-		case m.paired() && m.Gated:
+		case m.Gated && slices.Contains(options.changed, name) && len(options.Gates) == 0:
+			components = append(components, m)
+		case m.Gated:
 			gated = append(gated, m)
-		case m.paired():
+		default:
 			others = append(others, m)
 		}
 	}
+	// As one family, a cluster's components would leave five runs a side no chance. Half of
+	// each family's false findings are improvements, so false alarms stay within Alpha.
 	judge(gated, stats.Holm)
+	judge(components, stats.Holm)
 	// Holm's rule over dozens of metrics would silence all of them at five runs
 	// a side. These gate nothing, so it is enough that few findings are false.
 	judge(others, stats.BenjaminiHochberg)
-	return metrics
 }
 
 func (s *Side) samples() map[string]*Sample {
@@ -131,12 +152,13 @@ func (s *Side) samples() map[string]*Sample {
 				samples[name] = &Sample{Revision: revision}
 			}
 			if sample := samples[name]; sample.Revision == revision {
-				sample.Values, sample.runs = append(sample.Values, value), append(sample.runs, run.Dir)
+				sample.add(run.Dir, value)
 			}
 		}
 	}
 	for _, sample := range samples {
 		sample.Median = stats.Median(sample.Values)
+		sample.Center = sample.Median
 	}
 	return samples
 }

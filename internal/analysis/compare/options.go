@@ -30,6 +30,8 @@ type Options struct {
 
 	// Declared are metrics that the options may name although no run defines them.
 	Declared metric.Catalog
+
+	changed []string // the gates of the components that differ, which join the default ones
 }
 
 // AddFlags binds the options to a command's flags. Compare checks the metrics that they name, since the runs may define them.
@@ -42,9 +44,26 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 // MinRuns is the smallest count of runs a side at which a gated metric can be found to have regressed.
-func (o Options) MinRuns() int { return stats.MinRuns(len(o.gated())) }
+func (o Options) MinRuns(paired bool) int {
+	if paired {
+		return stats.MinPairs(len(o.gated()))
+	}
+	return stats.MinRuns(len(o.gated()))
+}
 
-func (o Options) gated() []string { return o.Gates.OrDefault() }
+func (o Options) gated() []string {
+	if len(o.Gates) > 0 {
+		return o.Gates
+	}
+	return slices.Concat(DefaultGates, o.changed)
+}
+
+func componentGates(components []string) (names []string) {
+	for _, component := range components {
+		names = append(names, "cpu.perMessage."+component)
+	}
+	return names
+}
 
 // decidesBy reports whether a metric bears on the exit code.
 func (o Options) decidesBy(name string, thresholds []scenario.Threshold) bool {

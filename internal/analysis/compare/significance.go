@@ -14,13 +14,10 @@ func judge(family []*Metric, adjust func([]float64) []float64) {
 	var tested []*Metric
 	var ps []float64
 	for _, m := range family {
-		base, candidate := m.Base.Values, m.Candidate.Values
-		m.Change = Change(stats.Relative(m.Base.Median, m.Candidate.Median))
-		m.Tested = stats.LeastP(len(base), len(candidate)) <= stats.Alpha
-		if m.Tested {
-			low, high := stats.Interval(base, candidate)
-			m.Interval = &Interval{Change(low), Change(high)}
-			tested, ps = append(tested, m), append(ps, stats.P(base, candidate))
+		m.Change = Change(stats.Relative(m.Base.Center, m.Candidate.Center))
+		if low, high, p, ok := m.test(); ok {
+			m.Tested, m.Interval = true, &Interval{Change(low), Change(high)}
+			tested, ps = append(tested, m), append(ps, p)
 		}
 	}
 	for i, p := range adjust(ps) {
@@ -35,6 +32,20 @@ func judge(family []*Metric, adjust func([]float64) []float64) {
 			m.RunsNeeded = m.runsNeeded(len(family))
 		}
 	}
+}
+
+// test is not ok with too few runs.
+func (m *Metric) test() (low, high, p float64, ok bool) {
+	base, candidate := m.Base.Values, m.Candidate.Values
+	if m.pairs != nil {
+		low, high, ok = m.pairs.Interval()
+		return low, high, m.pairs.P(), ok
+	}
+	if stats.LeastP(len(base), len(candidate)) > stats.Alpha {
+		return 0, 0, 0, false
+	}
+	low, high = stats.Interval(base, candidate)
+	return low, high, stats.P(base, candidate), true
 }
 
 func (m *Metric) direction() Verdict {
@@ -59,6 +70,9 @@ func (m *Metric) verdict() Verdict {
 // runsNeeded estimates the runs a side that settle the metric four times in
 // five, if its change and noise are what they seem to be.
 func (m *Metric) runsNeeded(tests int) int {
+	if m.pairs != nil {
+		return m.pairsNeeded(tests)
+	}
 	n, k := len(m.Base.Values), len(m.Candidate.Values)
 	least := max(stats.MinRuns(tests), min(n, k)+1)
 	if !m.Tested {

@@ -53,7 +53,7 @@ func (m *Measurement) scheduleDoubts() (doubts []result.Warning) {
 }
 
 func (m *Measurement) lateDoubts() []result.Warning {
-	sending := time.Duration(m.Sends.LastSend - m.Sends.FirstSend).Seconds()
+	sending := (time.Duration(m.Sends.LastSend-m.Sends.FirstSend) - m.othersTurns()).Seconds()
 	if m.Rate == 0 || sending <= 0 || m.Sends.Behind.Seconds() <= oftenHeldBack*sending {
 		return nil
 	}

@@ -27,6 +27,8 @@ type Measurement struct {
 	Before, After Edge
 	// CheaperSends is a setting that would spare the gateways CPU, if the driver has one.
 	CheaperSends string
+	// InTurns means that the stages are pieces of one load, between which another run had the machine.
+	InTurns bool
 }
 
 // Edge is the machine's state at one end of a measurement, by replica.
@@ -89,6 +91,7 @@ func (m *Measurement) Metrics() map[string]float64 {
 		metrics["lag.share"] = min(lag/latency, 1)
 	}
 	m.addCPU(metrics)
+	m.addActivity(metrics)
 	return metrics
 }
 
@@ -139,10 +142,33 @@ func (m *Measurement) finalGap() (longest time.Duration) {
 func (m *Measurement) perSecond(count, until int64) float64 {
 	until = max(until, m.end())
 	length := time.Duration(until-m.Sends.FirstSend) - m.betweenStages()
+	if m.InTurns {
+		length = m.unbroken(length)
+	}
 	if length <= 0 {
 		return 0
 	}
 	return float64(count) / length.Seconds()
+}
+
+// unbroken is how long turns of a total length would have taken as one stage. Each turn waits for its
+// last message to arrive, which one stage does only once. Only a wait that grew during a turn is a backlog.
+func (m *Measurement) unbroken(length time.Duration) time.Duration {
+	var planned time.Duration
+	for i, stage := range m.Stages {
+		if planned += stage.Length; i > 0 {
+			length -= stage.firstLatency()
+		}
+	}
+	return max(length, planned)
+}
+
+// othersTurns is the time between the measurement's first and last stage in which the other run of a pair had the machine.
+func (m *Measurement) othersTurns() time.Duration {
+	if !m.InTurns {
+		return 0
+	}
+	return m.betweenStages()
 }
 
 // betweenStages is the time in which perfrun sent nothing and nothing came, as when it waited for a lost
@@ -220,6 +246,7 @@ func (m *Measurement) use(replicas []string) (total use, ok bool) {
 		if !readBefore || !readAfter {
 			return use{}, false
 		}
+		before.At = before.At.Add(m.othersTurns())
 		cores, throttled := after.Since(before)
 		total.cpu += after.CPU - before.CPU
 		total.cores += cores

@@ -44,3 +44,11 @@ func (s *Stage) gaps(d measure.DrainReport) []measure.Gap {
 	}
 	return slices.DeleteFunc(gaps, func(g measure.Gap) bool { return g.To <= g.From })
 }
+
+// firstLatency is how long after the stage's start every application had received something of it.
+func (s *Stage) firstLatency() (longest time.Duration) {
+	for _, drain := range s.Drains {
+		longest = max(longest, time.Duration(drain.Opening.To-s.Start))
+	}
+	return longest
+}

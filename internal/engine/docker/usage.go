@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,24 @@ func (i *instance) Usage(ctx context.Context) (engine.Usage, error) {
 	}
 	usage, err := i.askUsage(ctx)
 	return usage, i.failure("sampling", err)
+}
+
+// Processes reads the container's cgroup, of version 2 or else 1.
+func (i *instance) Processes() (pids []int) {
+	if !i.running() || i.latest.Load().cgroup == nil {
+		return nil
+	}
+	read := i.latest.Load().cgroup
+	list, err := read("", "cgroup.procs")
+	if err != nil {
+		list, _ = read("cpuacct", "cgroup.procs")
+	}
+	for word := range strings.FieldsSeq(string(list)) {
+		if pid, err := strconv.Atoi(word); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // findCgroup succeeds only if the container's process id means the same here: its cgroup's path has the container's id.

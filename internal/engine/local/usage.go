@@ -80,3 +80,13 @@ func (i *instance) Usage(context.Context) (engine.Usage, error) {
 	usage.CPU = latest.reportedCPU
 	return usage, nil
 }
+
+func (i *instance) Processes() []int {
+	all := i.scope.processes.recent()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.latest == nil || !i.latest.main.running() {
+		return nil
+	}
+	return i.latest.processes(all)
+}

@@ -1,182 +1,203 @@
-// Package ab carries out a whole experiment: it builds two sides, runs them in turn and compares them.
+// Package ab carries out a whole experiment: it builds two sides, runs them and compares them.
 package ab
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
+	"strings"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/experiment/build"
-	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/run/launch"
 )
 
-// DefaultRepeat is twice the runs that a test needs, so that a change is found even if some runs of the two sides overlap.
-const DefaultRepeat = 10
+const (
+	// DefaultRepeat is twice the runs that a test needs, so that a change is found even if some runs of the two sides overlap.
+	DefaultRepeat = 10
+	// DefaultBudget ends a paired experiment that has not settled, once it has made DefaultRepeat pairs.
+	DefaultBudget = 10 * time.Minute
+)
 
 // Options are the arguments and flags of perfrun ab.
 type Options struct {
 	Launcher        launch.Launcher
 	Launch          launch.Options // Output is the experiment's directory, and Checkout the repository
 	Base, Candidate []string
+	Mode            Mode // empty is Auto
 	Repeat, Retries int
+	Repeated        bool          // Repeat was given, and is not the default
+	Budget          time.Duration // for all runs together; 0 if none was given
 	Compare         compare.Options
 	Format          compare.Format
 }
 
-type experiment struct {
+// Experiment is two sides and the directory of their runs.
+type Experiment struct {
 	Options
-	printer
-	repo    build.Repository
-	sides   [2]*side
-	engine  engine.Engine
-	dir, id string
+	// Settled says when a paired experiment can stop.
+	Settled func(sofar *compare.Comparison, pairs int) bool
+
+	stderr io.Writer
+	repo   build.Repository
+	sides  [2]*side
+	engine engine.Engine
+	dir    string
+	lock   *os.File
+	state  *state
+	builds *builds
+	spent  time.Duration
 }
 
 // Run makes the runs that the directory still lacks, and publishes the comparison. Its error carries the exit code.
 func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
-	o.Launch.Progress = stderr
-	e := &experiment{Options: o, printer: printer{stdout, stderr, o.Format}, repo: build.Repository(o.Launch.Checkout)}
+	e, err := Open(ctx, "ab", o, stderr)
+	if err != nil {
+		return err
+	}
+	comparison, err := e.Measure(ctx)
+	e.Close(ctx)
+	if err != nil {
+		return err
+	}
+	return e.publish(stdout, comparison)
+}
+
+// Open checks all input, connects to the engine and takes the directory of one of perfrun's commands. It starts nothing.
+func Open(ctx context.Context, command string, o Options, stderr io.Writer) (*Experiment, error) {
+	o.Launch.Progress, o.Mode = stderr, cmp.Or(o.Mode, Auto)
+	e := &Experiment{Options: o, Settled: (*compare.Comparison).Settled, stderr: stderr, repo: build.Repository(o.Launch.Checkout)}
 	err := e.check(ctx)
-	if e.engine != nil {
-		defer func() { _ = e.engine.Close() }()
-	}
 	if ctx.Err() != nil {
-		return exit.With(exit.Interrupted)
-	} else if err != nil {
-		return err
+		err = exit.With(exit.Interrupted)
+	} else if err == nil {
+		err = e.open(command)
 	}
-	lock, err := e.open()
 	if err != nil {
-		return err
+		e.Close(ctx)
+		return nil, err
 	}
-	defer func() { _ = lock.Close() }()
 	e.advise(ctx)
+	e.builds = &builds{Workspace: build.Workspace{ID: e.state.ID, Repo: e.repo, Engine: e.engine, Dir: e.dir, Say: e.say}}
+	return e, nil
+}
 
-	turns := schedule{repeat: e.Repeat, finished: e.finished}
-	if err := e.measure(ctx, turns); ctx.Err() != nil {
-		return &exit.Error{Code: exit.Interrupted, Err: errors.New("interrupted; " + e.howToResume())}
+// Close removes what was built, and lets another process into the directory.
+func (e *Experiment) Close(ctx context.Context) {
+	if e.builds != nil {
+		e.builds.remove(ctx)
+	}
+	if e.lock != nil {
+		_ = e.lock.Close()
+	}
+	if e.engine != nil {
+		_ = e.engine.Close()
+	}
+}
+
+// Dir holds the runs.
+func (e *Experiment) Dir() string { return e.dir }
+
+// Between is the same experiment between two other commits, in a folder of its own.
+// It shares its builds with every other that Between gives, and is not closed.
+func (e *Experiment) Between(base, candidate, folder string) *Experiment {
+	other := *e
+	other.dir = filepath.Join(e.dir, folder)
+	for i, commit := range []string{base, candidate} {
+		other.sides[i] = e.sides[i].at(commit)
+	}
+	return &other
+}
+
+func (e *Experiment) howToResume() string {
+	return "to resume, repeat the command with --output " + filepath.Dir(e.state.path)
+}
+
+// Interrupted is the error of a command that was.
+func (e *Experiment) Interrupted() error {
+	return &exit.Error{Code: exit.Interrupted, Err: errors.New("interrupted; " + e.howToResume())}
+}
+
+// Spent is how long the runs of the last Measure took, those of earlier processes included.
+func (e *Experiment) Spent() time.Duration { return e.spent }
+
+// Measure makes the runs that the directory still lacks, and compares the sides.
+func (e *Experiment) Measure(ctx context.Context) (*compare.Comparison, error) {
+	done, err := e.measure(ctx)
+	if ctx.Err() != nil {
+		return nil, e.Interrupted()
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	comparison, err := compare.Compare(compare.NewSide(e.sides[0].name(), turns.runsOf(0)), compare.NewSide(e.sides[1].name(), turns.runsOf(1)), e.Compare)
-	if err != nil {
-		return err
-	}
-	return e.publish(comparison, e.dir)
+	e.spent = done.spent()
+	return e.compareWith(compare.Compare, done)
 }
 
-func (e *experiment) howToResume() string {
-	return "to resume, repeat the command with --output " + e.dir
-}
-
-func (e *experiment) dirOf(t turn) string {
-	return filepath.Join(e.dir, roles[t.side], strconv.Itoa(t.number))
-}
-
-// finished reads a turn's run. One that failed is finished too, since trying again would hide it.
-func (e *experiment) finished(t turn) (runs.Run, bool) {
-	r, err := result.Read(e.dirOf(t))
-	run := runs.Run{Dir: e.dirOf(t), Result: r, Err: err}
-	return run, run.Judged()
-}
-
-// recordPlan lets compare see, from either side's folder, that an experiment is unfinished.
-func (e *experiment) recordPlan() error {
-	var dirs []string
-	for side := range roles {
-		for number := range e.Repeat {
-			dirs = append(dirs, e.dirOf(turn{side, number + 1}))
+func (e *Experiment) measure(ctx context.Context) (done rounds, err error) {
+	e.builds.note(e.sides)
+	e.announceResuming()
+	for len(done) < e.mostRounds() && ctx.Err() == nil {
+		next := e.read(len(done) + 1)
+		if next.finished() {
+			done = append(done, next)
+			continue
+		}
+		reason, err := e.reasonToStop(done)
+		if err != nil {
+			return nil, err
+		} else if reason != "" && !next.begun() {
+			e.say("stopped after %s in %s: %s", termtext.Count(len(done), e.roundName()), done.spent().Round(time.Second), reason)
+			break
+		}
+		if err := e.recordPlan(len(done) + 1); err != nil {
+			return nil, err
+		}
+		if err := e.builds.make(ctx, e.sides); err != nil {
+			return nil, err
+		}
+		if err := e.runRound(ctx, done); err != nil {
+			return nil, err
 		}
 	}
-	return runs.Plan(dirs)
+	return done, e.recordPlan(len(done))
 }
 
-// measure builds the sides and makes the pending runs.
-func (e *experiment) measure(ctx context.Context, turns schedule) error {
-	if err := e.recordPlan(); err != nil {
-		return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
+func (e *Experiment) roundName() string {
+	if e.state.Mode == Paired {
+		return "pair"
 	}
-	pending := len(turns.pending())
-	if done := 2*e.Repeat - pending; done > 0 {
-		e.say("resuming %s: %d of %d runs are done", e.dir, done, 2*e.Repeat)
-	}
-	workspace := build.Workspace{ID: e.id, Repo: e.repo, Engine: e.engine, Dir: e.dir, Say: e.say}
-	revisions := []build.Revision{e.sides[0].revision(), e.sides[1].revision()}
-	workspace.Remove(ctx, revisions...)
-	defer workspace.Remove(ctx, revisions...)
-	if pending > 0 && turns.failingSide() == "" {
-		if err := e.buildSides(ctx, workspace); err != nil {
-			return err
-		}
-		if err := turns.run(ctx, e.runOnce); err != nil {
-			return err
-		}
-	}
-	if role := turns.failingSide(); role != "" && len(turns.pending()) > 0 {
-		e.say("no run of the %s has passed, so no more are made", role)
-	}
-	return nil
+	return "round"
 }
 
-func (e *experiment) buildSides(ctx context.Context, workspace build.Workspace) error {
-	err := workspace.Open()
-	for _, s := range e.sides {
-		if err == nil && s.commit != "" {
-			s.product, err = workspace.Build(ctx, s.revision())
+func (e *Experiment) announceResuming() {
+	var made int
+	for number := 1; number <= e.mostRounds() && e.read(number).begun(); number++ {
+		for _, run := range e.read(number) {
+			if run.Judged() {
+				made++
+			}
 		}
 	}
-	return err
+	switch {
+	case made > 0 && e.fixed():
+		e.say("resuming %s: %d of %d runs are done", e.dir, made, 2*e.Repeat)
+	case made > 0:
+		e.say("resuming %s after %s", e.dir, termtext.Count(made, "run"))
+	}
 }
 
-// runOnce makes a turn's run. A run that fails is no error; one that cannot be carried out is.
-func (e *experiment) runOnce(ctx context.Context, t turn, done int) error {
-	s := e.sides[t.side]
-	e.say("[%d/%d] %s run %d: %s", done+1, 2*e.Repeat, s.role, t.number, s.name())
-	if s.edited() {
-		return fmt.Errorf("the scenario was edited during the experiment; undo that and, %s", e.howToResume())
+// waitingFor ends a line of progress.
+func (e *Experiment) waitingFor(done rounds) string {
+	sofar, err := e.compareWith(compare.Judge, done)
+	if err != nil || len(sofar.Unsettled()) == 0 {
+		return ""
 	}
-	options := s.launch
-	options.Output, options.Set = e.dirOf(t), slices.Concat(options.Set, s.product.Settings)
-	options.Checkout = cmp.Or(s.product.Checkout, options.Checkout)
-	if err := setAside(options.Output); err != nil {
-		return err
-	}
-	run := batch.RunWithRetries(ctx, e.Launcher, options, e.Retries)
-	switch run.Status() {
-	case result.Passed:
-	case result.Failed:
-		e.say("%s failed: %s", options.Output, run.Cause())
-	default:
-		return fmt.Errorf("%s could not be carried out: %s\n%s", options.Output, run.Cause(), e.howToResume())
-	}
-	return nil
-}
-
-// setAside keeps an unfinished run, with its logs, where no comparison looks.
-func setAside(dir string) error {
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	attempts := filepath.Join(filepath.Dir(dir), runs.Attempts)
-	if err := os.MkdirAll(attempts, 0o755); err != nil {
-		return err
-	}
-	for n := 1; ; n++ {
-		if err := os.Rename(dir, filepath.Join(attempts, fmt.Sprintf("%s-%d", filepath.Base(dir), n))); !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
+	return termtext.Shorten("; waiting for "+strings.Join(sofar.Unsettled(), ", "), 56)
 }

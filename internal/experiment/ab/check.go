@@ -19,12 +19,14 @@ import (
 const maxRepeat = 1000
 
 // check refuses all that it can before anything is built or started, and connects to the engine.
-func (e *experiment) check(ctx context.Context) error {
+func (e *Experiment) check(ctx context.Context) error {
 	base, baseErr := e.newSide(ctx, roles[0], e.Base)
 	candidate, candidateErr := e.newSide(ctx, roles[1], e.Candidate)
 	var countErr error
 	if e.Repeat < 1 || e.Repeat > maxRepeat {
 		countErr = fmt.Errorf("--repeat %d: give 1 to %d", e.Repeat, maxRepeat)
+	} else if e.Budget < 0 {
+		countErr = fmt.Errorf("--budget %s: give a length of time, such as 10m", e.Budget)
 	}
 	if err := joinDistinct(baseErr, candidateErr, countErr, batch.CheckRetries(e.Retries)); err != nil {
 		return exit.Input(err)
@@ -51,7 +53,7 @@ func (s *side) planned() *compare.Side {
 }
 
 // connect settles on one engine for all runs.
-func (e *experiment) connect(ctx context.Context) (err error) {
+func (e *Experiment) connect(ctx context.Context) (err error) {
 	name := strings.ToLower(e.Launch.Engine)
 	if name == "" || name == "auto" {
 		name = e.engineForBuilds()
@@ -74,7 +76,7 @@ func (e *experiment) connect(ctx context.Context) (err error) {
 }
 
 // engineForBuilds is what auto means: a Dockerfile needs Docker, and a command for a component with no image makes a local program.
-func (e *experiment) engineForBuilds() string {
+func (e *Experiment) engineForBuilds() string {
 	name := "auto"
 	for _, s := range e.sides {
 		for _, built := range s.toBuild {
@@ -88,7 +90,7 @@ func (e *experiment) engineForBuilds() string {
 	return name
 }
 
-func (e *experiment) checkOnEngine(s *side) error {
+func (e *Experiment) checkOnEngine(s *side) error {
 	info := e.engine.Info()
 	if len(s.imaged) > 0 && !info.Isolated {
 		return s.withFlag(fmt.Errorf("the %s engine runs no images; start Docker and use --engine docker", info.Name))
@@ -105,8 +107,8 @@ func (e *experiment) checkOnEngine(s *side) error {
 }
 
 // advise warns of options that are valid but probably a mistake.
-func (e *experiment) advise(ctx context.Context) {
-	if least := e.Compare.MinRuns(); e.Repeat < least {
+func (e *Experiment) advise(ctx context.Context) {
+	if least := e.Compare.MinRuns(e.state.Mode == Paired); e.Repeat < least {
 		e.say("warning: --repeat %d can find only an overwhelming regression; a test takes %d runs a side", e.Repeat, least)
 	}
 	head := provenance.Revision(ctx, string(e.repo))

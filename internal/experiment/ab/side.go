@@ -28,12 +28,15 @@ type side struct {
 	toBuild []string // components, if it is a revision
 	imaged  []string // components whose image it replaces
 
+	// buildName is set if its build may serve as either side.
+	buildName string
+
 	// product has temporary paths and tags, so its settings are kept out of launch and loaded, which identify the side.
 	product build.Product
 }
 
 // newSide turns one side's flags into a valid scenario.
-func (e *experiment) newSide(ctx context.Context, role string, flags []string) (*side, error) {
+func (e *Experiment) newSide(ctx context.Context, role string, flags []string) (*side, error) {
 	s := &side{role: role, launch: e.Launch}
 	if len(flags) == 0 {
 		return nil, fmt.Errorf("--%s is missing; give git:REVISION, image:IMAGE, set:PATH=VALUE, extends:CONFIG or as-is", role)
@@ -67,7 +70,15 @@ func (e *experiment) newSide(ctx context.Context, role string, flags []string) (
 }
 
 func (s *side) revision() build.Revision {
-	return build.Revision{Name: s.role, Commit: s.commit, Loaded: s.loaded, Components: s.toBuild}
+	return build.Revision{Name: cmp.Or(s.buildName, s.role), Commit: s.commit, Loaded: s.loaded, Components: s.toBuild}
+}
+
+// at is the side, which is one revision and nothing else, at another commit.
+func (s *side) at(commit string) *side {
+	other := *s
+	other.commit, other.buildName = commit, commit[:12]
+	other.terms = []term{{kind: kindGit, value: other.buildName}}
+	return &other
 }
 
 // withFlag puts the side's flag before an error.

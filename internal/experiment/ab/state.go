@@ -33,18 +33,29 @@ type state struct {
 	Format     int               `json:"format"`
 	ID         string            `json:"id"`
 	Conditions map[string]string `json:"conditions"`
+	Mode       Mode              `json:"mode"` // Paired or Sequential
+
+	// Proven means that a pair has been made, so the mode stays.
+	Proven bool `json:"proven,omitempty"`
+
+	path string
 }
+
+func (s *state) save() error { return newfile.ReplaceJSON(s.path, s) }
 
 // validID is strict because the id is part of a path that gets deleted.
 var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
 // conditions are all that must stay the same for earlier runs to count.
-func (e *experiment) conditions() map[string]string {
+func (e *Experiment) conditions(command string) map[string]string {
 	host := provenance.Host(engine.Info{})
 	all := map[string]string{
 		"scenario": e.sides[0].loaded.Name, "engine": e.engine.Info().Name, "imageVariant": strings.ToLower(e.Launch.ImageVariant),
 		"host": fmt.Sprintf("%s (%s, %s)", host.Name, termtext.Count(host.CPUs, "CPU"), host.CPUModel), "perfrunVersion": provenance.Version(),
 		"the edition of the metrics' meanings": strconv.Itoa(metric.Edition()),
+	}
+	if command != "ab" {
+		all["command"] = command
 	}
 	for _, s := range e.sides {
 		all[s.role+".commit"], all[s.role+".settings"] = s.commit, s.digest()
@@ -69,51 +80,56 @@ func (s *side) edited() bool {
 	return now.load() != nil || now.digest() != s.digest()
 }
 
-// open makes the experiment's directory, or takes up one that holds the same experiment. Closing the file lets another process in.
-func (e *experiment) open() (lock *os.File, err error) {
+// open makes the experiment's directory, or takes up one that holds the same experiment.
+func (e *Experiment) open(command string) (err error) {
+	mode, reason, err := e.chooseMode()
+	if err != nil {
+		return err
+	}
 	output := e.Launch.Output
 	if _, err := os.Stat(filepath.Join(output, stateFile)); err != nil {
 		if err := result.CheckVacant(output); err != nil {
-			return nil, exit.Input(err)
+			return exit.Input(err)
 		}
 	}
-	if e.dir, err = result.MakeDir(output, e.sides[0].loaded.Name+"-ab"); err == nil {
-		lock, err = os.Open(e.dir)
+	if e.dir, err = result.MakeDir(output, e.sides[0].loaded.Name+"-"+command); err == nil {
+		e.lock, err = os.Open(e.dir)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
+		return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
 	}
 	// A file system without locks is no reason to refuse.
-	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		err = exit.Inputf("another perfrun is working in %s; let it finish, or choose another --output", e.dir)
-	} else {
-		err = e.loadOrSaveState()
+	if errors.Is(syscall.Flock(int(e.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return exit.Inputf("another perfrun is working in %s; let it finish, or choose another --output", e.dir)
 	}
-	if err != nil {
-		_ = lock.Close()
-		return nil, err
+	e.state = &state{Format: result.Format, ID: provenance.NewID(), Conditions: e.conditions(command), Mode: mode, path: filepath.Join(e.dir, stateFile)}
+	if err := e.loadOrSaveState(); err != nil {
+		return err
 	}
-	return lock, nil
+	e.announceMode(reason)
+	return nil
 }
 
-func (e *experiment) loadOrSaveState() error {
-	path, now := filepath.Join(e.dir, stateFile), e.conditions()
+func (e *Experiment) loadOrSaveState() error {
+	path, now := e.state.path, e.state.Conditions
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		e.id = provenance.NewID()
-		return newfile.ReplaceJSON(path, state{result.Format, e.id, now})
+		return e.state.save()
 	}
-	var saved state
-	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Format != result.Format || !validID.MatchString(saved.ID) {
+	saved := state{Mode: Sequential}
+	if err != nil || json.Unmarshal(data, &saved) != nil || saved.Format != result.Format || !validID.MatchString(saved.ID) || saved.Mode != Paired && saved.Mode != Sequential {
 		return exit.Inputf("%s is damaged or of another version; start anew with another --output", path)
 	}
-	e.id = saved.ID
+	e.state.ID, e.state.Mode, e.state.Proven = saved.ID, saved.Mode, saved.Proven
 
 	var changes []string
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(saved.Conditions))))) {
 		if was := saved.Conditions[key]; was != now[key] {
 			changes = append(changes, fmt.Sprintf("  %s was %q, and is now %q", key, was, now[key]))
 		}
+	}
+	if e.Mode != Auto && e.Mode != saved.Mode {
+		changes = append(changes, fmt.Sprintf("  mode was %q, and is now %q", saved.Mode, e.Mode))
 	}
 	if len(changes) > 0 {
 		return exit.Inputf("%s holds another experiment:\n%s\nresume it with the same scenario, sides and release of perfrun, or choose another --output", e.dir, strings.Join(changes, "\n"))

@@ -19,8 +19,8 @@ import (
 	"github.com/perfrun/perfrun/report"
 )
 
-// retryPause gives the engine a moment to recover from an error.
-const retryPause = time.Second
+// RetryPause gives the engine a moment to recover from an error.
+const RetryPause = time.Second
 
 // Outcome is a run that was tried. Either Result or Err is set.
 type Outcome struct {
@@ -65,7 +65,7 @@ func RunWithRetries(ctx context.Context, launcher launch.Launcher, options launc
 		o := runOnce(ctx, launcher, options)
 		if o.Status() == result.Error && exit.Code(o.Err) != exit.BadInput && attempt <= retries {
 			_, _ = fmt.Fprintf(options.Progress, "attempt %d of %d could not be carried out: %s\n", attempt, retries+1, termtext.Line(o.Cause()))
-			if wait.Sleep(ctx, retryPause) == nil {
+			if wait.Sleep(ctx, RetryPause) == nil {
 				discarded = append(discarded, o.Cause())
 				continue
 			}

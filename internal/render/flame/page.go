@@ -33,6 +33,8 @@ type Options struct {
 	Title string   // shown on a page of its own, not when embedded
 	Per   string   // what scaled values are per, such as "message"
 	Notes []string // shown above the graph, with the profile's comments
+	// Significant names the functions of a difference whose own cost moved beyond its noise. Its table starts with them.
+	Significant []string
 }
 
 // A Graph is a flame graph with zoom, search, an inverted view and a table of
@@ -56,6 +58,8 @@ type graphData struct {
 	Name  []int32    `json:"name"`
 	Up    []int32    `json:"up"` // levels to climb from the node before to reach the parent
 	Sides []sideData `json:"sides"`
+
+	Significant []string `json:"significant,omitempty"`
 }
 
 type sideData struct {
@@ -69,8 +73,8 @@ func New(p *profile.Profile, options Options) (*Graph, error) {
 	return newGraph(options, Side{Profile: p})
 }
 
-// NewDiff draws the candidate, red where it costs more than the base and blue
-// where it costs less. Its table lists the functions that moved most.
+// NewDiff draws both profiles in one graph, so that removed code has a width too: red where
+// the candidate costs more and blue where it costs less. Its table lists the functions that moved most.
 func NewDiff(base, candidate Side, options Options) (*Graph, error) {
 	return newGraph(options, candidate, base)
 }
@@ -84,7 +88,7 @@ func newGraph(options Options, sides ...Side) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := graphData{Type: set.valueType.Type, Unit: set.valueType.Unit, Per: options.Per, Names: set.names}
+	data := graphData{Type: set.valueType.Type, Unit: set.valueType.Unit, Per: options.Per, Names: set.names, Significant: options.Significant}
 	for i, side := range sides {
 		data.Sides = append(data.Sides, sideData{Scale: side.scale(), Functions: set.costs(i)})
 	}

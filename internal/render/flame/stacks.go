@@ -32,8 +32,9 @@ const frameBytes = 4
 type stack struct {
 	// path holds indexes of names, root first and big-endian, so that comparing
 	// paths as bytes sorts them by name.
-	path   []byte
-	values [2]int64 // of the profile, and of the base that it is compared with
+	path    []byte
+	values  [2]int64 // of the profile, and of the base that it is compared with
+	squares float64  // see Cost; meaningful only in a set of one profile
 }
 
 func (s *stack) depth() int      { return len(s.path) / frameBytes }
@@ -158,7 +159,7 @@ func (s *stackSet) add(p *profile.Profile, side, index int, ranks map[string]uin
 				return fmt.Errorf("the profile's stacks have more than %d frames in all", maxFrames)
 			}
 		}
-		one := stack{path: bytes.Clone(scratch)}
+		one := stack{path: bytes.Clone(scratch), squares: squares(p, sample, index)}
 		one.values[side] = sample.Value[index]
 		s.stacks = append(s.stacks, one)
 	}
@@ -172,6 +173,7 @@ func (s *stackSet) mergeEqual() {
 		if last := len(merged) - 1; last >= 0 && bytes.Equal(merged[last].path, next.path) {
 			merged[last].values[0] += next.values[0]
 			merged[last].values[1] += next.values[1]
+			merged[last].squares += next.squares
 		} else {
 			merged = append(merged, next)
 		}

@@ -31,24 +31,34 @@ type costs struct {
 	Sum   int64   `json:"sum"`
 }
 
-func (s *stackSet) costs(side int) costs {
-	c := costs{Self: make([]int64, len(s.names)), Total: make([]int64, len(s.names))}
+// visit calls do for each stack with each function on it, and again, as self, with the one whose own code it is.
+func (s *stackSet) visit(do func(s *stack, name int, self bool)) {
 	lastSeen := make([]int, len(s.names))
 	for n := range s.stacks {
 		stack := &s.stacks[n]
-		value, leaf := stack.values[side], stack.depth()-1
+		leaf := stack.depth() - 1
 		if leaf > 0 && strings.HasPrefix(s.names[stack.frame(leaf)], ClassPrefix) {
 			leaf--
 		}
-		c.Sum += value
-		c.Self[stack.frame(leaf)] += value
+		do(stack, stack.frame(leaf), true)
 		for i := range stack.depth() {
 			if name := stack.frame(i); lastSeen[name] != n+1 { // recursion counts once
 				lastSeen[name] = n + 1
-				c.Total[name] += value
+				do(stack, name, false)
 			}
 		}
 	}
+}
+
+func (s *stackSet) costs(side int) costs {
+	c := costs{Self: make([]int64, len(s.names)), Total: make([]int64, len(s.names))}
+	s.visit(func(s *stack, name int, self bool) {
+		if value := s.values[side]; self {
+			c.Self[name], c.Sum = c.Self[name]+value, c.Sum+value
+		} else {
+			c.Total[name] += value
+		}
+	})
 	return c
 }
 
@@ -82,54 +92,4 @@ func (s Side) scale() float64 {
 		return s.Scale
 	}
 	return 1
-}
-
-// A Move is a function's scaled cost in both profiles.
-type Move struct {
-	Name           string  `json:"name"`
-	BaseSelf       float64 `json:"baseSelf"`
-	CandidateSelf  float64 `json:"candidateSelf"`
-	BaseTotal      float64 `json:"baseTotal"`
-	CandidateTotal float64 `json:"candidateTotal"`
-}
-
-// SelfChange is positive when the function's own code costs more in the candidate.
-func (m Move) SelfChange() float64 { return m.CandidateSelf - m.BaseSelf }
-
-// TotalChange is SelfChange with callees.
-func (m Move) TotalChange() float64 { return m.CandidateTotal - m.BaseTotal }
-
-// Moves lists the functions whose cost changed most, either way.
-type Moves struct {
-	Type           string  `json:"type"`
-	Unit           string  `json:"unit"`
-	BaseTotal      float64 `json:"baseTotal"`
-	CandidateTotal float64 `json:"candidateTotal"`
-	BySelf         []Move  `json:"bySelf"`
-	ByTotal        []Move  `json:"byTotal"`
-}
-
-// Movers ranks up to limit functions by the change in self and in total cost.
-func Movers(base, candidate Side, limit int) (Moves, error) {
-	set, err := newStackSet("", candidate.Profile, base.Profile)
-	if err != nil {
-		return Moves{}, err
-	}
-	after, before := set.costs(0), set.costs(1)
-	b, c := base.scale(), candidate.scale()
-	var all []Move
-	for i, name := range set.names {
-		if !strings.HasPrefix(name, ClassPrefix) {
-			all = append(all, Move{name, float64(before.Self[i]) * b, float64(after.Self[i]) * c, float64(before.Total[i]) * b, float64(after.Total[i]) * c})
-		}
-	}
-	moves := Moves{Type: set.valueType.Type, Unit: set.valueType.Unit, BaseTotal: float64(before.Sum) * b, CandidateTotal: float64(after.Sum) * c}
-	rounding := 1e-12 * (moves.BaseTotal + moves.CandidateTotal)
-	rank := func(change func(Move) float64) []Move {
-		ranked := slices.DeleteFunc(append([]Move{}, all...), func(m Move) bool { return math.Abs(change(m)) <= rounding })
-		slices.SortStableFunc(ranked, func(x, y Move) int { return cmp.Compare(math.Abs(change(y)), math.Abs(change(x))) })
-		return ranked[:min(len(ranked), limit)]
-	}
-	moves.BySelf, moves.ByTotal = rank(Move.SelfChange), rank(Move.TotalChange)
-	return moves, nil
 }

@@ -16,7 +16,20 @@ type Reading struct {
 	At                        time.Time
 	CPU                       time.Duration
 	Periods, ThrottledPeriods int64
+
+	// Activity is that of its latest start alone, and is read only at the edges of a measurement.
+	Activity
+	Starts int
 }
+
+// Activity is what the kernel has counted for a replica's processes. Each part is nil if it is unknown.
+type Activity struct {
+	IO       *IO
+	Switches map[int]int64 // of context, by living thread
+}
+
+// IO counts the system calls that read or write, and their bytes.
+type IO struct{ Calls, Bytes int64 }
 
 // Since gives the mean cores in use, and the share of periods throttled, since an earlier reading.
 func (r Reading) Since(before Reading) (cores, throttled float64) {

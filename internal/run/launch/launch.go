@@ -64,28 +64,43 @@ func (l Launcher) Run(ctx context.Context, options Options) (dir string, r *resu
 		return "", nil, err
 	}
 	defer func() { _ = config.Engine.Close() }() // only its connection is left
-	if err := result.CheckVacant(options.Output); err != nil {
-		return "", nil, exit.Input(err)
-	}
-	config.Display, config.Revision = progress.New(options.Progress), provenance.Revision(ctx, options.Checkout)
+	config.Display = progress.New(options.Progress)
 	defer config.Display.Close()
-	if announcement != "" {
-		config.Display.Say(announcement)
-	}
-	s, err := session.Open(ctx, config)
+	s, err := open(ctx, config, options)
 	if err != nil {
 		return "", nil, err
 	}
-	defer context.AfterFunc(ctx, func() {
+	if announcement != "" {
+		config.Display.Say(announcement)
+	}
+	defer announceInterrupt(ctx, s)()
+	r, err = finish(s, config.Loaded, plan.Run(s))
+	return s.Dir(), r, err
+}
+
+func open(ctx context.Context, config session.Config, options Options) (*session.Session, error) {
+	if err := result.CheckVacant(options.Output); err != nil {
+		return nil, exit.Input(err)
+	}
+	config.Revision = provenance.Revision(ctx, options.Checkout)
+	return session.Open(ctx, config)
+}
+
+func announceInterrupt(ctx context.Context, s *session.Session) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
 		s.Say("interrupted: saving the evidence and cleaning up; a second Ctrl-C skips that")
-	})()
+	})
+}
+
+// finish closes a session whose steps ended with stepErr.
+func finish(s *session.Session, loaded *loader.Loaded, stepErr error) (*result.Result, error) {
 	var refusal error
 	// Some input can be judged only in a component's image.
-	if err := plan.Run(s); exit.Code(err) == exit.BadInput {
-		refusal = exit.Inputf("%s", config.Loaded.Mask(err.Error()))
+	if exit.Code(stepErr) == exit.BadInput {
+		refusal = exit.Inputf("%s", loaded.Mask(stepErr.Error()))
 	}
-	r, err = s.Close()
-	return s.Dir(), r, cmp.Or(err, refusal)
+	r, err := s.Close()
+	return r, cmp.Or(err, refusal)
 }
 
 // Check returns the error for bad input that Run would, apart from Output, and starts and

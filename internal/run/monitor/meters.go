@@ -128,6 +128,8 @@ func (m *Meters) Read(ctx context.Context) map[string]measure.Reading {
 	for _, one := range m.meters {
 		all.Go(func() {
 			if reading, _, err := one.read(ctx, m.now); err == nil {
+				reading.Starts, _ = one.member.Starts()
+				reading.Activity = engine.ReadActivity(one.member.Instance)
 				mu.Lock()
 				defer mu.Unlock()
 				readings[one.member.Name] = reading

@@ -1,5 +1,5 @@
 // Package plan steps a session through its scenario's load: the warm-up, and then
-// one rate, a list of rates, a backlog, or a search for the capacity.
+// one rate, a list of rates, a backlog, or a search for the capacity. It can also load two sessions in turns.
 package plan
 
 import (
@@ -54,10 +54,12 @@ func firstRate(w scenario.Workload) float64 {
 	return w.Rate.PerSecond[0]
 }
 
-// stageAt is a stage of the scenario's length.
-func stageAt(s *session.Session, rate float64) load.Stage {
-	w := s.Scenario().Workload
-	return load.Stage{Rate: rate, Duration: w.Duration.Std(), Messages: int64(w.Messages)}
+// stageOf is a stage of the workload's length.
+func stageOf(w scenario.Workload, rate float64) load.Stage {
+	if w.Messages > 0 {
+		return load.Stage{Rate: rate, Messages: int64(w.Messages)}
+	}
+	return load.Stage{Rate: rate, Duration: w.Duration.Std()}
 }
 
 func warmUp(s *session.Session) error {
@@ -67,6 +69,10 @@ func warmUp(s *session.Session) error {
 	}
 	m, _ := s.Begin(firstRate(w))
 	_ = s.WarmUp(load.Stage{Rate: firstRate(w), Duration: w.Warmup.Std()}, m)
+	return endWarmUp(s, m)
+}
+
+func endWarmUp(s *session.Session, m *session.Measurement) error {
 	if err := s.Drain(m); err != nil {
 		return err
 	}
@@ -77,7 +83,7 @@ func warmUp(s *session.Session) error {
 	for app, drain := range m.Drains {
 		if drain.Missing > 0 && !slices.Contains(late, app) {
 			s.Warn(result.Warning{Kind: result.KindWarmUpBacklog, Doubt: true, Message: fmt.Sprintf(
-				"the warm-up had not drained within %s, so the measurement began with a backlog: raise workload.drainTimeout", w.DrainTimeout)})
+				"the warm-up had not drained within %s, so the measurement began with a backlog: raise workload.drainTimeout", s.Scenario().Workload.DrainTimeout)})
 		}
 	}
 	return nil
@@ -92,7 +98,7 @@ func trial(s *session.Session, phase string, stage load.Stage, within ...*sessio
 
 func measureAt(s *session.Session, rate float64) (*session.Measurement, error) {
 	window, _ := s.BeginWindow(rate)
-	_ = s.Send(session.PhaseMeasure, stageAt(s, rate), window)
+	_ = s.Send(session.PhaseMeasure, stageOf(s.Scenario().Workload, rate), window)
 	return window, s.Drain(window)
 }
 
@@ -101,7 +107,7 @@ func measureSteps(s *session.Session, rates []float64) error {
 	var lowestHeld float64
 	var whole bool
 	for _, rate := range rates {
-		m, err := trial(s, "step at "+metric.PerSecond.Format(rate), stageAt(s, rate), window)
+		m, err := trial(s, "step at "+metric.PerSecond.Format(rate), stageOf(s.Scenario().Workload, rate), window)
 		if err != nil {
 			return err
 		}
@@ -127,7 +133,7 @@ func measureBacklog(s *session.Session, rate float64) error {
 	window, _ := s.BeginWindow(rate)
 	_ = s.Send("build the backlog", load.Stage{Rate: rate, Messages: int64(math.Ceil(float64(w.Backlog) / w.Payload.Mean()))}, window)
 	_ = s.Join()
-	_ = s.Send(session.PhaseMeasure, stageAt(s, rate), window)
+	_ = s.Send(session.PhaseMeasure, stageOf(s.Scenario().Workload, rate), window)
 	return s.Drain(window)
 }
 

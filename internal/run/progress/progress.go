@@ -33,7 +33,8 @@ type Display struct {
 	out      io.Writer
 	terminal *os.File
 	bar      *progressbar.ProgressBar
-	drawn    bool // the live line is on the terminal
+	drawn    bool            // the live line is on the terminal
+	said     map[string]bool // nil unless it is quiet
 
 	phase           string
 	began, lastLine time.Time
@@ -54,10 +55,18 @@ func New(out io.Writer) *Display {
 	return d
 }
 
+// NewQuiet is for runs that share out. It shows only what they Say, and each line once.
+func NewQuiet(out io.Writer) *Display { return &Display{out: out, said: map[string]bool{}} }
+
 // Say prints a line that stays.
 func (d *Display) Say(message string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.said[message] {
+		return
+	} else if d.said != nil {
+		d.said[message] = true
+	}
 	d.clear()
 	_, _ = fmt.Fprintln(d.out, strings.Join(termtext.Lines(message), "\n"))
 }
@@ -67,11 +76,11 @@ func (d *Display) Phase(name string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.phase, d.began, d.lastLine = name, time.Now(), time.Now()
-	if d.terminal == nil {
+	if d.terminal != nil {
+		d.draw(name, 0)
+	} else if d.said == nil {
 		_, _ = fmt.Fprintln(d.out, name)
-		return
 	}
-	d.draw(name, 0)
 }
 
 // Update shows the latest sample, and the share of the phase that is done.
@@ -98,7 +107,7 @@ func (d *Display) show(text string, done float64, plainSuffix string) {
 	switch {
 	case d.terminal != nil:
 		d.draw(text, done)
-	case time.Since(d.lastLine) >= plainInterval:
+	case d.said == nil && time.Since(d.lastLine) >= plainInterval:
 		d.lastLine = time.Now()
 		_, _ = fmt.Fprintln(d.out, text+plainSuffix)
 	}

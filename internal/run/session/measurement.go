@@ -10,8 +10,11 @@ import (
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
-// PhaseMeasure is the name of the phase in which the measured window's load is sent.
-const PhaseMeasure = "measure"
+// The names of the phases in which the warm-up and the measured window's load are sent.
+const (
+	PhaseWarmUp  = "warm-up"
+	PhaseMeasure = "measure"
+)
 
 // Measurement gathers stages into one set of figures, which are there once it is drained.
 type Measurement struct {
@@ -63,7 +66,7 @@ func (s *Session) BeginWindow(rate float64) (m *Measurement, err error) {
 
 // WarmUp sends a stage that is checked but in no figure. It can only be the first.
 func (s *Session) WarmUp(stage load.Stage, into *Measurement) error {
-	return s.step(func(ctx context.Context) error { return s.traffic.send(ctx, "warm-up", 0, stage, into) })
+	return s.step(func(ctx context.Context) error { return s.traffic.send(ctx, PhaseWarmUp, 0, stage, into) })
 }
 
 // Send sends one stage as a phase of the given name, and adds it to each of the measurements.
@@ -73,6 +76,22 @@ func (s *Session) Send(phase string, stage load.Stage, into ...*Measurement) err
 		s.traffic.lastID++
 		return s.traffic.send(ctx, phase, s.traffic.lastID, stage, into...)
 	})
+}
+
+// Turn is Send for one of a pair's many short stages, which share a phase. It also waits for the
+// stage's deliveries, and reports whether all that was sent so far has arrived.
+func (s *Session) Turn(phase string, stage load.Stage, into *Measurement) (whole bool, err error) {
+	err = s.step(func(ctx context.Context) error {
+		t, turn := s.traffic, &Measurement{Measurement: verdict.Measurement{Drains: map[int]measure.DrainReport{}}}
+		t.lastID++
+		err := t.send(ctx, phase, t.lastID, stage, into, turn)
+		if err == nil {
+			err = t.awaitDeliveries(ctx, turn)
+		}
+		whole = turn.Whole()
+		return err
+	})
+	return whole, err
 }
 
 // Drain waits for the deliveries of everything sent, and completes the measurement.

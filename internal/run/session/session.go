@@ -56,6 +56,8 @@ type Config struct {
 	KeepLogs bool
 	Labels   map[string]string
 	Revision *result.Revision
+	// Pair is set if the session takes turns with another.
+	Pair *result.Pair
 	// Warnings are what the caller found before the start.
 	Warnings []result.Warning
 }

@@ -47,6 +47,7 @@ function start(element) {
         { title: "Total %", value: cost(candidate, "total"), text: share },
       ];
   let order = columns[0];
+  const significant = new Set(data.significant);
 
   function button(cell, text, action) {
     const control = cell.appendChild(document.createElement("button"));
@@ -57,15 +58,16 @@ function start(element) {
     for (const column of columns) column.head.ariaSort = column === order ? "descending" : null;
     const weights = model.names.map((_, name) => Math.abs(order.value(name)));
     const names = [...weights.keys()].filter(name => (graph.matches ? graph.matches[name] : weights[name] > 0));
+    const first = name => order === columns[0] && significant.has(model.names[name]);
     const body = part("table").tBodies[0];
     body.replaceChildren();
-    for (const name of names.sort((a, b) => weights[b] - weights[a]).slice(0, TABLE_ROWS)) {
+    for (const name of names.sort((a, b) => first(b) - first(a) || weights[b] - weights[a]).slice(0, TABLE_ROWS)) {
       const row = body.insertRow();
       for (const column of columns) {
         const cell = row.insertCell();
         const value = column.value(name);
         cell.textContent = column.text(value);
-        if (column.coloured && value) cell.className = value > 0 ? "flame-more" : "flame-less";
+        if (column.coloured && significant.has(model.names[name])) cell.className = value > 0 ? "flame-more" : "flame-less";
       }
       button(row.insertCell(), model.names[name], () => {
         part("search").value = "^" + model.names[name].replace(/[.*+?^${}()|[\]\\]/g, "\\$&") + "$";
@@ -86,7 +88,8 @@ function start(element) {
       // Half typed, or plain text.
     }
     graph.matches = text ? model.names.map(name => name.toLowerCase().includes(lower) || !!pattern?.test(name)) : null;
-    const matched = text && formatShare(model.matched(graph.matches, graph.side), model.sides[graph.side].sum);
+    const side = graph.byBase ? 1 : 0;
+    const matched = text && formatShare(model.matched(graph.matches, side), model.sides[side].sum);
     part("matched").textContent = matched && "Matched " + matched;
     graph.draw();
     fillTable();
@@ -106,7 +109,7 @@ function start(element) {
   part("invert").addEventListener("change", event => graph.show(event.target.checked));
   part("reset").addEventListener("click", () => graph.zoom(graph.root));
   part("by-base")?.addEventListener("change", event => {
-    graph.side = event.target.checked ? 1 : 0;
+    graph.byBase = event.target.checked;
     graph.zoom(graph.root);
     search();
   });

@@ -5,7 +5,7 @@ const MIN_WIDTH = 0.5; // pixels
 // Graph draws on a canvas the size of its scrolling box, however deep the stacks.
 class Graph {
   constructor(scroller, model, listener) {
-    Object.assign(this, { scroller, model, listener, side: 0, matches: null, rows: [], hues: [] });
+    Object.assign(this, { scroller, model, listener, byBase: false, matches: null, rows: [], hues: [] });
     this.spacer = scroller.firstElementChild;
     this.canvas = scroller.querySelector("canvas");
     this.dark = matchMedia("(prefers-color-scheme: dark)");
@@ -41,6 +41,11 @@ class Graph {
     return frame.name === ROOT ? "all" : this.model.names[frame.name];
   }
 
+  // A difference is drawn by the sum of its sides, so code that only one of them has is there too.
+  weight({ values: [candidate, base = 0] }) {
+    return this.byBase ? base : candidate + base;
+  }
+
   frameAt(event) {
     const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW)] || [];
     return row.find(box => event.offsetX >= box.x && event.offsetX < box.x + box.width)?.frame;
@@ -51,7 +56,7 @@ class Graph {
     if (!width) return; // hidden for now
     this.rows = [];
     for (let frame = this.focus; frame; frame = frame.parent) this.rows[frame.depth] = [{ frame, x: 0, width }];
-    const scale = width / this.focus.values[this.side];
+    const scale = width / this.weight(this.focus);
     for (let row = this.rows.at(-1); isFinite(scale); ) {
       const next = [];
       for (let { frame: parent, x } of row) {
@@ -59,7 +64,7 @@ class Graph {
         // Neighbours too narrow to draw share a box with no frame; a gap would read as self cost.
         let narrow = null;
         for (const frame of this.model.children(parent)) {
-          const width = frame.values[this.side] * scale;
+          const width = this.weight(frame) * scale;
           if (width >= MIN_WIDTH) {
             next.push({ frame, x, width });
             narrow = null;

@@ -1,0 +1,30 @@
+package verdict
+
+// addActivity gives the kernel's counts a message for each component, if it gave them for every replica at both edges.
+func (m *Measurement) addActivity(metrics map[string]float64) {
+	if m.Sends.Acknowledged == 0 {
+		return
+	}
+	for component, replicas := range m.Replicas {
+		var calls, bytes, switches int64
+		hasIO, hasSwitches := true, true
+		for _, name := range replicas {
+			before, after := m.Before.Readings[name], m.After.Readings[name]
+			hasSwitches = hasSwitches && before.Starts == after.Starts && before.Switches != nil && after.Switches != nil
+			// The sums fall if a process has left with its counts.
+			if hasIO = hasIO && hasSwitches && before.IO != nil && after.IO != nil && after.IO.Calls >= before.IO.Calls && after.IO.Bytes >= before.IO.Bytes; hasIO {
+				calls, bytes = calls+after.IO.Calls-before.IO.Calls, bytes+after.IO.Bytes-before.IO.Bytes
+			}
+			for thread, count := range after.Switches {
+				switches += max(count-before.Switches[thread], 0)
+			}
+		}
+		messages := float64(m.Sends.Acknowledged)
+		if hasSwitches {
+			metrics["contextSwitches.perMessage."+component] = float64(switches) / messages
+		}
+		if hasIO {
+			metrics["syscalls.perMessage."+component], metrics["io.perMessage."+component] = float64(calls)/messages, float64(bytes)/messages
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package bisect
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/perfrun/perfrun/internal/analysis/compare"
+)
+
+// Outcome is what was found of one commit.
+type Outcome string
+
+// The outcomes. The search goes round a commit that is unknown or skipped.
+const (
+	Good    Outcome = "good"
+	Bad     Outcome = "bad"
+	Unknown Outcome = "unknown" // measured, and too noisy to tell
+	Skipped Outcome = "skipped" // it does not build, or does not run
+)
+
+// failureRuns is how many runs a commit gets to show a failure that is not a matter of speed.
+const failureRuns = 5
+
+// symptom is what tells a bad commit from a good one.
+type symptom struct {
+	metric string  // empty if the bad commit fails
+	size   float64 // how much worse the bad end is
+}
+
+// symptomOf takes the regression that stands out most from its noise or, without any, a failure.
+func symptomOf(c *compare.Comparison) (s symptom, found bool) {
+	clearest := -1.0
+	for _, name := range slices.Sorted(maps.Keys(c.Metrics)) {
+		m := c.Metrics[name]
+		if !m.Gated || m.Verdict != compare.Regressed {
+			continue
+		}
+		size, clarity := math.Abs(float64(m.Change)), 0.0
+		if m.Tested && !math.IsInf(size, 0) {
+			clarity = size / float64(m.Interval.High-m.Interval.Low)
+		}
+		if clarity > clearest {
+			s, clearest = symptom{name, size}, clarity
+		}
+	}
+	return s, s.metric != "" || c.CandidateFails()
+}
+
+// judge says which end a commit is like. It must differ from the other end by its whole interval, and be nearer to this one.
+func (s symptom) judge(c *compare.Comparison) Outcome {
+	m := c.Metrics[s.metric]
+	switch {
+	case s.metric == "" && c.CandidateFails():
+		return Bad
+	case s.metric == "" && len(c.Candidate.Runs) >= failureRuns:
+		return Good
+	case len(c.Candidate.Runs) == 0 || m != nil && m.Candidate == nil:
+		return Skipped
+	case m == nil || !m.Tested:
+		return Unknown
+	}
+	change, best, worst := m.Worsening()
+	switch {
+	case best > 0 && change >= s.size/2:
+		return Bad
+	case worst < s.size && change < s.size/2:
+		return Good
+	}
+	return Unknown
+}
+
+// confirms reports whether a commit is worse than its parent, even if by only a part of the whole.
+func (s symptom) confirms(c *compare.Comparison) bool {
+	if s.metric == "" {
+		return c.CandidateFails()
+	}
+	m := c.Metrics[s.metric]
+	return m != nil && m.Verdict == compare.Regressed
+}
