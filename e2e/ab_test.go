@@ -35,9 +35,9 @@ const slowdown = `
 var digest uint64
 
 //go:noinline
-func auditEveryByte(data []byte) {
+func auditEveryByte(data []byte, passes float64) {
 	sum := digest
-	for i := range 400 * len(data) {
+	for i := range int(passes * float64(len(data))) {
 		sum = sum*31 ^ uint64(i)
 	}
 	digest = sum
@@ -46,15 +46,32 @@ func auditEveryByte(data []byte) {
 
 // repo is a git repository that a test made.
 type repo struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func newRepo(t *testing.T) repo {
+func newRepo(t testing.TB) repo {
 	testenv.NeedTool(t, "git")
 	r := repo{t, t.TempDir()}
 	r.git("init", "--quiet", "--initial-branch", "main")
 	return r
+}
+
+// newProxyRepo has the proxy as its last commit.
+func newProxyRepo(t testing.TB) repo {
+	r := newRepo(t)
+	r.commit("go.mod", "module proxy\n\ngo 1.22\n")
+	r.plant("")
+	return r
+}
+
+// plant commits a proxy that runs a statement after each read.
+func (r repo) plant(statement string) string {
+	source, err := os.ReadFile("testdata/proxy/main.go")
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return r.commit("main.go", strings.Replace(string(source), "// A later commit does more here.", statement, 1)+slowdown)
 }
 
 func (r repo) git(args ...string) string {
@@ -83,7 +100,9 @@ func (r repo) commit(name, content string) string {
 }
 
 // ab starts an experiment into dir. When the test ends, no byte of the repository may differ, and no temporary file be left.
-func (r repo) ab(dir string, args ...string) *run {
+func (r repo) ab(dir string, args ...string) *run { return r.experiment("ab", dir, args...) }
+
+func (r repo) experiment(command, dir string, args ...string) *run {
 	r.t.Helper()
 	before, temp := r.files(), r.t.TempDir()
 	r.t.Cleanup(func() {
@@ -94,7 +113,7 @@ func (r repo) ab(dir string, args ...string) *run {
 			r.t.Errorf("left behind: %v", left)
 		}
 	})
-	return &run{dir: dir, process: start(r.t, slices.Concat([]string{"TMPDIR=" + temp, "ab", "--repo", r.dir, "--output", dir}, args)...)}
+	return &run{dir: dir, process: start(r.t, slices.Concat([]string{"TMPDIR=" + temp, command, "--repo", r.dir, "--output", dir}, args)...)}
 }
 
 func (r repo) files() map[string]string {
@@ -118,14 +137,9 @@ func (r *run) comparison(code int) (c compare.Comparison) {
 
 func TestABFindsAPlantedSlowdown(t *testing.T) {
 	t.Parallel()
-	source, err := os.ReadFile("testdata/proxy/main.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := newRepo(t)
-	r.commit("go.mod", "module proxy\n\ngo 1.22\n")
-	commits := map[string]string{"base": r.commit("main.go", string(source))}
-	commits["candidate"] = r.commit("main.go", strings.Replace(string(source), "// A later commit does more here.", "auditEveryByte(buffer[:n])", 1)+slowdown)
+	r := newProxyRepo(t)
+	commits := map[string]string{"base": r.git("rev-parse", "HEAD")}
+	commits["candidate"] = r.plant("auditEveryByte(buffer[:n], 400)")
 	for _, step := range [][]string{{"stash"}, {"add", "main.go"}, {"status"}} {
 		r.write("main.go", "work in progress before "+step[0])
 		r.git(step...)
@@ -141,15 +155,14 @@ func TestABFindsAPlantedSlowdown(t *testing.T) {
 	t.Logf("CPU a message went from %+v to %+v", c.Metrics["cpu.perMessage"].Base, c.Metrics["cpu.perMessage"].Candidate)
 	wantText(t, slower.stderr.String(), "without the changes in your checkout")
 	all, _ := runs.Load(slower.dir)
-	var order string
 	for _, each := range all {
 		side := filepath.Base(filepath.Dir(each.Dir))
-		if order += side[:1]; each.Result.Revision.Commit != commits[side] || each.Result.Revision.Dirty {
+		if each.Result.Revision.Commit != commits[side] || each.Result.Revision.Dirty {
 			t.Errorf("%s has revision %+v", each.Dir, each.Result.Revision)
 		}
 	}
-	if order != "bccbbccbbc" {
-		t.Errorf("order %s", order)
+	if c.Pairs != 5 || c.Culprit == nil || c.Culprit.Function != "main.auditEveryByte" {
+		t.Errorf("%d pairs, and the culprit %+v", c.Pairs, c.Culprit)
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 
-const commandTimeout = 8 * time.Minute
+// commandTimeout is raised by the trials.
+var commandTimeout = 8 * time.Minute
 
 var buildDir string
 

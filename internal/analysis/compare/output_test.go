@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/pprof/profile"
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/perfrun/perfrun/internal/exit"
@@ -119,27 +118,20 @@ func TestResultsWithOnlyTheDocumentedKeys(t *testing.T) {
 
 // profiled stores runs in which each function costs so many nanoseconds a message.
 func profiled(t *testing.T, dir string, messages int64, costs map[string]int64) string {
-	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "cpu", Unit: "nanoseconds"}}, PeriodType: &profile.ValueType{}}
+	samples := map[string]int64{}
 	for name, cost := range costs {
-		id := uint64(len(p.Function) + 1)
-		function := &profile.Function{ID: id, Name: name}
-		location := &profile.Location{ID: id, Line: []profile.Line{{Function: function}}}
-		p.Function, p.Location = append(p.Function, function), append(p.Location, location)
-		p.Sample = append(p.Sample, &profile.Sample{Location: []*profile.Location{location}, Value: []int64{cost * messages}})
-	}
-	var data bytes.Buffer
-	if err := p.Write(&data); err != nil {
-		t.Fatal(err)
+		samples[name] = cost * messages / 1e7
 	}
 	for i := range 3 {
 		r, run := resulttest.Passed(), filepath.Join(dir, fmt.Sprint(i))
 		r.Window.Messages = messages
+		delete(r.Metrics, "cpu.perMessage.broker") // so the profile has nothing to be scaled to
 		view := result.ProfileView{View: "cpu", Pprof: "cpu.pb.gz"}
 		if i == 2 {
 			view.Pprof = "../0/cpu.pb.gz" // not its own, so neither it nor its messages count
 		}
 		r.Components[0].Profiles = []result.Profile{{Views: []result.ProfileView{view}}}
-		write(t, filepath.Join(resulttest.Write(t, run, r), "cpu.pb.gz"), data.Bytes())
+		write(t, filepath.Join(resulttest.Write(t, run, r), "cpu.pb.gz"), cpuProfile(t, samples))
 	}
 	return dir
 }
@@ -147,8 +139,8 @@ func profiled(t *testing.T, dir string, messages int64, costs map[string]int64) 
 func TestProfilesAreComparedPerMessage(t *testing.T) {
 	const planted = "Ledger.<init>|slow"
 	// The candidate handles three times the messages, so in sum everything costs more.
-	base := profiled(t, t.TempDir(), 1000, map[string]int64{"steady": 9000, planted: 100})
-	candidate := profiled(t, t.TempDir(), 3000, map[string]int64{"steady": 9000, planted: 600})
+	base := profiled(t, t.TempDir(), 1e7, map[string]int64{"steady": 9000, planted: 100})
+	candidate := profiled(t, t.TempDir(), 3e7, map[string]int64{"steady": 9000, planted: 600})
 	c := must(Paths(base, candidate, Options{}))
 	if moves := c.Profiles[0].BySelf; len(moves) != 1 || moves[0].Name != planted || math.Abs(moves[0].SelfChange()-500) > 1e-6 {
 		t.Fatalf("moves: %+v", moves)

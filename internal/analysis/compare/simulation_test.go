@@ -25,7 +25,7 @@ func (e experiment) try(random *rand.Rand) []*Metric {
 		for i := range values {
 			values[i] = level * math.Exp(e.noise*e.draw(random))
 		}
-		return &Sample{Median: stats.Median(values), Values: values}
+		return &Sample{Center: stats.Median(values), Values: values}
 	}
 	family := make([]*Metric, len(DefaultGates))
 	for i := range family {

@@ -53,7 +53,10 @@ func (m *Measurement) scheduleDoubts() (doubts []result.Warning) {
 }
 
 func (m *Measurement) lateDoubts() []result.Warning {
-	sending := (time.Duration(m.Sends.LastSend-m.Sends.FirstSend) - m.othersTurns()).Seconds()
+	sending := time.Duration(m.Sends.LastSend - m.Sends.FirstSend).Seconds()
+	if m.InTurns {
+		sending = m.ownTurns().Seconds()
+	}
 	if m.Rate == 0 || sending <= 0 || m.Sends.Behind.Seconds() <= oftenHeldBack*sending {
 		return nil
 	}

@@ -163,13 +163,8 @@ func (m *Measurement) unbroken(length time.Duration) time.Duration {
 	return max(length, planned)
 }
 
-// othersTurns is the time between the measurement's first and last stage in which the other run of a pair had the machine.
-func (m *Measurement) othersTurns() time.Duration {
-	if !m.InTurns {
-		return 0
-	}
-	return m.betweenStages()
-}
+// ownTurns is how long a run of a pair had the machine.
+func (m *Measurement) ownTurns() time.Duration { return m.span().Length() - m.betweenStages() }
 
 // betweenStages is the time in which perfrun sent nothing and nothing came, as when it waited for a lost
 // message. It is negative where a stage began before the planned end of the one before.
@@ -246,7 +241,9 @@ func (m *Measurement) use(replicas []string) (total use, ok bool) {
 		if !readBefore || !readAfter {
 			return use{}, false
 		}
-		before.At = before.At.Add(m.othersTurns())
+		if m.InTurns {
+			before.At = after.At.Add(-m.ownTurns())
+		}
 		cores, throttled := after.Since(before)
 		total.cpu += after.CPU - before.CPU
 		total.cores += cores

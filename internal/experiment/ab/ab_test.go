@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,24 +30,34 @@ const tenSeconds = "extends: [nats]\nworkload: {rate: 10, duration: 10s, warmup:
 // planted is an engine on which a component with the variable SLOW uses three times the CPU.
 type planted struct {
 	inprocess.Engine
-	opened int
-	failAt int // the run, from 1, that cannot be opened
+	mu      sync.Mutex
+	opened  int
+	failAt  int // the run, from 1, that cannot be opened
+	created func(engine.Scope, engine.Spec)
 }
 
-type plantedScope struct{ engine.Scope }
+type plantedScope struct {
+	engine.Scope
+	created func(engine.Scope, engine.Spec)
+}
 
 type slowInstance struct{ engine.Instance }
 
 func (p *planted) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.opened++; p.opened == p.failAt {
 		return nil, errors.New("the daemon hung up")
 	}
 	scope, err := p.Engine.Open(ctx, spec)
-	return plantedScope{scope}, err
+	return plantedScope{scope, p.created}, err
 }
 
 func (s plantedScope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, error) {
 	instance, err := s.Scope.Create(ctx, spec)
+	if s.created != nil {
+		s.created(s.Scope, spec)
+	}
 	if spec.Env["SLOW"] != "" {
 		instance = slowInstance{instance}
 	}
@@ -67,7 +78,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, repeat int, candidate string) *fixture {
-	f := &fixture{t: t, Options: Options{Base: []string{"as-is"}, Candidate: []string{candidate}, Repeat: repeat}}
+	f := &fixture{t: t, Options: Options{Base: []string{"as-is"}, Candidate: []string{candidate}, Mode: Sequential, Repeat: repeat, Repeated: true}}
 	f.Launcher = launch.Launcher{Engine: &f.engine}
 	f.Launch = launch.Options{Scenario: filepath.Join(t.TempDir(), "s.yaml"), Output: t.TempDir(), Checkout: t.TempDir()}
 	f.writeScenario(tenSeconds)

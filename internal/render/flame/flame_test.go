@@ -61,15 +61,19 @@ func comparison() (base, candidate Side) {
 		Side{of(map[string]int64{"main|steady": 2000, "main|work|slow": 600}), 1. / 200}
 }
 
-func TestMoversArePerMessage(t *testing.T) {
-	base, candidate := comparison()
-	moves, err := Movers(base, candidate, 3)
-	if got := fmt.Sprint(moves.BaseTotal, moves.CandidateTotal, moves.BySelf, moves.ByTotal[1].Name); err != nil || got != "11.5 13 [{slow 1 3 1 3} {gone 0.5 0 0.5 0}]work" {
-		t.Error(got, err)
+func TestCostsKnowTheirNoise(t *testing.T) {
+	p := of(map[string]int64{"main|work|slow": 100, "main|work|work": 44})
+	want := FunctionCost{Self: Cost{44, 44}, Total: Cost{144, 144}}
+	if costs, err := CostsOf(p); err != nil || costs.Sum != 144 || costs.Functions["work"] != want {
+		t.Errorf("%+v, %v", costs, err)
 	}
-	base.Profile.SampleType[0].Unit = "bytes"
-	if _, err := Movers(base, candidate, 3); err == nil {
-		t.Error("compared bytes with counts")
+
+	// Go's heap profile counts a million small objects for two samples.
+	p = of(map[string]int64{"main": 1})
+	p.SampleType = []*profile.ValueType{{Type: "alloc_objects", Unit: "count"}, {Type: "alloc_space", Unit: "bytes"}}
+	p.PeriodType, p.Period, p.Sample[0].Value = &profile.ValueType{Type: "space", Unit: "bytes"}, 1000, []int64{1e6, 2000}
+	if costs, err := CostsOf(p); err != nil || costs.Functions["main"].Self != (Cost{2000, 2e6}) {
+		t.Errorf("%+v, %v", costs, err)
 	}
 }
 

@@ -113,7 +113,7 @@ func textStaysText(u user) {
 
 func embeddedDifference(u user) {
 	base, candidate := comparison()
-	graph, err := NewDiff(base, candidate, Options{Per: "message"})
+	graph, err := NewDiff(base, candidate, Options{Per: "message", Significant: []string{"gone"}})
 	if err != nil {
 		u.t.Fatal(err)
 	}
@@ -124,12 +124,13 @@ func embeddedDifference(u user) {
 	u.Load(save(u.t, fmt.Sprintf(`<!doctype html><meta charset="utf-8"><details>%s</details><main>%[1]s</main>`, fragment)))
 	u.Eval(`document.querySelector("details").open = true;`+nextFrames, nil)
 	u.points(0.9, 3, "1 → 3 samples per message (+200.0%) slow")
-	u.sees("main tbody tr", "+2 1 3 +2 slow")
+	u.sees("main tbody tr", "-0.5 0.5 0 -0.5 gone")
+	u.points(0.01, 2, "0.5 → 0 samples per message (-100.0%) gone")
 	if slow, steady := u.colour(0.9, 3), u.colour(0.5, 2); slow[0] < slow[2]+50 || steady[0] != steady[2] {
 		u.t.Errorf("slow is %v and should be red; steady is %v and should be grey", slow, steady)
 	}
 	u.click(".flame-by-base")
-	if gone := u.colour(0.02, 2); gone[2] < gone[0]+50 {
+	if gone := u.colour(0.03, 2); gone[2] < gone[0]+50 {
 		u.t.Errorf("gone is %v and should be blue", gone)
 	}
 }
