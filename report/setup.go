@@ -19,6 +19,7 @@ func setupSection(r *run) page.Section {
 	section := page.Section{Title: "How it was run"}
 	section.Add(workloadFacts(r.Workload, r.Components), environmentFacts(r))
 	section.Add(componentTable(r.Components).Folded(shownRows)...)
+	section.Add(fileTable(r.Components).Folded(shownRows)...)
 	return section
 }
 
@@ -137,6 +138,23 @@ func componentTable(replicas []result.Component) page.Table {
 			row = append(row, page.Word(text))
 		}
 		table.Add(row...)
+	}
+	return table.Compact()
+}
+
+func fileTable(replicas []result.Component) page.Table {
+	table := page.Table{Columns: []string{"Component", "File", "Replaced or added", "SHA-256"}}
+	for _, replica := range replicas {
+		if replica.Setup == nil {
+			continue
+		}
+		for _, file := range replica.Setup.Files {
+			effect := page.Word(cmp.Or(file.Effect, "not known"))
+			if file.Stray {
+				effect = effect.In(page.Warn)
+			}
+			table.Add(page.Word(replica.Component), page.Word(file.Path), effect, page.Word(termtext.Shorten(file.SHA256, 13)))
+		}
 	}
 	return table.Compact()
 }

@@ -24,6 +24,7 @@ type Spec struct {
 	Env                 map[string]string
 	User                string
 	Files               []File
+	Survey              []string                   // paths to look for before Files are put in place; see Surveyor
 	Volumes             map[string]scenario.Volume // writable by any user; outlive restarts
 	Ports               []int
 	Resources           scenario.Resources
@@ -77,6 +78,18 @@ type Instance interface {
 	Libc(ctx context.Context) string
 	// Remove ends and deletes it.
 	Remove(ctx context.Context) error
+}
+
+// Surveyor is an instance that knows what was in it before its files were.
+type Surveyor interface {
+	// Existed says for the paths of Spec.Survey whether they were there. One that could not be looked up is absent.
+	Existed() map[string]bool
+}
+
+// Locator is an instance whose programs are files of this machine.
+type Locator interface {
+	// Locate gives the absolute path of the program that a command's first word stands for.
+	Locate(name string) (string, error)
 }
 
 // Pauser is an instance that can be frozen.

@@ -61,6 +61,7 @@ const (
 	KindForeign          Kind = "foreign"
 	KindFailedArrived    Kind = "failedButDelivered"
 	KindCleanUp          Kind = "cleanUp"
+	KindStrayFile        Kind = "strayFile"
 	KindRetried          Kind = "retried"
 	KindObserver         Kind = "observer"
 	KindProfiling        Kind = "profiling"

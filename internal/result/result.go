@@ -62,6 +62,8 @@ type Result struct {
 	Workload      scenario.Workload   `json:"workload"`
 	PlannedFaults []scenario.Settings `json:"plannedFaults,omitempty"`
 	Variant       string              `json:"imageVariant,omitempty"`
+	// WorkloadSecrets says that credentials were taken out of Workload's addresses.
+	WorkloadSecrets bool `json:"workloadSecrets,omitempty"`
 	// Labels tell runs of one scenario apart, such as a matrix's values.
 	Labels   map[string]string `json:"labels,omitempty"`
 	Host     Host              `json:"host"`
@@ -161,6 +163,7 @@ type Component struct {
 	Client    string              `json:"client,omitempty"` // of an agent
 	Resources scenario.Resources  `json:"resources,omitzero"`
 	Profiling *scenario.Profiling `json:"profiling,omitempty"`
+	Setup     *Setup              `json:"setup,omitempty"` // on the first replica only
 	Exits     []Exit              `json:"exits,omitempty"`
 	Restarts  int                 `json:"restarts,omitempty"`
 	Log       string              `json:"log,omitempty"` // while it is kept

@@ -15,6 +15,15 @@ func (w Workload) Public() Workload {
 	return w
 }
 
+// HasSecretAddress reports whether Public takes credentials out of an address.
+func (w Workload) HasSecretAddress() (found bool) {
+	w.MapAddresses(func(address string) string {
+		found = found || secret.Strip(address) != address
+		return address
+	})
+	return found
+}
+
 // scrub clears the secrets under v, copying whatever v shares with others.
 func scrub(v reflect.Value) {
 	switch {

@@ -1,6 +1,9 @@
 package scenario
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // Component is one program of the system under test, or perfrun's own agents.
 //
@@ -32,7 +35,7 @@ type Component struct {
 	Profiling  *Profiling        `json:"profiling,omitempty" doc:"Profile it over the measured window; {} takes the defaults"`
 	Memory     Memory            `json:"memory,omitzero" doc:"Memory accounting"`
 	Pprof      int               `json:"pprof,omitempty" max:"65535" doc:"Port of a Go program's /debug/pprof endpoint"`
-	Build      *Build            `json:"build,omitempty" doc:"How perfrun ab builds it from a git revision"`
+	Build      *Build            `json:"build,omitempty" doc:"How perfrun ab and run --build build it from a git revision"`
 	Kubernetes Placement         `json:"kubernetes,omitzero" doc:"Where its pods may run"`
 	Client     []string          `json:"client,omitempty" doc:"For gateways and applications: an outside client program to run in place of the built-in driver"`
 }
@@ -40,7 +43,7 @@ type Component struct {
 // File is given inline or read from beside the scenario. Loading fills Content from From.
 type File struct {
 	Content    string `json:"content,omitempty" doc:"The text itself"`
-	From       string `json:"from,omitempty" doc:"A file to copy as it is, relative to the file that names it"`
+	From       string `json:"from,omitempty" doc:"A file to copy as it is, or under files a folder, relative to the file that names it"`
 	Executable bool   `json:"executable,omitempty" doc:"Make it executable"`
 }
 
@@ -95,6 +98,19 @@ type Build struct {
 	Dockerfile string   `json:"dockerfile,omitempty" doc:"A Dockerfile, relative to the repository's root"`
 	Context    string   `json:"context,omitempty" doc:"The build context, relative to the repository's root"`
 	Command    []string `json:"command,omitempty" doc:"A command to run in the checkout"`
+}
+
+// The marks that a build leaves on a component.
+const (
+	// CheckoutEnv is the variable that gives a build, and a local component, the path of its checkout.
+	CheckoutEnv = "PERFRUN_CHECKOUT"
+	// BuiltImagePrefix starts the temporary name of a built image.
+	BuiltImagePrefix = "perfrun-ab-"
+)
+
+// Built reports whether the component runs what perfrun built for it.
+func (c *Component) Built() bool {
+	return c.Build != nil && (c.Env[CheckoutEnv] != "" || strings.HasPrefix(c.Image, BuiltImagePrefix))
 }
 
 // Placement holds settings that only Kubernetes has.

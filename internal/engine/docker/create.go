@@ -77,6 +77,7 @@ func (i *instance) create(ctx context.Context) error {
 			return fmt.Errorf("keeping its tmpfs mounted: %w", err)
 		}
 	}
+	i.survey(ctx)
 	return i.copyIn(ctx, i.volumePaths(), i.spec.Files)
 }
 

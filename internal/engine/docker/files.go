@@ -50,6 +50,24 @@ func (i *instance) copyIn(ctx context.Context, folders []string, files []engine.
 	return i.scope.upload(ctx, i.id, func(archive *tar.Writer) error { return writeEntries(archive, user, folders, files) })
 }
 
+func (i *instance) Existed() map[string]bool { return i.existed }
+
+// survey asks nothing about what lies in a folder that it found missing, as each request mounts the container.
+func (i *instance) survey(ctx context.Context) {
+	i.existed = map[string]bool{}
+	for _, name := range slices.Sorted(slices.Values(i.spec.Survey)) {
+		if there, known := i.existed[path.Dir(name)]; known && !there {
+			i.existed[name] = false
+			continue
+		}
+		ctx, cancel := bounded(ctx)
+		if _, err := i.scope.api.ContainerStatPath(ctx, i.id, name); err == nil || errdefs.IsNotFound(err) {
+			i.existed[name] = err == nil
+		}
+		cancel()
+	}
+}
+
 func (i *instance) CopyOut(ctx context.Context, from, dir string) error {
 	from = path.Clean("/" + from)
 	archive, _, err := i.scope.api.CopyFromContainer(ctx, i.id, from)

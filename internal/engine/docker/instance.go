@@ -21,6 +21,8 @@ import (
 )
 
 type instance struct {
+	existed map[string]bool // set once, on creation
+
 	scope    *scope
 	spec     engine.Spec
 	image    engine.Image

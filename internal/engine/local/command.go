@@ -17,7 +17,7 @@ func (i *instance) command(argv []string) (request, error) {
 	if len(argv) == 0 {
 		return request{}, fmt.Errorf("no command to run in %s", i.spec.Name)
 	}
-	program, err := i.findProgram(argv[0])
+	program, err := i.Locate(argv[0])
 	if err != nil {
 		return request{}, err
 	}
@@ -26,9 +26,9 @@ func (i *instance) command(argv []string) (request, error) {
 	return request{Path: program, Args: append([]string{program}, argv[1:]...), Dir: i.root, Env: cmd.Environ()}, nil
 }
 
-// findProgram looks for a bare name on the instance's PATH, and for a relative
+// Locate looks for a bare name on the instance's PATH, and for a relative
 // path among its own files and then where perfrun was started.
-func (i *instance) findProgram(name string) (string, error) {
+func (i *instance) Locate(name string) (string, error) {
 	var candidates []string
 	switch {
 	case filepath.IsAbs(name):
@@ -60,7 +60,7 @@ func (i *instance) findProgram(name string) (string, error) {
 
 // Libc tells the C library by the loader of the running program, or else of the command.
 func (i *instance) Libc(context.Context) string {
-	program, _ := i.findProgram(slices.Concat(i.spec.Entrypoint, i.spec.Command)[0])
+	program, _ := i.Locate(slices.Concat(i.spec.Entrypoint, i.spec.Command)[0])
 	if latest := i.current(); latest != nil && latest.main.running() {
 		program = fmt.Sprintf("/proc/%d/exe", latest.main.pid)
 	}

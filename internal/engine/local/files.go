@@ -24,6 +24,15 @@ func (i *instance) prepare(ctx context.Context) error {
 	return i.CopyIn(ctx, i.spec.Files)
 }
 
+// Existed finds nothing, since an instance's folder starts empty.
+func (i *instance) Existed() map[string]bool {
+	existed := map[string]bool{}
+	for _, name := range i.spec.Survey {
+		existed[name] = false
+	}
+	return existed
+}
+
 func (i *instance) CopyIn(_ context.Context, files []engine.File) error {
 	root, err := os.OpenRoot(i.root)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/setup"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	Dir      string // the run directory
 	Now      func() time.Time
 	Mask     func(io.Writer) io.WriteCloser
+	// Setup, if set, records what a component runs. It is called with its first replica, before that starts.
+	Setup func(*observe.Target) *setup.Record
 	// OnFailure is called when a component ends by itself.
 	OnFailure func(*Failure)
 }

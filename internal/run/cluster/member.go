@@ -14,6 +14,7 @@ import (
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/cluster/logs"
+	"github.com/perfrun/perfrun/internal/run/setup"
 )
 
 const killTimeout = 30 * time.Second
@@ -29,6 +30,7 @@ type Member struct {
 	ready   chan struct{} // closed when first ready
 	log     *logs.Log
 	agent   *agentProcess
+	setup   *setup.Record
 
 	mu     sync.Mutex
 	start  *start
@@ -52,11 +54,18 @@ func (m *Member) create(ctx context.Context) error {
 	}
 	m.log, m.Spec.Log = log, log
 	return m.cluster.request(ctx, func(ctx context.Context) error {
-		instance, err := m.cluster.Scope.Create(ctx, m.Spec)
+		spec, recorded := m.Spec, m.replica == 1 && m != m.cluster.Helper && m.cluster.Setup != nil
+		if recorded {
+			spec.Survey = setup.Survey(m.Component)
+		}
+		instance, err := m.cluster.Scope.Create(ctx, spec)
 		if err != nil {
 			return fmt.Errorf("cannot create %s: %w", m.Name, err)
 		}
 		m.Instance = instance
+		if recorded {
+			m.setup = m.cluster.Setup(&m.Target)
+		}
 		return nil
 	})
 }
@@ -226,7 +235,7 @@ func (m *Member) Describe() result.Component {
 	component := result.Component{
 		Name: m.Name, Component: m.Spec.Component, Image: m.Image.Ref, ImageID: m.Image.ID, Libc: m.libc,
 		Client: result.ClientOf(m.Spec.Component, m.Component), Resources: m.Component.Resources, Profiling: m.Component.Profiling,
-		Exits: slices.Clone(m.exits), Restarts: max(m.starts-1, 0),
+		Setup: m.setup.Finish(), Exits: slices.Clone(m.exits), Restarts: max(m.starts-1, 0),
 	}
 	if m.log != nil {
 		component.Log = filepath.Join(result.ComponentDir(m.Name), result.LogFile)

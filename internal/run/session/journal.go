@@ -37,6 +37,7 @@ func newJournal(config Config) *journal {
 		Workload: s.Workload.Public(), PlannedFaults: s.PlannedFaults(), Labels: config.Labels,
 		Host: provenance.Host(info), Revision: config.Revision, Version: provenance.Version(),
 	}
+	j.result.WorkloadSecrets = s.Workload.HasSecretAddress()
 	return j
 }
 

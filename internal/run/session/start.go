@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/cluster"
+	"github.com/perfrun/perfrun/internal/run/setup"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -31,6 +32,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	planned, err := cluster.New(ctx, cluster.Config{
 		Scenario: s.Scenario(), Scope: s.scope, Dir: s.dir, Now: s.journal.now, Mask: s.config.Loaded.MaskWriter,
+		Setup: setup.Recorder{Loaded: s.config.Loaded, Scope: s.scope, Say: s.Say, Warn: s.Warn}.Record,
 		OnFailure: func(failure *cluster.Failure) {
 			s.journal.crashed(failure)
 			s.abort(failure)

@@ -105,7 +105,7 @@ func (l *loader) checkProgram(s *scenario.Scenario, name string) {
 func (l *loader) refuseUnbuilt(s *scenario.Scenario) {
 	for _, name := range slices.Sorted(maps.Keys(s.Components)) {
 		if c := s.Components[name]; !scenario.IsAgent(name) && c.Build != nil && c.Image == "" && c.Builtin == "" && len(c.Command)+len(c.Entrypoint) == 0 {
-			l.Refuse("components."+name+".build", "perfrun run builds nothing; give the component an image or a command, or use perfrun ab with --base git:REVISION and --candidate git:REVISION")
+			l.Refuse("components."+name+".build", "perfrun run builds nothing without --build; add that, give the component an image or a command, or use perfrun ab with --base git:REVISION and --candidate git:REVISION")
 		}
 	}
 }

@@ -51,6 +51,10 @@ func (l *loader) readFile(file *scenario.File, path string) {
 		delete(l.origins, from)
 	case l.Given(from):
 		src := l.beside(l.origin(from), file.From)
+		if strings.HasPrefix(path, "components.") && src.isFolder() {
+			l.folders[path] = src
+			return
+		}
 		data, err := l.readSideFile(src)
 		if err != nil {
 			l.unreadable(l.origin(from), path, "%v", err)

@@ -43,6 +43,7 @@ type Loaded struct {
 	resolved, explained []byte
 	files               map[string][]byte
 	masker              *secret.Masker
+	loader              *loader
 }
 
 // loader holds the state of one Load. Its maps are by a setting's path, such as faults[0].at.
@@ -58,6 +59,9 @@ type loader struct {
 	swap      brokerSwap
 	omb       bool // one of the files is an OpenMessaging Benchmark workload
 	bytesRead int
+
+	folders       map[string]source // the entries of files that name a folder
+	folderEntries int
 }
 
 // Load reads a shipped scenario or a file, lays the options over it and checks
@@ -73,6 +77,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 	s := &scenario.Scenario{}
 	var declared metric.Catalog
 	l.decode(root, reflect.ValueOf(s).Elem(), "", field{})
+	l.expandFolders(s)
 	l.chooseDriver(root.Get("workload"), &s.Workload)
 	// With a file missing, checks of the whole would only report what follows from that.
 	if l.secrets.count > maxSecrets {
@@ -94,7 +99,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 		return nil, l.err(&l.secrets.masker)
 	}
 
-	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, Warnings: masked(l.warnings, &l.secrets.masker), settings: l.settings, masker: &l.secrets.masker}
+	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, Warnings: masked(l.warnings, &l.secrets.masker), settings: l.settings, masker: &l.secrets.masker, loader: l}
 	var err error
 	if loaded.resolved, loaded.explained, loaded.files, err = l.write(s); err != nil {
 		return nil, err
@@ -108,6 +113,7 @@ func newLoader(o Options) *loader {
 		findings: findings{origins: map[string]tree.Origin{}, failed: map[string]bool{}},
 		layout:   newLayout(o.Drivers, o.Faults),
 		env:      map[string]string{},
+		folders:  map[string]source{},
 		written:  map[string]*written{},
 		secrets:  secrets{variables: map[string]string{}, homes: map[string]string{}, taken: map[string]bool{}},
 	}
