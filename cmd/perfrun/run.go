@@ -34,6 +34,8 @@ func newRunCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Matrix, "matrix", nil, "run with each of the values (`path=a,b`; repeat for every combination; \\, is a comma in a value)")
 	flags.IntVar(&options.Retries, "retries", 0, retriesUsage)
 	flags.StringVar(&options.JUnit, "junit", "", "write JUnit XML to `FILE`; several runs always get DIR/"+batch.JUnitFile)
+	flags.BoolVar(&options.Build, "build", false, "first build each component that has a build, from the commit HEAD")
+	flags.StringArrayVar(&options.Labels, "label", nil, "record a label in each result (`KEY=VALUE`, repeatable)")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print the resolved scenario with where each value came from, and start nothing")
 	return cmd
 }

@@ -4,16 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
-	"github.com/perfrun/perfrun/internal/engine"
-	"github.com/perfrun/perfrun/internal/engine/choose"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/experiment/batch"
+	"github.com/perfrun/perfrun/internal/experiment/build"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
-	"github.com/perfrun/perfrun/internal/run/provenance"
 )
 
 const maxRepeat = 1000
@@ -52,40 +49,9 @@ func (s *side) planned() *compare.Side {
 
 // connect settles on one engine for all runs.
 func (e *experiment) connect(ctx context.Context) (err error) {
-	name := strings.ToLower(e.Launch.Engine)
-	if name == "" || name == "auto" {
-		name = e.engineForBuilds()
-	}
-	for _, s := range e.sides {
-		s.launch.Engine = name
-		chosen, err := e.Launcher.Check(ctx, s.launch)
-		if err != nil {
-			return err
-		}
-		if chosen != "" {
-			name, s.launch.Engine = chosen, chosen
-		}
-	}
-	if e.engine = e.Launcher.Engine; e.engine != nil {
-		return nil
-	}
-	e.engine, _, err = choose.Engine(ctx, choose.Request{Name: name, KubeContext: e.Launch.KubeContext, KubeNamespace: e.Launch.KubeNamespace})
+	base, candidate := e.sides[0], e.sides[1]
+	e.engine, err = build.Connect(ctx, e.Launcher, []build.Revision{base.revision(), candidate.revision()}, &base.launch, &candidate.launch)
 	return err
-}
-
-// engineForBuilds is what auto means: a Dockerfile needs Docker, and a command for a component with no image makes a local program.
-func (e *experiment) engineForBuilds() string {
-	name := "auto"
-	for _, s := range e.sides {
-		for _, built := range s.toBuild {
-			if c := s.component(built); c.Build.Dockerfile != "" {
-				return "docker"
-			} else if c.Image == "" {
-				name = "local"
-			}
-		}
-	}
-	return name
 }
 
 func (e *experiment) checkOnEngine(s *side) error {
@@ -93,15 +59,7 @@ func (e *experiment) checkOnEngine(s *side) error {
 	if len(s.imaged) > 0 && !info.Isolated {
 		return s.withFlag(fmt.Errorf("the %s engine runs no images; start Docker and use --engine docker", info.Name))
 	}
-	for _, name := range s.toBuild {
-		switch needsImage := info.Isolated || s.component(name).Build.Dockerfile != ""; {
-		case needsImage && !info.CanBuild:
-			return fmt.Errorf("the %s engine cannot build the image of %s; use --engine docker, or build it yourself and give image:%[2]s=IMAGE", info.Name, name)
-		case needsImage && strings.EqualFold(e.Launch.Pull, engine.PullAlways):
-			return fmt.Errorf("--pull always would look for the built image of %s in a registry; use --pull missing", name)
-		}
-	}
-	return nil
+	return s.revision().Check(info, e.Launch.Pull)
 }
 
 // advise warns of options that are valid but probably a mistake.
@@ -109,10 +67,5 @@ func (e *experiment) advise(ctx context.Context) {
 	if least := e.Compare.MinRuns(); e.Repeat < least {
 		e.say("warning: --repeat %d can find only an overwhelming regression; a test takes %d runs a side", e.Repeat, least)
 	}
-	head := provenance.Revision(ctx, string(e.repo))
-	for _, s := range e.sides {
-		if head != nil && head.Dirty && s.commit == head.Commit {
-			e.say("warning: the %s is built from its commit, without the changes in your checkout", s.role)
-		}
-	}
+	e.repo.WarnOfUncommitted(ctx, e.say, e.sides[0].revision(), e.sides[1].revision())
 }

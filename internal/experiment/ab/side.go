@@ -142,20 +142,17 @@ func (s *side) imageTargets() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name != main && (image == "" || s.component(name).Image != image) })
 }
 
-func (s *side) findBuilds() error {
+func (s *side) findBuilds() (err error) {
+	if s.commit != "" {
+		if s.toBuild, err = build.Components(s.loaded.Scenario, s.imaged...); err == nil && len(s.toBuild) == 0 {
+			err = errors.New("no component would be built from the revision; " + build.HowToDeclare)
+		}
+		return err
+	}
 	for _, name := range s.componentNames() {
-		switch c := s.component(name); {
-		case c.Build == nil || slices.Contains(s.imaged, name):
-		case s.commit != "" && c.Builtin != "":
-			return fmt.Errorf("%s has a build, but would run perfrun's own program; set builtin: null", name)
-		case s.commit != "":
-			s.toBuild = append(s.toBuild, name)
-		case c.Image == "" && c.Builtin == "" && len(c.Command)+len(c.Entrypoint)+len(c.Client) == 0:
+		if c := s.component(name); c.Build != nil && c.Image == "" && c.Builtin == "" && len(c.Command)+len(c.Entrypoint)+len(c.Client) == 0 {
 			return fmt.Errorf("%s has nothing to run until it is built; add --%s git:HEAD", name, s.role)
 		}
-	}
-	if s.commit != "" && len(s.toBuild) == 0 {
-		return errors.New("no component would be built from the revision; give one build: {dockerfile: FILE} or build: {command: [...]}")
 	}
 	return nil
 }

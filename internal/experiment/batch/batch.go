@@ -30,6 +30,8 @@ type Options struct {
 	Retries   int
 	JUnit     string // a file to write, whatever the layout
 	DryRun    bool
+	Build     bool     // build HEAD for the components that have a build
+	Labels    []string // KEY=VALUE
 }
 
 func (o Options) rounds() int { return max(o.Repeat, 1) }
@@ -76,11 +78,20 @@ type batch struct {
 func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 	o.Launch.Progress = stderr
 	cells, mistakes := o.plan()
+	built := &builds{stderr: stderr}
+	defer built.remove(ctx)
+	if o.Build && len(cells) > 0 {
+		err := built.plan(ctx, o, cells)
+		if _, coded := errors.AsType[*exit.Error](err); coded {
+			return err
+		}
+		mistakes = append(mistakes, err)
+	}
 	// If the batch makes the directory, it checks the cells on the engine first. Otherwise the launcher does that.
 	ownDirectory := !o.single() || o.Retries > 0
 	if !o.DryRun {
 		mistakes = append(mistakes, result.CheckVacant(o.Launch.Output), checkFile("--junit", o.JUnit))
-		if ownDirectory {
+		if ownDirectory || o.Build {
 			o.checkOnEngine(ctx, cells)
 		}
 	}
@@ -89,6 +100,9 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 	}
 	if o.DryRun {
 		return explain(cells, stdout, stderr)
+	}
+	if err := built.make(ctx); err != nil {
+		return err
 	}
 	b := &batch{Options: o, dir: o.Launch.Output, entries: o.entries(cells), stdout: stdout, stderr: stderr}
 	if ownDirectory {
@@ -104,7 +118,12 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 			return fmt.Errorf("cannot write the results: %w; choose another directory with --output", err)
 		}
 	}
-	return b.run(ctx)
+	err := b.run(ctx)
+	if only := b.entries[0].run; !ownDirectory && only != nil {
+		b.dir = only.Dir
+	}
+	built.keepLogs(b.dir)
+	return err
 }
 
 func (b *batch) dirOf(e *entry) string { return filepath.Join(b.dir, filepath.FromSlash(e.path)) }

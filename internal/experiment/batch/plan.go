@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -28,6 +29,7 @@ type cell struct {
 	launch   launch.Options
 	loaded   *loader.Loaded
 	mistake  error
+	toBuild  []string // its components, with --build
 	scenario string   // its name or, where that is not enough, its file
 	values   []string // path=value in the order of the axes, without secrets
 	folder   string   // below the batch's, with slashes
@@ -48,7 +50,9 @@ func CheckRetries(retries int) error {
 // plan loads every cell. Its errors are for the flags; a cell holds its own.
 func (o Options) plan() ([]*cell, []error) {
 	axes, mistakes := parseMatrix(o.Matrix)
-	mistakes = append(mistakes, CheckRetries(o.Retries))
+	labels, labelMistakes := parseLabels(o.Labels, axes)
+	o.Launch.Labels = labels
+	mistakes = append(append(mistakes, labelMistakes...), CheckRetries(o.Retries))
 	if o.Repeated && o.Repeat < 1 {
 		mistakes = append(mistakes, fmt.Errorf("--repeat %d: give 1 or more", o.Repeat))
 	}
@@ -88,6 +92,7 @@ func (o Options) plan() ([]*cell, []error) {
 func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string) {
 	c := &cell{launch: o.Launch, scenario: name}
 	c.launch.Scenario, c.launch.Labels = name, map[string]string{}
+	maps.Copy(c.launch.Labels, o.Launch.Labels)
 	for i, a := range axes {
 		if value := a.values[choice[i]]; a.path == extendsAxis {
 			c.launch.Extends = append(slices.Clip(c.launch.Extends), value)
@@ -95,7 +100,7 @@ func (o Options) newCell(name string, axes []axis, choice []int) (*cell, string)
 			c.launch.Set = append(slices.Clip(c.launch.Set), a.path+"="+value)
 		}
 	}
-	c.loaded, c.mistake = c.launch.Load(!o.DryRun)
+	c.loaded, c.mistake = c.launch.Load(!o.DryRun && !o.Build)
 	if c.loaded != nil {
 		c.scenario = c.loaded.Name
 	}

@@ -17,13 +17,14 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
 )
 
 // The variables that a build's command gets. A local component gets checkoutEnv too.
 const (
 	imageEnv    = "PERFRUN_IMAGE"
-	checkoutEnv = "PERFRUN_CHECKOUT"
+	checkoutEnv = scenario.CheckoutEnv
 )
 
 const (
@@ -59,13 +60,17 @@ type Product struct {
 func (w Workspace) scratch() string { return filepath.Join(os.TempDir(), "perfrun-ab-"+w.ID) }
 
 func (w Workspace) imageOf(r Revision, component string) string {
-	return fmt.Sprintf("perfrun-ab-%s:%s-%s", w.ID, r.Name, component)
+	return fmt.Sprintf("%s%s:%s-%s", scenario.BuiltImagePrefix, w.ID, r.Name, component)
+}
+
+// checkoutOf gives paths of one length, since the size of a program's environment can shift its speed.
+func (w Workspace) checkoutOf(r Revision) string {
+	return filepath.Join(w.scratch(), fmt.Sprintf("%.4s", r.Name))
 }
 
 // Build checks out a revision and builds its components.
 func (w Workspace) Build(ctx context.Context, r Revision) (Product, error) {
-	// Paths of one length, since the size of a program's environment can shift its speed.
-	p := Product{Checkout: filepath.Join(w.scratch(), fmt.Sprintf("%.4s", r.Name))}
+	p := Product{Checkout: w.checkoutOf(r)}
 	if err := w.Repo.checkOut(ctx, r.Commit, p.Checkout); err != nil {
 		return p, fmt.Errorf("cannot check out the %s: %w", r.Name, err)
 	}
@@ -75,6 +80,14 @@ func (w Workspace) Build(ctx context.Context, r Revision) (Product, error) {
 		if err := w.buildComponent(ctx, r, name, p.Checkout, log); err != nil {
 			return p, fmt.Errorf("cannot build %s of the %s: %s%s", name, r.Name, r.Loaded.Mask(err.Error()), lastLines(log))
 		}
+	}
+	return w.Use(r)
+}
+
+// Use points a scenario at what Build made for a revision of this name.
+func (w Workspace) Use(r Revision) (Product, error) {
+	p := Product{Checkout: w.checkoutOf(r)}
+	for _, name := range r.Components {
 		if w.Engine.Info().Isolated {
 			p.set("components."+name+".image", w.imageOf(r, name))
 		} else if err := p.runFromCheckout(r, name); err != nil {
