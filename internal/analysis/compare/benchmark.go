@@ -21,6 +21,7 @@ var (
 // benchmarks writes a line a run in the Go benchmark format, for benchstat -col side.
 func (c *Comparison) benchmarks() []byte {
 	var out bytes.Buffer
+	out.WriteString(c.benchmarkNote())
 	names := slices.SortedFunc(maps.Keys(c.Metrics), metric.Compare)
 	unit := func(name string) string {
 		return notInName.ReplaceAllString(name, "_") + benchmarkUnits[c.Metrics[name].Unit]

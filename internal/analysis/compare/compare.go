@@ -35,13 +35,19 @@ type Comparison struct {
 	Failures []Finding `json:"failures"`
 	Warnings []Finding `json:"warnings"`
 
-	Base        *Side              `json:"base"`
-	Candidate   *Side              `json:"candidate"`
-	Differences []Difference       `json:"differences"`
-	Metrics     map[string]*Metric `json:"metrics"`
-	Limits      []LimitResult      `json:"limits,omitempty"`
-	Profiles    []Profile          `json:"profiles,omitempty"`
-	Netty       []NettyFigure      `json:"netty,omitempty"`
+	Base        *Side        `json:"base"`
+	Candidate   *Side        `json:"candidate"`
+	Differences []Difference `json:"differences"`
+	// Changed names the components that differ between the sides, apart from perfrun's agents.
+	Changed []string `json:"changed"`
+	// Identical says that both sides ran the same. It is false while anything is NotCompared.
+	Identical   bool     `json:"identical"`
+	NotCompared []string `json:"notCompared,omitempty"`
+
+	Metrics  map[string]*Metric `json:"metrics"`
+	Limits   []LimitResult      `json:"limits,omitempty"`
+	Profiles []Profile          `json:"profiles,omitempty"`
+	Netty    []NettyFigure      `json:"netty,omitempty"`
 }
 
 // Side is the runs of one revision.
@@ -59,12 +65,6 @@ type Side struct {
 type Excluded struct {
 	Run    string `json:"run"`
 	Reason string `json:"reason"`
-}
-
-// Doubt is a reason to trust some runs' figures less.
-type Doubt struct {
-	Text string `json:"text"`
-	Runs int    `json:"runs"`
 }
 
 // Load reads a run or a folder of runs. Its error is bad input.
@@ -96,33 +96,6 @@ func NewSide(name string, all []runs.Run) *Side {
 	return s
 }
 
-// doubts counts the runs that have each kind of doubt, and words it as the first run did.
-func doubts(measured []runs.Run) []Doubt {
-	var all []Doubt
-	position := map[result.Subject]int{}
-	// A run that recorded no kinds can be matched with others only by its text.
-	byText := slices.ContainsFunc(measured, func(run runs.Run) bool {
-		return slices.ContainsFunc(run.Result.Doubts(), func(w result.Warning) bool { return w.Kind == result.KindUntyped })
-	})
-	for _, run := range measured {
-		counted := map[result.Subject]bool{}
-		for _, doubt := range run.Result.Doubts() {
-			if byText {
-				doubt = result.Warning{Kind: result.KindUntyped, Message: doubt.Message}
-			}
-			subject := doubt.Subject()
-			if _, seen := position[subject]; !seen {
-				position[subject], all = len(all), append(all, Doubt{Text: doubt.Message})
-			}
-			if !counted[subject] {
-				counted[subject] = true
-				all[position[subject]].Runs++
-			}
-		}
-	}
-	return all
-}
-
 // Paths is Load for both sides, then Compare.
 func Paths(base, candidate string, options Options) (*Comparison, error) {
 	before, baseErr := Load(base)
@@ -148,6 +121,7 @@ func Compare(base, candidate *Side, options Options) (*Comparison, error) {
 		return nil, exit.Input(err)
 	}
 	c.Differences = differences(base, candidate)
+	c.findChanges()
 	if err := refusal(c.Differences); err != nil {
 		if !options.Force {
 			return nil, exit.Input(err)

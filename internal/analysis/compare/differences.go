@@ -94,8 +94,11 @@ func settingsOf(r *result.Result) settings {
 		replicas[name]++
 		path := "components." + name
 		s.set(path+".replicas", fmt.Sprint(replicas[name]))
+		if strings.HasPrefix(component.Image, scenario.BuiltImagePrefix) {
+			component.Image = "built by perfrun" // its name is new in every experiment
+		}
 		s.set(path+".image", component.Image)
-		s.set(path+".imageId", termtext.Shorten(strings.TrimPrefix(component.ImageID, "sha256:"), 13))
+		s.set(path+".imageId", shortHash(component.ImageID))
 		s.set(path+".libc", component.Libc)
 		s.set("client."+name, component.Client)
 		s.setAll(path+".resources", component.Resources)
@@ -107,6 +110,8 @@ func settingsOf(r *result.Result) settings {
 	}
 	return s
 }
+
+func shortHash(hash string) string { return termtext.Shorten(strings.TrimPrefix(hash, "sha256:"), 13) }
 
 // refuses reports whether a difference in this setting makes a comparison
 // meaningless. What a user may be testing, such as an image, a limit or a

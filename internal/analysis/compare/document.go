@@ -4,63 +4,55 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
-// A comment on a pull request holds 65,536 characters, so Markdown cuts long lists. The page and JSON do not.
-const (
-	briefRows   = 10
-	briefOthers = 120
-)
+// document is the page.
+func (c *Comparison) document() page.Page {
+	verdict := c.verdictSection()
+	changes := page.Section{Title: "What changed"}
+	changes.Add(page.Text(c.changeSentence()))
+	changes.Add(c.differenceTable().Folded(2 * briefRows)...)
+	changes.Add(warningNotes(c.Warnings, true)...)
 
-// document is the page if whole, and otherwise what fits a pull request.
-func (c *Comparison) document(whole bool) page.Page {
-	cut := func(table page.Table, rows int) []page.Block {
-		if whole {
-			return []page.Block{table}
-		}
-		return table.Cut(rows)
-	}
-	var verdict page.Section
-	for _, failure := range c.Failures {
-		verdict.Add(page.Note{Tone: page.Bad, Title: "Fails", Text: failure.Message})
-	}
-	for _, warning := range c.Warnings {
-		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
-	}
-	verdict.Add(metricTable(c.ordered(true), "Gated metric"), c.limitTable())
-	verdict.Add(cut(c.doubtTable(), briefRows)...)
-
-	setup := page.Section{Title: "Runs"}
-	setup.Add(c.sideTable())
-	setup.Add(cut(c.excludedTable(), briefRows)...)
-	setup.Add(cut(c.differenceTable(), 2*briefRows)...)
+	figures := page.Section{Title: "Gated metrics"}
+	figures.Add(metricTable(c.ordered(true), "Gated metric"), c.limitTable())
+	figures.Add(warningNotes(c.Warnings, false)...)
+	figures.Add(c.doubtTable())
 
 	others := c.ordered(false)
 	rest := page.Section{Title: "Other metrics"}
-	rest.Add(cut(metricTable(moved(others), "Moved, not gated"), 2*briefRows)...)
-	rest.Add(page.Fold{Summary: "All " + termtext.Count(len(others), "other metric"), Blocks: cut(metricTable(others, "Metric"), briefOthers)})
+	rest.Add(metricTable(moved(others), "Moved, not gated"))
+	rest.Add(page.Fold{Summary: "All " + termtext.Count(len(others), "other metric"), Blocks: []page.Block{metricTable(others, "Metric")}})
 
-	sections := []page.Section{verdict}
-	if whole {
-		sections = append(sections, c.dotSection(), c.percentileSection())
-	}
-	sections = append(sections, c.profileSection(whole), c.nettySection(), rest, setup)
+	setup := page.Section{Title: "Runs"}
+	setup.Add(c.sideTable(), c.excludedTable())
+	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(), rest, setup)
+}
+
+func (c *Comparison) page(sections ...page.Section) page.Page {
 	return page.Page{Title: cmp.Or(c.Scenario, "Comparison"), Status: string(c.Verdict), Tone: c.tone(), Subtitle: c.subtitle(), Sections: sections}
 }
 
-// terminal ends with what matters most, which is what stays on the screen.
-func (c *Comparison) terminal(color bool) string {
-	blocks := []page.Block{c.sideTable(), c.excludedTable(), c.differenceTable(), metricTable(c.ordered(false), "Other metric")}
-	blocks = append(blocks, c.briefProfiles()...)
-	blocks = append(blocks, c.nettyTable(), c.doubtTable(), metricTable(c.ordered(true), "Gated metric"), c.limitTable(), page.Note{
-		Tone: c.tone(), Title: strings.ToUpper(string(c.Verdict)), Text: c.Scenario + c.unjudged(), Blocks: []page.Block{page.Listing{Lines: Lines(c.Failures)}},
-	})
-	return page.Terminal(color, blocks...)
+func (c *Comparison) verdictSection() (section page.Section) {
+	for _, failure := range c.Failures {
+		section.Add(page.Note{Tone: page.Bad, Title: "Fails", Text: failure.Message})
+	}
+	section.Add(page.Text(c.culprit()))
+	return section
+}
+
+// warningNotes gives either the warnings that the sides are not what the user meant them to be, or all others.
+func warningNotes(warnings []Finding, aboutSides bool) (notes []page.Block) {
+	for _, warning := range warnings {
+		if (warning.Kind == KindStrayFile) == aboutSides {
+			notes = append(notes, page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
+		}
+	}
+	return notes
 }
 
 // unjudged keeps the verdict from being read as covering a gated metric whose meaning changed.
@@ -168,30 +160,4 @@ func (c *Comparison) excludedTable() page.Table {
 		}
 	}
 	return table
-}
-
-func (c *Comparison) doubtTable() page.Table {
-	table := page.Table{Columns: []string{"Side", "Runs", "Doubt (figures of its first run)"}}
-	for _, side := range c.sides() {
-		for _, doubt := range side.Doubts {
-			table.Add(page.Word(side.role), page.Number(fmt.Sprint(doubt.Runs, " of ", len(side.measured))), page.Word(termtext.Shorten(doubt.Text, maxTextLength)).In(page.Warn))
-		}
-	}
-	return table
-}
-
-func (c *Comparison) differenceTable() page.Table {
-	table := page.Table{Columns: []string{"Differs", "Base", "Candidate", "Note"}}
-	for _, forced := range []bool{true, false} {
-		for _, d := range c.Differences {
-			var note page.Cell
-			if d.Refused {
-				note = page.Word("forced").In(page.Bad)
-			}
-			if d.Refused == forced {
-				table.Add(page.Word(d.Setting), page.Word(listValues(d.Base)), page.Word(listValues(d.Candidate)), note)
-			}
-		}
-	}
-	return table.Compact()
 }

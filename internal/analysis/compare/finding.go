@@ -23,7 +23,8 @@ const (
 	KindTooFewRuns   Kind = "tooFewRuns"
 	KindMissing      Kind = "missingMetric" // runs lack a gated metric
 	KindRedefined    Kind = "redefinedMetric"
-	KindSetup        Kind = "setup" // how the runs were made or chosen may mislead
+	KindSetup        Kind = "setup"     // how the runs were made or chosen may mislead
+	KindStrayFile    Kind = "strayFile" // a patch that probably missed its target
 	KindProfiles     Kind = "profiles"
 )
 

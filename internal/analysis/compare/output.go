@@ -60,9 +60,9 @@ func (f *Format) AddFlag(flags *pflag.FlagSet) {
 func (c *Comparison) Render(format Format, color bool) ([]byte, error) {
 	switch format {
 	case Markdown:
-		return c.document(false).Markdown(2), nil
+		return c.comment().Markdown(2), nil
 	case HTML:
-		return c.document(true).HTML()
+		return c.document().HTML()
 	case Benchmark:
 		return c.benchmarks(), nil
 	case JSON:

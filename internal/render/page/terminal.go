@@ -2,7 +2,6 @@ package page
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
@@ -10,7 +9,10 @@ import (
 var colors = map[Tone]termtext.Color{Good: termtext.Green, Bad: termtext.Red, Warn: termtext.Yellow, Muted: termtext.Dim}
 
 // Terminal writes the tables, notes, headings and paragraphs of blocks as plain text.
-func Terminal(color bool, blocks ...Block) string {
+func Terminal(color bool, blocks ...Block) string { return TerminalWithin(0, color, blocks...) }
+
+// TerminalWithin is Terminal with tables that fit in width columns where they can. A width of 0 sets no bound.
+func TerminalWithin(width int, color bool, blocks ...Block) string {
 	paint := termtext.Painter(color)
 	var out strings.Builder
 	joined := true // to what came before, without an empty line
@@ -29,7 +31,7 @@ func Terminal(color bool, blocks ...Block) string {
 		case Listing:
 			text = strings.Join(termtext.Lines(b.Lines...), "\n")
 		case Table:
-			text = b.terminal(paint)
+			text = b.terminal(paint, width)
 		default:
 			continue
 		}
@@ -40,33 +42,4 @@ func Terminal(color bool, blocks ...Block) string {
 		_, joined = block.(Heading)
 	}
 	return out.String()
-}
-
-func (t Table) terminal(paint termtext.Painter) string {
-	header := make([]Cell, len(t.Columns))
-	for i, column := range t.Columns {
-		header[i] = Cell{Text: column, Tone: Muted}
-	}
-	rows := append([][]Cell{header}, t.Rows...)
-	width := func(c Cell) int { return utf8.RuneCountInString(termtext.Line(c.Text)) }
-	lines := make([]string, len(rows))
-	for column := range t.Columns {
-		widest, numeric := 0, t.Numeric(column)
-		for _, row := range rows {
-			widest = max(widest, width(row[column]))
-		}
-		for i, row := range rows {
-			cell := row[column]
-			text, padding := paint.In(colors[cell.Tone], termtext.Line(cell.Text)), strings.Repeat(" ", widest-width(cell))
-			if numeric {
-				lines[i] += padding + text + "  "
-			} else {
-				lines[i] += text + padding + "  "
-			}
-		}
-	}
-	for i := range lines {
-		lines[i] = strings.TrimRight(lines[i], " ")
-	}
-	return strings.Join(lines, "\n")
 }

@@ -1,0 +1,3 @@
+package compare
+
+func (c *Comparison) culprit() string { return "" }
