@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -86,7 +85,7 @@ func (g *group) serves(c *cell) bool {
 	})
 }
 
-// make builds, and points each cell at the products. If it fails, the logs stay where its error says.
+// make builds, and points each cell at the products. The logs of a failed build are not removed.
 func (b *builds) make(ctx context.Context) error {
 	if len(b.groups) == 0 {
 		return nil
@@ -104,6 +103,8 @@ func (b *builds) make(ctx context.Context) error {
 	}
 	if err == nil || ctx.Err() != nil || exit.Code(err) == exit.BadInput {
 		b.logs = logs
+	} else {
+		b.say("the builds' logs are kept in %s", logs)
 	}
 	if ctx.Err() != nil {
 		return exit.With(exit.Interrupted)
@@ -135,7 +136,7 @@ func (b *builds) keepLogs(dir string) {
 	if _, err := os.Stat(dir); err != nil || b.logs == "" {
 		return
 	}
-	if err := os.CopyFS(filepath.Clean(dir), os.DirFS(b.logs)); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(b.logs)); err != nil {
 		b.say("warning: the builds' logs could not be kept: %v", err)
 	}
 }
