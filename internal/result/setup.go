@@ -23,7 +23,7 @@ type Setup struct {
 
 	// Build is how perfrun built it from the run's revision, if it did.
 	Build string `json:"build,omitempty"`
-	// SelfContained says that Program and Uses are all that it takes from a local build.
+	// SelfContained says that the hashes cover all that it runs, as they do not for a script.
 	SelfContained bool `json:"selfContained,omitempty"`
 }
 

@@ -76,6 +76,9 @@ func (c *Comparison) compareComponent(each *component, found []Difference) []Dif
 	if !hasID && !each.always(func(r recordedComponent) bool { return r.Image == "" || r.local() || r.runsPerfrun() }) {
 		c.NotCompared = append(c.NotCompared, "the image of "+each.name+", whose id was not recorded")
 	}
+	if len(c.Differences) > 0 && c.Differences[0].Setting == commitSetting && !each.always(recordedComponent.covered) {
+		c.NotCompared = append(c.NotCompared, "what "+each.name+" loads beyond the files that its command names")
+	}
 	if each.buildsAlike() {
 		return slices.DeleteFunc(found, func(d Difference) bool { return d.Setting == each.path()+"imageId" })
 	}
@@ -99,6 +102,11 @@ func (c *Comparison) compareComponent(each *component, found []Difference) []Dif
 }
 
 func (r recordedComponent) local() bool { return r.run.Engine == "local" }
+
+// covered is false for a local script that perfrun did not build, which may import any file of the user's checkout.
+func (r recordedComponent) covered() bool {
+	return r.Setup == nil || r.Setup.Program == nil || r.Setup.SelfContained || r.Setup.Build != ""
+}
 
 func (r recordedComponent) runsPerfrun() bool {
 	return r.Client == result.BuiltInClient || r.Setup != nil && r.Setup.Builtin != ""

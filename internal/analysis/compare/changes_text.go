@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,12 +60,27 @@ func (c *Comparison) differenceTable() page.Table {
 			base, candidate := d.Base, d.Candidate
 			if len(base) == 1 && len(candidate) == 1 && d.Setting != commitSetting {
 				before, after := withoutCommonEnds(base[0], candidate[0])
+				if strings.HasSuffix(d.Setting, "."+jvmFlags) {
+					before, after = withoutSharedFlags(base[0], candidate[0])
+				}
 				base, candidate = []string{before}, []string{after}
 			}
 			table.Add(page.Word(d.Setting), page.Word(listValues(base)), page.Word(listValues(candidate)), note)
 		}
 	}
 	return table.Compact()
+}
+
+// withoutSharedFlags leaves the flags that only one side has or, if their order is all that differs, where it does.
+func withoutSharedFlags(a, b string) (string, string) {
+	only := func(own, other string) string {
+		shared := strings.Fields(other)
+		return strings.Join(slices.DeleteFunc(strings.Fields(own), func(flag string) bool { return slices.Contains(shared, flag) }), " ")
+	}
+	if before, after := only(a, b), only(b, a); before+after != "" {
+		return cmp.Or(before, notSet), cmp.Or(after, notSet)
+	}
+	return withoutCommonEnds(a, b)
 }
 
 // withoutCommonEnds cuts two long values down to where they differ, with a little of what is around that.

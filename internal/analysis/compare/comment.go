@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/render/page"
@@ -35,7 +36,7 @@ func (c *Comparison) comment() page.Page {
 	others := c.ordered(false)
 	summary := termtext.Count(len(others), "other metric")
 	if n := len(moved(others)); n > 0 {
-		summary += ", with " + termtext.Count(n, "move") + " first"
+		summary += fmt.Sprintf(", of which %d moved", n)
 	}
 	others = slices.Concat(moved(others), slices.DeleteFunc(slices.Clone(others), func(m *Metric) bool { return m.Verdict == Regressed || m.Verdict == Improved }))
 	body.Add(page.Fold{Summary: summary, Blocks: metricTable(others, "Metric").Cut(briefOthers)})

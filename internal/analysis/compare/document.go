@@ -14,7 +14,7 @@ import (
 func (c *Comparison) document() page.Page {
 	verdict := c.verdictSection()
 	changes := page.Section{Title: "What changed"}
-	changes.Add(page.Text(c.changeSentence()))
+	changes.Add(page.Note{Text: c.changeSentence()})
 	changes.Add(c.differenceTable().Folded(2 * briefRows)...)
 	changes.Add(warningNotes(c.Warnings, true)...)
 

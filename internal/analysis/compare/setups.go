@@ -95,13 +95,13 @@ func (c *component) setupDifferences() (found []Difference, unknown []string) {
 			}
 			values[i] = slices.Compact(slices.Sorted(slices.Values(values[i])))
 		}
-		value, present := values[0][0], !slices.Contains(slices.Concat(values[0], values[1]), notSet)
+		value := values[0][0]
 		switch same := len(values[0]) == 1 && slices.Equal(values[0], values[1]); {
 		case same && (strings.Contains(value, secret.Hidden) || strings.Contains(value, withSecrets)):
 			if key != jvmFlags { // they repeat a variable or the command
 				unknown = append(unknown, "the secret in "+c.path()+key)
 			}
-		case present && slices.Contains(slices.Concat(values[0], values[1]), notHashed):
+		case slices.Contains(slices.Concat(values[0], values[1]), notHashed): // such as a data folder, which the first run makes
 			unknown = append(unknown, "the content of "+c.path()+key)
 		case !same:
 			found = append(found, Difference{Setting: c.path() + key, Base: c.withEffects(0, key, values[0]), Candidate: c.withEffects(1, key, values[1])})
@@ -166,7 +166,7 @@ func commandLine(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// copied gives the files of a side's runs by their keys.
+// copied gives the file that a key stands for, from each of a side's runs.
 func (c *component) copied(side int, key string) (files []result.CopiedFile) {
 	path, isFile := strings.CutPrefix(key, "files.")
 	for _, r := range c.runs[side] {

@@ -62,8 +62,7 @@ func (r Recorder) hashHostFiles(record *Record, t *observe.Target, locator engin
 	if c.Builtin == "" {
 		if place, err := locator.Locate(words[0]); err == nil {
 			if program, ok := h.hash(place, ""); ok {
-				// A script or an interpreter may load more of the checkout than the command names.
-				record.setup.Program, record.setup.SelfContained = &program.HostFile, program.Built && program.native
+				record.setup.Program, record.setup.SelfContained = &program.HostFile, program.native && program.Built == c.Built()
 			}
 		}
 		words = words[1:]
@@ -79,7 +78,8 @@ func (r Recorder) hashHostFiles(record *Record, t *observe.Target, locator engin
 			for _, place := range places(part, wrapped, locator) {
 				if file, ok := h.hash(place, before); ok {
 					record.used = append(record.used, file)
-					record.setup.SelfContained = record.setup.SelfContained && !(file.Built && file.SHA256 == "")
+					// A program that perfrun did not build may be an interpreter, and this its script.
+					record.setup.SelfContained = record.setup.SelfContained && c.Built() && file.SHA256 != ""
 				}
 			}
 			before = part
