@@ -18,8 +18,8 @@ func (t Table) withHeader() [][]Cell {
 	return append([][]Cell{header}, t.Rows...)
 }
 
-// layout gives the widths of the columns and the gap between them. To fit in limit, it wraps
-// the widest columns of text, and then narrows the gap. It never breaks a word or a figure.
+// layout gives the widths of the columns and the gap between them. To fit in limit, it narrows
+// the gap or, if that is not enough, wraps the widest columns of text. It never breaks a word or a figure.
 func (t Table) layout(limit int) (widths []int, gap int, fits bool) {
 	full, least := make([]int, len(t.Columns)), make([]int, len(t.Columns))
 	for column := range t.Columns {
@@ -34,13 +34,19 @@ func (t Table) layout(limit int) (widths []int, gap int, fits bool) {
 			least[column] = full[column]
 		}
 	}
+	total := 0
+	for _, width := range full {
+		total += width
+	}
+	for _, gap := range []int{2, 1} {
+		if limit == 0 || total+gap*(len(full)-1) <= limit {
+			return full, gap, true
+		}
+	}
 	for _, gap := range []int{2, 1} {
 		widths = slices.Clone(full)
-		excess := gap*(len(widths)-1) - limit
-		for _, width := range widths {
-			excess += width
-		}
-		for ; limit > 0 && excess > 0; excess-- {
+		excess := total + gap*(len(full)-1) - limit
+		for ; excess > 0; excess-- {
 			widest := -1
 			for i, width := range widths {
 				if width > least[i] && (widest < 0 || width > widths[widest]) {
@@ -52,7 +58,7 @@ func (t Table) layout(limit int) (widths []int, gap int, fits bool) {
 			}
 			widths[widest]--
 		}
-		if limit == 0 || excess <= 0 {
+		if excess == 0 {
 			return widths, gap, true
 		}
 	}
