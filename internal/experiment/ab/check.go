@@ -16,12 +16,14 @@ import (
 const maxRepeat = 1000
 
 // check refuses all that it can before anything is built or started, and connects to the engine.
-func (e *experiment) check(ctx context.Context) error {
+func (e *Experiment) check(ctx context.Context) error {
 	base, baseErr := e.newSide(ctx, roles[0], e.Base)
 	candidate, candidateErr := e.newSide(ctx, roles[1], e.Candidate)
 	var countErr error
 	if e.Repeat < 1 || e.Repeat > maxRepeat {
 		countErr = fmt.Errorf("--repeat %d: give 1 to %d", e.Repeat, maxRepeat)
+	} else if e.Budget < 0 {
+		countErr = fmt.Errorf("--budget %s: give a length of time, such as 10m", e.Budget)
 	}
 	if err := joinDistinct(baseErr, candidateErr, countErr, batch.CheckRetries(e.Retries)); err != nil {
 		return exit.Input(err)
@@ -48,13 +50,13 @@ func (s *side) planned() *compare.Side {
 }
 
 // connect settles on one engine for all runs.
-func (e *experiment) connect(ctx context.Context) (err error) {
+func (e *Experiment) connect(ctx context.Context) (err error) {
 	base, candidate := e.sides[0], e.sides[1]
 	e.engine, err = build.Connect(ctx, e.Launcher, []build.Revision{base.revision(), candidate.revision()}, &base.launch, &candidate.launch)
 	return err
 }
 
-func (e *experiment) checkOnEngine(s *side) error {
+func (e *Experiment) checkOnEngine(s *side) error {
 	info := e.engine.Info()
 	if len(s.imaged) > 0 && !info.Isolated {
 		return s.withFlag(fmt.Errorf("the %s engine runs no images; start Docker and use --engine docker", info.Name))
@@ -63,8 +65,8 @@ func (e *experiment) checkOnEngine(s *side) error {
 }
 
 // advise warns of options that are valid but probably a mistake.
-func (e *experiment) advise(ctx context.Context) {
-	if least := e.Compare.MinRuns(); e.Repeat < least {
+func (e *Experiment) advise(ctx context.Context) {
+	if least := e.Compare.MinRuns(e.state.Mode == Paired); e.Repeat < least {
 		e.say("warning: --repeat %d can find only an overwhelming regression; a test takes %d runs a side", e.Repeat, least)
 	}
 	e.repo.WarnOfUncommitted(ctx, e.say, e.sides[0].revision(), e.sides[1].revision())
