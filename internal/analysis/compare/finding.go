@@ -24,7 +24,8 @@ const (
 	KindTooNoisy     Kind = "tooNoisy"      // a tail percentile is out of the machine's reach
 	KindMissing      Kind = "missingMetric" // runs lack a gated metric
 	KindRedefined    Kind = "redefinedMetric"
-	KindSetup        Kind = "setup" // how the runs were made or chosen may mislead
+	KindSetup        Kind = "setup"     // how the runs were made or chosen may mislead
+	KindStrayFile    Kind = "strayFile" // a patch that probably missed its target
 	KindProfiles     Kind = "profiles"
 )
 
