@@ -211,7 +211,7 @@ func TestInterruptedBatchWritesItsIndex(t *testing.T) {
 func TestInterruptBetweenAttemptsEndsTheRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
-		time.AfterFunc(retryPause/2, interrupt)
+		time.AfterFunc(RetryPause/2, interrupt)
 		e := &flaky{failing: []int{1}}
 		if runBatch(ctx, t, e, exit.Interrupted, Options{Scenarios: []string{scenarioFile(t, "s", easy)}, Retries: 3}); e.opened != 1 {
 			t.Errorf("%d attempts", e.opened)

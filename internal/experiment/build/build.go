@@ -3,6 +3,7 @@ package build
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -45,7 +46,7 @@ type Workspace struct {
 
 // Revision is a commit, and the components to build from it.
 type Revision struct {
-	Name       string // such as base; its first four letters tell it from the workspace's others
+	Name       string // such as base; it tells it from the workspace's others
 	Commit     string
 	Loaded     *loader.Loaded
 	Components []string
@@ -65,7 +66,7 @@ func (w Workspace) imageOf(r Revision, component string) string {
 
 // checkoutOf gives paths of one length, since the size of a program's environment can shift its speed.
 func (w Workspace) checkoutOf(r Revision) string {
-	return filepath.Join(w.scratch(), fmt.Sprintf("%.4s", r.Name))
+	return filepath.Join(w.scratch(), fmt.Sprintf("%.6x", sha256.Sum256([]byte(r.Name))))
 }
 
 // Build checks out a revision and builds its components.
