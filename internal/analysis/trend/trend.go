@@ -80,20 +80,10 @@ func Analyze(dir string, options Options) (*Trend, error) {
 		return nil, exit.Inputf("no run in %s passed, so there are no figures; the last is %s: %s", dir, termtext.Line(last.Run), termtext.Line(last.Reason))
 	}
 	t.Series = group(all, dir, options.AnyHostName)
-	gatedData := false
-	for _, series := range t.Series {
-		series.findChanges(options, newest)
-		for _, c := range series.Changes {
-			if c.fails() {
-				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
-					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
-			}
-		}
-		if series.active(newest) {
-			t.checkLatest(series)
-		}
-		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gate == named })
-	}
+	t.judge(newest)
+	gatedData := slices.ContainsFunc(t.Series, func(s *Series) bool {
+		return slices.ContainsFunc(s.metrics, func(m *history) bool { return m.gate == named })
+	})
 	if !gatedData {
 		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
 	}
@@ -109,6 +99,22 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	t.checkEvidence(all)
 	t.checkCoverage()
 	return t, nil
+}
+
+// judge finds the changes in each series, and fails the new regressions.
+func (t *Trend) judge(newest time.Time) {
+	for _, series := range t.Series {
+		series.findChanges(t.options, newest)
+		for _, c := range series.Changes {
+			if c.fails() {
+				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
+					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
+			}
+		}
+		if series.active(newest) {
+			t.checkLatest(series)
+		}
+	}
 }
 
 // checkCoverage warns of what could not be checked, which the exit code does not show.
