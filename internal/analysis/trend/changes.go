@@ -48,7 +48,7 @@ func (s *Series) active(newest time.Time) bool {
 	return newest.Sub(s.runs[s.Runs-1].Result.Started) <= retiredAfter
 }
 
-func (s *Series) findChanges(options Options, newest time.Time) {
+func (s *Series) findChanges(options Options, newest time.Time, alpha float64) {
 	s.collect(options.Gates)
 	family := map[gate]int{}
 	for _, m := range s.metrics {
@@ -58,7 +58,7 @@ func (s *Series) findChanges(options Options, newest time.Time) {
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, m := range s.metrics {
 		workers.Go(func() error {
-			d := detector{alphaOf(m.gate, family[m.gate]), options.MinEffect.Of(m.name)}
+			d := detector{shareOf(alpha, m.gate, family[m.gate]), options.MinEffect.Of(m.name)}
 			from := 0
 			for _, to := range append(m.starts(d, len(m.values)), len(m.values)) {
 				m.levels, from = append(m.levels, level{from, to, stats.Median(m.values[from:to])}), to
@@ -86,7 +86,7 @@ func (s *Series) findChanges(options Options, newest time.Time) {
 			left := stats.Relative(before.median, m.latestLike(after).median)
 			stands := left*float64(change.Change) > 0 && math.Abs(left) >= options.MinEffect.Of(m.name)
 			// A small change may take more runs to show than count as recent, and must still be told once.
-			known := slices.ContainsFunc(m.known, func(at int) bool { return max(at-after.from, after.from-at) <= shortestWindow/2 })
+			known := slices.ContainsFunc(m.known, func(at int) bool { return max(at-after.from, after.from-at) <= placeReach })
 			change.New = active && stands && options.Recent > 0 && (uint(s.Nights-change.position) <= options.Recent || !known)
 			s.Changes = append(s.Changes, change)
 		}
@@ -94,13 +94,13 @@ func (s *Series) findChanges(options Options, newest time.Time) {
 	slices.SortStableFunc(s.Changes, func(a, b Change) int { return cmp.Compare(b.position, a.position) })
 }
 
-// alphaOf shares the chance of a false change among the metrics that are gated alike.
+// shareOf shares the chance of a false change among the metrics that are gated alike.
 // The components together get as much as one default gate, so that their number weakens no other test.
-func alphaOf(g gate, metrics int) float64 {
+func shareOf(alpha float64, g gate, metrics int) float64 {
 	if g == componentCPU {
 		metrics *= len(compare.DefaultGates)
 	}
-	return stats.Alpha / float64(metrics)
+	return alpha / float64(metrics)
 }
 
 func edge(run runs.Run, l level) Edge {

@@ -7,11 +7,14 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 )
 
-// shortestWindow is the length down to which a history is searched for changes that later went away.
-const shortestWindow = 24
-
-// stepShare is the part of alpha that the search for steps adds. The rank tests use far less than they may.
-const stepShare = 0.25
+const (
+	// shortestLevel keeps one or two outlying nights from counting as a change.
+	shortestLevel = 3
+	// fewestNights is the shortest history that is searched.
+	fewestNights = 8
+	// placeReach is how many nights a step may move, and be the same step.
+	placeReach = 12
+)
 
 // detector finds the positions at which a metric's values start a new level.
 type detector struct {
@@ -19,92 +22,55 @@ type detector struct {
 	minEffect float64
 }
 
+// changes starts from too many steps, and drops the weakest until all that are left hold.
+// Each is so tested between its neighbours, and no change hides another close by.
 func (d detector) changes(values []float64) []int {
-	if len(values) < jumpRuns {
+	if len(values) < fewestNights {
 		return nil
 	}
-	found := d.divide(values, 0)
-	for {
-		bounds := slices.Concat([]int{0}, found, []int{len(values)})
-		weakest, least := -1, d.minEffect
-		for i := range found {
-			from, to := bounds[i], bounds[i+2]
-			// Other changes pull a split off its place, so it is placed again between its neighbours.
-			found[i] = from + refineSplit(values[from:to], found[i]-from)
-			bounds[i+1] = found[i]
-			size := math.Abs(stats.Relative(stats.Median(values[from:found[i]]), stats.Median(values[found[i]:to])))
-			if !hasChange(values[from:to]) {
-				size = 0 // it was only the effect of a neighbouring change
+	scaled := logarithms(values)
+	bounds := slices.Concat([]int{0}, propose(scaled), []int{len(values)})
+	for len(bounds) > 2 {
+		for i := 1; i < len(bounds)-1; i++ {
+			// Other changes pull a step off its place, so it is placed again between its neighbours.
+			from, to := bounds[i-1], bounds[i+1]
+			bounds[i] = from + place(scaled[from:to], bounds[i]-from)
+		}
+		fitted := fitLevels(scaled, bounds)
+		weakest, highest := 0, d.alpha
+		for i := 1; i < len(bounds)-1; i++ {
+			p := fitted.stepP(i)
+			before, after := stats.Median(values[bounds[i-1]:bounds[i]]), stats.Median(values[bounds[i]:bounds[i+1]])
+			if before == after || math.Abs(stats.Relative(before, after)) < d.minEffect {
+				p += 2 * d.alpha // it cannot stay, but those that are weaker still go first
 			}
-			if size < least || size == 0 {
-				weakest, least = i, size
-			}
-		}
-		if weakest < 0 {
-			return found
-		}
-		found = slices.Delete(found, weakest, weakest+1)
-	}
-}
-
-func hasChange(values []float64) bool {
-	if _, p := bestSplit(values); p <= stats.Alpha || jump(values) > 0 {
-		return true
-	}
-	_, p := bestStep(values)
-	return p <= stats.Alpha
-}
-
-// divide splits at the clearest change, and then each part likewise.
-func (d detector) divide(values []float64, offset int) []int {
-	at, p := bestStep(values)
-	if p > d.alpha*stepShare {
-		if at = d.search(values); at == 0 {
-			return nil
-		}
-		at = refineSplit(values, at)
-	}
-	return slices.Concat(d.divide(values[:at], offset), []int{offset + at}, d.divide(values[at:], offset+at))
-}
-
-// search tests the whole, and then ever shorter overlapping windows, which
-// share the other half of alpha. It returns 0 if there is no change.
-func (d detector) search(values []float64) int {
-	n := len(values)
-	if n < 2*shortestLevel || slices.Min(values) == slices.Max(values) {
-		return 0
-	}
-	var sizes []int
-	for size := n / 2; size >= shortestWindow; size /= 2 {
-		sizes = append(sizes, size)
-	}
-	alpha := d.alpha
-	if len(sizes) > 0 {
-		alpha /= 2
-	}
-	if at, p := bestSplit(values); p <= alpha {
-		return at
-	}
-	for _, size := range sizes {
-		windows := 2*n/size - 1
-		best, least := 0, alpha/float64(len(sizes)*windows)
-		for i := range windows {
-			from := i * (n - size) / (windows - 1)
-			if at, p := bestSplit(values[from : from+size]); p <= least {
-				best, least = from+at, p
+			if p > highest {
+				weakest, highest = i, p
 			}
 		}
-		if best > 0 {
-			return best
+		if weakest == 0 {
+			break
 		}
+		bounds = slices.Delete(bounds, weakest, weakest+1)
 	}
-	return jump(values)
+	return bounds[1 : len(bounds)-1]
 }
 
-// refineSplit moves a split, by a few runs at most, to where the values lie closest
-// to the levels around it. That names the revisions better than ranks do.
-func refineSplit(values []float64, at int) int {
-	from, to := max(0, at-shortestWindow/2), min(len(values), at+shortestWindow/2)
+// logarithms make noise that is a share of the level the same at every level. Values that reach zero stay as they are.
+func logarithms(values []float64) []float64 {
+	if slices.Min(values) <= 0 {
+		return values
+	}
+	logs := make([]float64, len(values))
+	for i, value := range values {
+		logs[i] = math.Log(value)
+	}
+	return logs
+}
+
+// place moves a step, by a few nights at most, to where the values lie closest to the levels around it.
+func place(values []float64, at int) int {
+	from, to := max(0, at-placeReach), min(len(values), at+placeReach)
 	before, after := stats.Median(values[from:at]), stats.Median(values[at:to])
 	best, least, cost := at, math.Inf(1), 0.0
 	for i := from; i < to; i++ {

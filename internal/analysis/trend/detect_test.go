@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
-	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
 )
 
-var gatedDetector = detector{stats.Alpha / float64(len(compare.DefaultGates)), compare.DefaultMinEffect}
+var gatedDetector = detector{falseChance / float64(len(compare.DefaultGates)), compare.DefaultMinEffect}
 
 // stretch is so many runs at one level.
 type stretch struct {

@@ -24,7 +24,7 @@ func (t *Trend) status() (string, page.Tone) {
 		return "failed", page.Bad
 	case t.ExitCode != exit.Passed:
 		return "inconclusive", page.Bad
-	case !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.Nights >= jumpRuns }):
+	case !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.Nights >= fewestNights }):
 		return "too few runs", page.Warn
 	}
 	return "no new regression", page.Good
@@ -87,7 +87,7 @@ func (t *Trend) seriesTable() page.Table {
 		switch {
 		case series.regressed():
 			gated = gated.In(page.Bad)
-		case series.Nights < jumpRuns:
+		case series.Nights < fewestNights:
 			gated, others = page.Number("untested").In(page.Muted), page.Number("untested").In(page.Muted)
 		}
 		table.Add(page.Word(series.Name), page.Integer(int64(series.Nights)), page.Integer(int64(series.Runs)), page.Word(day(series.runs[0])), page.Word(day(series.runs[series.Runs-1])), gated, others)

@@ -38,7 +38,7 @@ func (m *history) newlyViolated() (nights int) {
 	for clean > 0 && m.values[clean-1] > 0 {
 		clean--
 	}
-	if clean < shortestLevel || slices.Max(m.values[max(clean-jumpRuns, 0):clean]) > 0 {
+	if clean < shortestLevel || slices.Max(m.values[max(clean-fewestNights, 0):clean]) > 0 {
 		return 0
 	}
 	return len(m.values) - clean
@@ -47,9 +47,9 @@ func (m *history) newlyViolated() (nights int) {
 // overwhelmed counts the last nights of the current level that are overwhelmingly worse than those just before them.
 func (m *history) overwhelmed() (nights int, change compare.Change) {
 	level := m.values[m.levels[len(m.levels)-1].from:]
-	for nights = min(len(level)-1, jumpRuns); nights > 0; nights-- {
+	for nights = min(len(level)-1, fewestNights); nights > 0; nights-- {
 		split := len(level) - nights
-		before, after := level[max(split-jumpRuns, 0):split], level[split:]
+		before, after := level[max(split-fewestNights, 0):split], level[split:]
 		by := stats.Relative(stats.Median(before), stats.Median(after))
 		if by < 0 == m.definition.HigherIsBetter && stats.Overwhelming(before, after) {
 			return nights, compare.Change(by)

@@ -18,6 +18,9 @@ import (
 
 const (
 	defaultRecent = 10
+	// falseChance is the accepted chance of a false change in one look. It is far below
+	// the usual 5%, since there is a look every night. The simulation in the tests sets it.
+	falseChance = 0.015
 	// retiredAfter keeps the last change of a series that is no longer run from staying new for good.
 	retiredAfter = 7 * 24 * time.Hour
 )
@@ -103,8 +106,14 @@ func Analyze(dir string, options Options) (*Trend, error) {
 
 // judge finds the changes in each series, and fails the new regressions.
 func (t *Trend) judge(newest time.Time) {
+	tested := 0 // any series can turn the night red, so they share the chance
 	for _, series := range t.Series {
-		series.findChanges(t.options, newest)
+		if series.active(newest) && series.Nights >= fewestNights {
+			tested++
+		}
+	}
+	for _, series := range t.Series {
+		series.findChanges(t.options, newest, falseChance/float64(max(1, tested)))
 		for _, c := range series.Changes {
 			if c.fails() {
 				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
@@ -125,7 +134,7 @@ func (t *Trend) checkCoverage() {
 	var meanings compare.Revised
 	short, hosts, revised := 0, map[string]bool{}, map[string]bool{}
 	for _, series := range t.Series {
-		if series.Nights < jumpRuns {
+		if series.Nights < fewestNights {
 			short++
 			hosts[series.Host] = true
 		}
@@ -148,6 +157,6 @@ func (t *Trend) checkCoverage() {
 		if len(hosts) > 2 && !t.options.AnyHostName {
 			hint = "; if host names change from run to run, pass --any-host-name"
 		}
-		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d nights, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
+		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d nights, too few to show a change%s", short, len(t.Series), fewestNights, hint)
 	}
 }
