@@ -23,7 +23,8 @@ and host, and find the revisions between which it changed. Writes trend.html and
 Exit 1 means that a gated metric changed for the worse and has not come back, and
 that the change began within the last --recent nights or the newest revealed it.
 It also means that the latest runs failed. Exit 3 means that they are absent or
-unreadable, or could not be carried out. The repeats of one night count as one.`,
+unreadable, or could not be carried out. The repeats of one night count as one.
+For a regression between two commits, it prints the bisect command.`,
 		Args: usage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			found, err := trend.Analyze(args[0], options)

@@ -25,6 +25,8 @@ type Change struct {
 	Change compare.Change `json:"change"`
 	Before Edge           `json:"before"`
 	After  Edge           `json:"after"`
+	// Bisect is the command that finds the commit, for a change for the worse between two known ones.
+	Bisect string `json:"bisect,omitempty"`
 
 	position int // of After's night in its series
 	unit     metric.Unit
@@ -36,11 +38,26 @@ type Edge struct {
 	Started  time.Time `json:"started,omitzero"`
 	Revision string    `json:"revision,omitempty"`
 	Median   float64   `json:"median"`
+	Doubts   []string  `json:"doubts,omitempty"` // of its night
 
 	run runs.Run
 }
 
 func (c Change) fails() bool { return c.Gated && c.Worse && c.New }
+
+// doubts are those of the nights on either side.
+func (c Change) doubts() []string {
+	return slices.Compact(slices.Concat(c.Before.Doubts, c.After.Doubts))
+}
+
+// countChanges counts the changes by whether they are gated.
+func (s *Series) countChanges() map[bool]int {
+	count := map[bool]int{}
+	for _, change := range s.Changes {
+		count[change.Gated]++
+	}
+	return count
+}
 
 func (s *Series) regressed() bool { return slices.ContainsFunc(s.Changes, Change.fails) }
 
@@ -78,10 +95,14 @@ func (s *Series) findChanges(options Options, newest time.Time, alpha float64) {
 			if !m.alike(before, after) {
 				continue
 			}
+			last, first := s.nights[m.positions[before.to-1]], s.nights[m.positions[after.from]]
 			change := Change{
 				Metric: m.name, unit: m.definition.Unit, Gated: m.gated(), Worse: after.median < before.median == m.definition.HigherIsBetter,
 				Change: compare.Change(stats.Relative(before.median, after.median)), position: m.positions[after.from],
-				Before: edge(s.nights[m.positions[before.to-1]].last(), before), After: edge(s.nights[m.positions[after.from]][0], after),
+				Before: edge(last, last.last(), before), After: edge(first, first[0], after),
+			}
+			if change.Worse {
+				change.Bisect = bisectCommand(m.name, last.last(), first[0])
 			}
 			left := stats.Relative(before.median, m.latestLike(after).median)
 			stands := left*float64(change.Change) > 0 && math.Abs(left) >= options.MinEffect.Of(m.name)
@@ -95,18 +116,14 @@ func (s *Series) findChanges(options Options, newest time.Time, alpha float64) {
 }
 
 // shareOf shares the chance of a false change among the metrics that are gated alike.
-// The components together get as much as one default gate, so that their number weakens no other test.
+// The components together get half as much as the default gates, so that their number weakens no other test.
 func shareOf(alpha float64, g gate, metrics int) float64 {
 	if g == componentCPU {
-		metrics *= len(compare.DefaultGates)
+		metrics = max(2*metrics, len(compare.DefaultGates))
 	}
 	return alpha / float64(metrics)
 }
 
-func edge(run runs.Run, l level) Edge {
-	e := Edge{Run: run.Dir, Started: run.Result.Started, Median: l.median, run: run}
-	if revision := run.Result.Revision; revision != nil {
-		e.Revision = revision.Commit
-	}
-	return e
+func edge(n night, run runs.Run, l level) Edge {
+	return Edge{Run: run.Dir, Started: run.Result.Started, Revision: commitOf(run), Median: l.median, Doubts: n.doubts(), run: run}
 }

@@ -2,19 +2,22 @@ package trend
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 // maxDots is the count of nights from which dots would hide each other.
 const maxDots = 120
 
 // charts draws the gated metrics one to a row, or the others in pairs.
-func (s *Series) charts(gated bool) []page.Block {
+func (s *Series) charts(gated bool, links links) []page.Block {
 	days, labels := make([]string, s.Nights), make([]string, s.Nights)
 	for i, n := range s.nights {
 		run := n[0]
@@ -22,6 +25,9 @@ func (s *Series) charts(gated bool) []page.Block {
 		labels[i] = days[i] + " · " + runName(run)
 		if len(n) > 1 {
 			labels[i] += " · median of " + strconv.Itoa(len(n)) + " runs"
+		}
+		for _, doubt := range s.Points[i].Doubts {
+			labels[i] += " · doubt: " + termtext.Shorten(doubt, 120)
 		}
 	}
 	var charts page.Charts
@@ -32,7 +38,7 @@ func (s *Series) charts(gated bool) []page.Block {
 		case slices.Min(m.values) == 0 && slices.Max(m.values) == 0:
 			zeros = append(zeros, m.name)
 		default:
-			charts = append(charts, s.chart(m, days, labels))
+			charts = append(charts, s.chart(m, days, labels, links))
 		}
 	}
 	perRow := 2
@@ -49,7 +55,18 @@ func (s *Series) charts(gated bool) []page.Block {
 	return blocks
 }
 
-func (s *Series) chart(m *history, days, labels []string) chart.Chart {
+// nearest is the run of a night whose own value is closest to the night's.
+func (m *history) nearest(n night, value float64) runs.Run {
+	distance := func(run runs.Run) float64 {
+		if own, ok := m.valueIn(run.Result); ok {
+			return math.Abs(own - value)
+		}
+		return math.Inf(1)
+	}
+	return slices.MinFunc(n, func(a, b runs.Run) int { return cmp.Compare(distance(a), distance(b)) })
+}
+
+func (s *Series) chart(m *history, days, labels []string, links links) chart.Chart {
 	var trace chart.Trace
 	for i, value := range m.values {
 		trace.Add(float64(m.positions[i]), value)
@@ -58,11 +75,20 @@ func (s *Series) chart(m *history, days, labels []string) chart.Chart {
 	if len(m.values) > maxDots {
 		values.Style = chart.Line
 	}
-	for i, point := range values.Points {
-		values.Points[i].Label = labels[int(point.X)]
+	doubted := chart.Series{Name: "night with doubts", Style: chart.Dots, Color: 5}
+	for i := range values.Points {
+		point := &values.Points[i]
+		position := int(point.X)
+		point.Label, point.Href = labels[position], links.href(m.nearest(s.nights[position], point.Y))
+		if len(s.Points[position].Doubts) > 0 {
+			doubted.Points = append(doubted.Points, *point)
+		}
+	}
+	if values.Style == chart.Dots {
+		values.Points = slices.DeleteFunc(values.Points, func(p chart.Point) bool { return len(s.Points[int(p.X)].Doubts) > 0 })
 	}
 	c := chart.Chart{
-		Title: m.name, Series: []chart.Series{values},
+		Title: m.name, Series: []chart.Series{values, doubted},
 		X: chart.Axis{Scale: chart.Named, Names: days}, Y: chart.Axis{Scale: chart.Tight, Unit: m.definition.Unit},
 	}
 	for _, l := range m.levels {

@@ -24,11 +24,17 @@ func (t *Trend) csv() ([]byte, error) {
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(known), metric.Compare)
-	rows := [][]string{escapeFormulas(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}, names...))}
+	rows := [][]string{escapeFormulas(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes", "night", "doubts"}, names...))}
 	for _, series := range t.Series {
 		changed := map[string][]string{}
 		for _, change := range series.Changes {
 			changed[change.After.Run] = append(changed[change.After.Run], change.Metric)
+		}
+		nightOf := map[string]int{}
+		for i, n := range series.nights {
+			for _, run := range n {
+				nightOf[run.Dir] = i + 1
+			}
 		}
 		for _, run := range series.runs {
 			r := run.Result
@@ -39,7 +45,8 @@ func (t *Trend) csv() ([]byte, error) {
 			if r.Revision != nil {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
-			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[run.Dir], " ")})
+			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir,
+				strings.Join(changed[run.Dir], " "), strconv.Itoa(nightOf[run.Dir]), strings.Join(result.Messages(r.Doubts()), " | ")})
 			cells := make([]string, len(names))
 			for _, m := range series.metrics {
 				if value, ok := m.valueIn(r); ok {

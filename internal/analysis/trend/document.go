@@ -14,7 +14,10 @@ import (
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
-const shownRows = 12
+const (
+	shownRows     = 12
+	bisectCaption = "To find the commit:"
+)
 
 func (t *Trend) status() (string, page.Tone) {
 	switch {
@@ -30,7 +33,8 @@ func (t *Trend) status() (string, page.Tone) {
 	return "no new regression", page.Good
 }
 
-func (t *Trend) document(charts bool) page.Page {
+// document is the page or, without links, the Markdown, which has no charts.
+func (t *Trend) document(links links) page.Page {
 	var verdict page.Section
 	for _, failure := range t.Failures {
 		title := "Fails"
@@ -39,6 +43,7 @@ func (t *Trend) document(charts bool) page.Page {
 		}
 		verdict.Add(page.Note{Tone: page.Bad, Title: title, Text: failure.Message})
 	}
+	verdict.Add(page.Listing{Caption: bisectCaption, Lines: oneLineEach(t.Bisect)})
 	for _, warning := range t.Warnings {
 		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
 	}
@@ -49,13 +54,14 @@ func (t *Trend) document(charts bool) page.Page {
 
 	for _, series := range t.Series {
 		section := page.Section{Title: series.Name}
-		section.Add(series.changeTable(true).Folded(shownRows)...)
-		others := page.Fold{Summary: "Other metrics", Blocks: series.changeTable(false).Cut(10 * shownRows)}
-		if charts && series.Nights > 1 {
-			section.Add(series.charts(true)...)
-			others.Blocks = append(others.Blocks, series.charts(false)...)
+		section.Add(series.changeTable(true, links).Folded(shownRows)...)
+		section.Add(series.otherCommands(true))
+		others := page.Fold{Summary: "Other metrics", Blocks: append(series.changeTable(false, links).Cut(10*shownRows), series.otherCommands(false))}
+		if links != nil && series.Nights > 1 {
+			section.Add(series.charts(true, links)...)
+			others.Blocks = append(others.Blocks, series.charts(false, links)...)
 		}
-		section.Add(others)
+		section.Add(others, page.Fold{Summary: termtext.Count(series.doubtedNights(), "night") + " with doubts", Blocks: series.doubtTable(links).Cut(10 * shownRows)})
 		document.Sections = append(document.Sections, section)
 	}
 	excluded := page.Section{Title: "Runs in no figure"}
@@ -64,26 +70,11 @@ func (t *Trend) document(charts bool) page.Page {
 	return document
 }
 
-func (t *Trend) terminal(color bool) string {
-	blocks := t.excludedTable().Cut(shownRows)
-	blocks = append(blocks, t.seriesTable())
-	for _, series := range t.Series {
-		if table := series.changeTable(true); len(table.Rows) > 0 {
-			blocks = append(append(blocks, page.Heading(series.Name)), table.Cut(shownRows)...)
-		}
-	}
-	status, tone := t.status()
-	return page.Terminal(color, append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: compare.Lines(t.Failures)}}})...)
-}
-
 func (t *Trend) seriesTable() page.Table {
 	table := page.Table{Columns: []string{"Series", "Nights", "Runs", "First", "Last", "Gated changes", "Other changes"}}
 	for _, series := range t.Series {
-		count := map[bool]int64{}
-		for _, change := range series.Changes {
-			count[change.Gated]++
-		}
-		gated, others := page.Integer(count[true]), page.Integer(count[false])
+		count := series.countChanges()
+		gated, others := page.Integer(int64(count[true])), page.Integer(int64(count[false]))
 		switch {
 		case series.regressed():
 			gated = gated.In(page.Bad)
@@ -103,26 +94,51 @@ func (t *Trend) excludedTable() page.Table {
 	return table
 }
 
-func (s *Series) changeTable(gated bool) page.Table {
-	table := page.Table{Columns: []string{"Metric", "Before", "After", "Change", "Last before", "First after", "On", "Verdict"}}
-	for _, c := range s.Changes {
-		if c.Gated != gated {
-			continue
+func (s *Series) doubtTable(links links) page.Table {
+	table := page.Table{Columns: []string{"Night", "Revision", "Doubt"}}
+	for _, n := range slices.Backward(s.nights) {
+		for _, doubt := range n.doubts() {
+			table.Add(page.Word(day(n[0])), page.Link(runName(n[0]), links[n[0].Dir]), page.Word(doubt).In(page.Warn))
 		}
-		verdict := page.Word("better").In(page.Good)
-		if c.Worse {
-			verdict = page.Word("worse").In(page.Warn)
-		}
-		if c.New {
-			verdict.Text += ", new"
-		}
-		if c.fails() {
-			verdict.Tone = page.Bad
-		}
-		table.Add(page.Word(c.Metric), page.Number(c.unit.Format(c.Before.Median)), page.Number(c.unit.Format(c.After.Median)),
-			page.Number(c.Change.String()), page.Word(runName(c.Before.run)), page.Word(runName(c.After.run)), page.Word(day(c.After.run)), verdict)
 	}
 	return table.Compact()
+}
+
+func (s *Series) changeTable(gated bool, links links) page.Table {
+	table := page.Table{Columns: []string{"Metric", "Before", "After", "Change", "Last before", "First after", "On", "Verdict", "Doubts"}}
+	for _, c := range s.Changes {
+		if c.Gated == gated {
+			table.Add(page.Word(c.Metric), page.Number(c.unit.Format(c.Before.Median)), page.Number(c.unit.Format(c.After.Median)), page.Number(c.Change.String()),
+				page.Link(runName(c.Before.run), links[c.Before.Run]), page.Link(runName(c.After.run), links[c.After.Run]), page.Word(day(c.After.run)),
+				c.verdict(), page.Word(termtext.Shorten(strings.Join(c.doubts(), "; "), 240)).In(page.Warn))
+		}
+	}
+	return table.Compact()
+}
+
+// otherCommands lists the bisect commands that are not beside the verdict.
+func (s *Series) otherCommands(gated bool) page.Listing {
+	var commands []string
+	for _, c := range s.Changes {
+		if c.Gated == gated && c.Bisect != "" && !c.fails() {
+			commands = append(commands, c.Bisect)
+		}
+	}
+	return page.Listing{Caption: "To find the commit of a change that does not fail:", Lines: oneLineEach(commands)}
+}
+
+func (c Change) verdict() page.Cell {
+	verdict := page.Word("better").In(page.Good)
+	if c.Worse {
+		verdict = page.Word("worse").In(page.Warn)
+	}
+	if c.New {
+		verdict.Text += ", new"
+	}
+	if c.fails() {
+		verdict.Tone = page.Bad
+	}
+	return verdict
 }
 
 func runName(run runs.Run) string { return cmp.Or(run.Result.Revision.Short(), run.Dir) }

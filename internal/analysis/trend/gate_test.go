@@ -127,6 +127,56 @@ func TestOneComponentsCPUIsGated(t *testing.T) {
 	}
 }
 
+func TestAnAgentsCPUIsGatedOnlyByName(t *testing.T) {
+	const name = "cpu.perMessage.gateways"
+	dir := nights(t, t.TempDir(), func(night int, r *result.Result) { r.Metrics[name] *= float64(1 + night/7) }, stretch{12, 1})
+	if found := analyze(t, dir, defaults); found.ExitCode != exit.Passed || len(found.Series[0].Changes) != 1 {
+		t.Error(found.terminal(false))
+	}
+	if found := analyze(t, dir, Options{Recent: 10, Gates: compare.Gates{name}}); found.ExitCode != exit.Failed {
+		t.Error(found.terminal(false))
+	}
+}
+
+func TestSingleRunsAreAPointEach(t *testing.T) {
+	t.Parallel()
+	for _, layout := range []string{"run-%d-%d", "%d%d", "old/0%d%d", "old/2026%02d%02d"} {
+		if s := analyze(t, repeated(t, layout, false, 24*time.Hour, nil, stretch{4, 1}), defaults).Series[0]; s.Nights != 20 {
+			t.Errorf("%s: %d nights", layout, s.Nights)
+		}
+	}
+}
+
+func TestPairedRunsAreNoPartOfTheHistory(t *testing.T) {
+	dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
+		if night >= 10 {
+			r.Pair = &result.Pair{ID: "a"}
+		}
+	}, stretch{10, 1}, stretch{5, 2})
+	found := analyze(t, dir, defaults)
+	if found.ExitCode != exit.Passed || found.Series[0].Runs != 10 || len(found.Excluded) != 5 || !strings.Contains(fmt.Sprint(found.Warnings), "5 paired runs") {
+		t.Error(found.Warnings, found.terminal(false))
+	}
+	if _, err := Analyze(found.Excluded[0].Run, defaults); exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "only paired runs") {
+		t.Errorf("a paired run by name gives %v", err)
+	}
+}
+
+func TestAnEmptyNightIsNoPass(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]struct{ code, excluded, warnings int }{
+		"night-18": {exit.Unable, 1, 0}, "night-5": {exit.Passed, 1, 0}, "charts": {exit.Passed, 0, 1}, ".cache": {exit.Passed, 0, 0},
+	} {
+		dir := repeated(t, "night-1%d/%d", false, 24*time.Hour, nil, stretch{8, 1})
+		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if found := analyze(t, dir, defaults); found.ExitCode != want.code || len(found.Excluded) != want.excluded || len(found.Warnings) != want.warnings {
+			t.Error(name, found.Warnings, found.terminal(false))
+		}
+	}
+}
+
 func TestAChangeOfMeaningIsNoChange(t *testing.T) {
 	revised := func(night int, r *result.Result) {
 		if night >= 10 {
@@ -177,7 +227,7 @@ func TestRepeatsCountAsOneNight(t *testing.T) {
 	}{
 		"planned":        {"night-%d/run-%d", true, time.Hour},
 		"without a plan": {"night-%d/%d", false, time.Hour},
-		"by a loop":      {"run-%d-%d", false, 24 * time.Hour},
+		"by the day":     {"%d/%d", false, 24 * time.Hour},
 	} {
 		found := analyze(t, repeated(t, c.layout, c.planned, c.apart, nil, stretch{12, 1}), defaults)
 		if s := found.Series[0]; s.Nights != 12 || s.Runs != 60 || len(s.Changes) > 0 {

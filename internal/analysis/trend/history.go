@@ -9,6 +9,7 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // gate says why a metric decides, if it does.
@@ -21,10 +22,11 @@ const (
 )
 
 func gateOf(name string, gates compare.Gates) gate {
+	component, perComponent := strings.CutPrefix(name, "cpu.perMessage.")
 	switch {
 	case slices.Contains(gates.OrDefault(), name):
 		return named
-	case len(gates) == 0 && strings.HasPrefix(name, "cpu.perMessage."):
+	case len(gates) == 0 && perComponent && !scenario.IsAgent(component):
 		return componentCPU
 	}
 	return ungated

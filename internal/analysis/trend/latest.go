@@ -28,6 +28,7 @@ func (t *Trend) checkLatest(s *Series) {
 		if nights, change := m.overwhelmed(); m.gated() && nights > 0 && uint(nights) <= t.options.Recent {
 			t.fail(compare.Findingf(compare.KindRegression, m.name, "%s: %s %s since %s, which is beyond any noise although it is only %s",
 				s.Name, m.name, change, since(nights), termtext.Count(nights, "night")))
+			t.suggest(bisectCommand(m.name, s.nights[m.positions[n-nights-1]].last(), s.nights[m.positions[n-nights]][0]))
 		}
 	}
 }

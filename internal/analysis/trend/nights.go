@@ -5,14 +5,15 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 const (
 	// nightLength bounds a night that no plan records.
 	nightLength = 12 * time.Hour
-	// spreadOver is the span from which a series is taken to be made by a schedule, and not by hand.
-	spreadOver = 48 * time.Hour
+	// mostRepeats tells the number of a repeat from a date or a time.
+	mostRepeats = 10_000
 )
 
 // night is the repeats of one occasion. They share the machine's state, and so count as one value.
@@ -20,11 +21,39 @@ type night []runs.Run
 
 func (n night) last() runs.Run { return n[len(n)-1] }
 
+// doubts has each kind of doubt once, as the first run with it words it.
+func (n night) doubts() (texts []string) {
+	seen := map[result.Subject]bool{}
+	for _, run := range n {
+		for _, doubt := range run.Result.Doubts() {
+			if !seen[doubt.Subject()] {
+				seen[doubt.Subject()], texts = true, append(texts, doubt.Message)
+			}
+		}
+	}
+	return texts
+}
+
+// Point is a night in JSON.
+type Point struct {
+	Started  time.Time `json:"started,omitzero"`
+	Revision string    `json:"revision,omitempty"`
+	Runs     []string  `json:"runs"`
+	Doubts   []string  `json:"doubts,omitempty"`
+}
+
+func (n night) point() Point {
+	p := Point{Started: n[0].Result.Started, Revision: commitOf(n[0]), Doubts: n.doubts()}
+	for _, run := range n {
+		p.Runs = append(p.Runs, run.Dir)
+	}
+	return p
+}
+
 // nightsOf divides the runs of a series below dir.
 func nightsOf(all night, dir string) (nights []night) {
-	scheduled := all.last().Result.Started.Sub(all[0].Result.Started) > spreadOver
 	for _, run := range all {
-		if n := len(nights) - 1; n >= 0 && (repeats(nights[n][0], run, dir) || scheduled && rerun(nights[n][0], run)) {
+		if n := len(nights) - 1; n >= 0 && repeats(nights[n][0], run, dir) {
 			nights[n] = append(nights[n], run)
 		} else {
 			nights = append(nights, night{run})
@@ -40,8 +69,9 @@ func repeats(a, b runs.Run, dir string) bool {
 		return a.Batch.Equal(b.Batch)
 	}
 	numbered := func(run runs.Run) bool {
-		_, err := strconv.Atoi(filepath.Base(run.Dir))
-		return err == nil
+		name := filepath.Base(run.Dir)
+		number, err := strconv.Atoi(name)
+		return err == nil && name[0] != '0' && number <= mostRepeats
 	}
 	folder := filepath.Dir(a.Dir)
 	return folder == filepath.Dir(b.Dir) && folder != filepath.Clean(dir) && numbered(a) && numbered(b) && (a.Result == nil || b.Result == nil || rerun(a, b))

@@ -43,7 +43,7 @@ func (*Format) Type() string { return "format" }
 func (t *Trend) render(format Format, color bool) ([]byte, error) {
 	switch format {
 	case "markdown":
-		return t.document(false).Markdown(2), nil
+		return t.document(nil).Markdown(2), nil
 	case "csv":
 		return t.csv()
 	case "json":
@@ -72,9 +72,12 @@ func (t *Trend) Publish(stdout, stderr io.Writer, format Format, dir string) err
 }
 
 func (t *Trend) save(dir string) error {
-	html, htmlErr := t.document(true).HTML()
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	html, htmlErr := t.document(t.linksFrom(dir)).HTML()
 	table, tableErr := t.csv()
-	if err := errors.Join(htmlErr, tableErr, os.MkdirAll(dir, 0o755)); err != nil {
+	if err := errors.Join(htmlErr, tableErr); err != nil {
 		return err
 	}
 	if err := newfile.Replace(filepath.Join(dir, PageFile), html); err != nil {

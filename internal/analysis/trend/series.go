@@ -22,6 +22,7 @@ type Series struct {
 	Runs     int               `json:"runs"`
 	Nights   int               `json:"nights"` // the repeats of one night count as one
 	Changes  []Change          `json:"changes"`
+	Points   []Point           `json:"points"` // one for each night
 
 	runs       []runs.Run
 	nights     []night
@@ -31,6 +32,13 @@ type Series struct {
 
 func (s *Series) has(metric string) bool {
 	return slices.ContainsFunc(s.metrics, func(m *history) bool { return m.name == metric })
+}
+
+func (s *Series) doubtedNights() (count int) {
+	for _, point := range s.Points {
+		count += min(1, len(point.Doubts))
+	}
+	return count
 }
 
 // group starts a new series wherever compare would refuse, so that a new
@@ -56,6 +64,9 @@ func group(all []runs.Run, dir string, anyHostName bool) []*Series {
 	for _, series := range list {
 		series.nights = nightsOf(series.runs, dir)
 		series.Nights = len(series.nights)
+		for _, n := range series.nights {
+			series.Points = append(series.Points, n.point())
+		}
 	}
 	name(list)
 	slices.SortStableFunc(list, func(a, b *Series) int { return cmp.Compare(a.Name, b.Name) })

@@ -36,7 +36,7 @@ type Options struct {
 // AddFlags binds the options to a command's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Gates.AddFlag(flags)
-	flags.Lookup("gate").Usage += ", and each component's cpu.perMessage"
+	flags.Lookup("gate").Usage += ", and the cpu.perMessage of each component but perfrun's agents"
 	o.MinEffect.AddFlag(flags)
 	flags.UintVar(&o.Recent, "recent", defaultRecent, "a change is new while it began within the last `N` nights of its series; 0 never fails")
 	flags.BoolVar(&o.AnyHostName, "any-host-name", false, "tell hosts apart by hardware alone, for CI machines whose names change")
@@ -50,6 +50,7 @@ type Trend struct {
 	Warnings []compare.Finding  `json:"warnings"`
 	Series   []*Series          `json:"series"`
 	Excluded []compare.Excluded `json:"excluded"`
+	Bisect   []string           `json:"bisect,omitempty"` // a command for each new regression between two known commits
 
 	dir     string
 	options Options
@@ -57,19 +58,15 @@ type Trend struct {
 
 // Analyze reads the runs below dir. Its error is bad input.
 func Analyze(dir string, options Options) (*Trend, error) {
-	all, err := runs.Load(dir)
+	t := &Trend{Format: result.Format, Failures: []compare.Finding{}, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
+	all, err := t.load()
 	if err != nil {
-		return nil, exit.Input(err)
-	}
-	// An experiment's sides differ on purpose, and would show as changes in the history around them.
-	if all = slices.DeleteFunc(all, func(run runs.Run) bool { return run.InExperiment }); len(all) == 0 {
-		return nil, exit.Inputf("%s holds only runs of perfrun ab, which are no history; see its comparison.html, or store runs with perfrun run", dir)
+		return nil, err
 	}
 	catalog := compare.Definitions(all)
 	if err := errors.Join(options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
 		return nil, exit.Input(err)
 	}
-	t := &Trend{Format: result.Format, Failures: []compare.Finding{}, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
 	var newest time.Time
 	for _, run := range all {
 		if run.Measured() {
@@ -78,8 +75,8 @@ func Analyze(dir string, options Options) (*Trend, error) {
 			t.Excluded = append(t.Excluded, compare.Excluded{Run: run.Dir, Reason: run.Why()})
 		}
 	}
-	if len(t.Excluded) == len(all) {
-		last := t.Excluded[len(all)-1]
+	if !slices.ContainsFunc(all, runs.Run.Measured) {
+		last := t.Excluded[len(t.Excluded)-1]
 		return nil, exit.Inputf("no run in %s passed, so there are no figures; the last is %s: %s", dir, termtext.Line(last.Run), termtext.Line(last.Reason))
 	}
 	t.Series = group(all, dir, options.AnyHostName)
@@ -118,11 +115,18 @@ func (t *Trend) judge(newest time.Time) {
 			if c.fails() {
 				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
 					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
+				t.suggest(c.Bisect)
 			}
 		}
 		if series.active(newest) {
 			t.checkLatest(series)
 		}
+	}
+}
+
+func (t *Trend) suggest(command string) {
+	if command != "" && !slices.Contains(t.Bisect, command) {
+		t.Bisect = append(t.Bisect, command)
 	}
 }
 

@@ -46,6 +46,7 @@ type Series struct {
 type Point struct {
 	X, Y  float64
 	Label string // heads the read-out in place of X
+	Href  string // where a click on it leads, if anywhere
 }
 
 func (p Point) missing() bool { return math.IsNaN(p.X+p.Y) || math.IsInf(p.X+p.Y, 0) }

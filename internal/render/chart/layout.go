@@ -19,12 +19,18 @@ type view struct {
 	Bands, Marks   []placed
 	Drawings       []drawing
 	Legend         []drawing
+	Links          []link
 	Readout        string // JSON for page.js
 }
 
 type placed struct {
 	At, Width    float64
 	Label, Class string
+}
+
+type link struct {
+	X, Y        float64
+	Href, Label string
 }
 
 type drawing struct {
@@ -82,6 +88,11 @@ func layOut(c Chart) (view, error) {
 			continue
 		}
 		v.Drawings = append(v.Drawings, drawn)
+		for _, point := range series.Points {
+			if point.Href != "" && !point.missing() {
+				v.Links = append(v.Links, link{percent(x.position(point.X)), percent(1 - y.position(point.Y)), point.Href, termtext.Line(point.Label)})
+			}
+		}
 		if series.Style == Guide || series.Style == Faint {
 			continue
 		}
