@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
@@ -107,10 +106,14 @@ func (s *Series) doubtTable(links links) page.Table {
 func (s *Series) changeTable(gated bool, links links) page.Table {
 	table := page.Table{Columns: []string{"Metric", "Before", "After", "Change", "Last before", "First after", "On", "Verdict", "Doubts"}}
 	for _, c := range s.Changes {
+		var doubts page.Cell
+		if count := len(c.doubts()); count > 0 {
+			doubts = page.Integer(int64(count)).In(page.Warn)
+		}
 		if c.Gated == gated {
 			table.Add(page.Word(c.Metric), page.Number(c.unit.Format(c.Before.Median)), page.Number(c.unit.Format(c.After.Median)), page.Number(c.Change.String()),
 				page.Link(runName(c.Before.run), links[c.Before.Run]), page.Link(runName(c.After.run), links[c.After.Run]), page.Word(day(c.After.run)),
-				c.verdict(), page.Word(termtext.Shorten(strings.Join(c.doubts(), "; "), 240)).In(page.Warn))
+				c.verdict(), doubts)
 		}
 	}
 	return table.Compact()

@@ -14,7 +14,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
-const whyNotPaired = "a paired run took turns with another, and its figures compare only with that one's"
+const whyNotPaired = "a paired run's figures compare only with its partner's"
 
 // load reads the runs that make up the history.
 func (t *Trend) load() ([]runs.Run, error) {
