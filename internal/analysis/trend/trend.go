@@ -20,7 +20,7 @@ const (
 	defaultRecent = 10
 	// falseChance is the accepted chance of a false change in one look. It is far below
 	// the usual 5%, since there is a look every night. The simulation in the tests sets it.
-	falseChance = 0.015
+	falseChance = 0.0125
 	// retiredAfter keeps the last change of a series that is no longer run from staying new for good.
 	retiredAfter = 7 * 24 * time.Hour
 )
