@@ -18,6 +18,9 @@ import (
 
 const (
 	defaultRecent = 10
+	// falseChance is the accepted chance of a false change in one look. It is far below
+	// the usual 5%, since there is a look every night. The simulation in the tests sets it.
+	falseChance = 0.0125
 	// retiredAfter keeps the last change of a series that is no longer run from staying new for good.
 	retiredAfter = 7 * 24 * time.Hour
 )
@@ -33,7 +36,7 @@ type Options struct {
 // AddFlags binds the options to a command's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Gates.AddFlag(flags)
-	flags.Lookup("gate").Usage += ", and each component's cpu.perMessage"
+	flags.Lookup("gate").Usage += ", and the cpu.perMessage of each component but perfrun's agents"
 	o.MinEffect.AddFlag(flags)
 	flags.UintVar(&o.Recent, "recent", defaultRecent, "a change is new while it began within the last `N` nights of its series; 0 never fails")
 	flags.BoolVar(&o.AnyHostName, "any-host-name", false, "tell hosts apart by hardware alone, for CI machines whose names change")
@@ -47,6 +50,7 @@ type Trend struct {
 	Warnings []compare.Finding  `json:"warnings"`
 	Series   []*Series          `json:"series"`
 	Excluded []compare.Excluded `json:"excluded"`
+	Bisect   []string           `json:"bisect,omitempty"` // a command for each new regression between two known commits
 
 	dir     string
 	options Options
@@ -54,19 +58,15 @@ type Trend struct {
 
 // Analyze reads the runs below dir. Its error is bad input.
 func Analyze(dir string, options Options) (*Trend, error) {
-	all, err := runs.Load(dir)
+	t := &Trend{Format: result.Format, Failures: []compare.Finding{}, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
+	all, err := t.load()
 	if err != nil {
-		return nil, exit.Input(err)
-	}
-	// An experiment's sides differ on purpose, and would show as changes in the history around them.
-	if all = slices.DeleteFunc(all, func(run runs.Run) bool { return run.InExperiment }); len(all) == 0 {
-		return nil, exit.Inputf("%s holds only runs of perfrun ab, which are no history; see its comparison.html, or store runs with perfrun run", dir)
+		return nil, err
 	}
 	catalog := compare.Definitions(all)
 	if err := errors.Join(options.Gates.Check(catalog), options.MinEffect.Check(catalog)); err != nil {
 		return nil, exit.Input(err)
 	}
-	t := &Trend{Format: result.Format, Failures: []compare.Finding{}, Warnings: []compare.Finding{}, Excluded: []compare.Excluded{}, dir: dir, options: options}
 	var newest time.Time
 	for _, run := range all {
 		if run.Measured() {
@@ -75,25 +75,15 @@ func Analyze(dir string, options Options) (*Trend, error) {
 			t.Excluded = append(t.Excluded, compare.Excluded{Run: run.Dir, Reason: run.Why()})
 		}
 	}
-	if len(t.Excluded) == len(all) {
-		last := t.Excluded[len(all)-1]
+	if !slices.ContainsFunc(all, runs.Run.Measured) {
+		last := t.Excluded[len(t.Excluded)-1]
 		return nil, exit.Inputf("no run in %s passed, so there are no figures; the last is %s: %s", dir, termtext.Line(last.Run), termtext.Line(last.Reason))
 	}
 	t.Series = group(all, dir, options.AnyHostName)
-	gatedData := false
-	for _, series := range t.Series {
-		series.findChanges(options, newest)
-		for _, c := range series.Changes {
-			if c.fails() {
-				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
-					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
-			}
-		}
-		if series.active(newest) {
-			t.checkLatest(series)
-		}
-		gatedData = gatedData || slices.ContainsFunc(series.metrics, func(m *history) bool { return m.gate == named })
-	}
+	t.judge(newest)
+	gatedData := slices.ContainsFunc(t.Series, func(s *Series) bool {
+		return slices.ContainsFunc(s.metrics, func(m *history) bool { return m.gate == named })
+	})
 	if !gatedData {
 		return nil, exit.Inputf("no run in %s has a gated metric; choose others with --gate", dir)
 	}
@@ -111,6 +101,35 @@ func Analyze(dir string, options Options) (*Trend, error) {
 	return t, nil
 }
 
+// judge finds the changes in each series, and fails the new regressions.
+func (t *Trend) judge(newest time.Time) {
+	tested := 0 // any series can turn the night red, so they share the chance
+	for _, series := range t.Series {
+		if series.active(newest) && series.Nights >= fewestNights {
+			tested++
+		}
+	}
+	for _, series := range t.Series {
+		series.findChanges(t.options, newest, falseChance/float64(max(1, tested)))
+		for _, c := range series.Changes {
+			if c.fails() {
+				t.fail(compare.Findingf(compare.KindRegression, c.Metric,
+					"%s: %s %s between %s and %s", series.Name, c.Metric, c.Change, runName(c.Before.run), runName(c.After.run)))
+				t.suggest(c.Bisect)
+			}
+		}
+		if series.active(newest) {
+			t.checkLatest(series)
+		}
+	}
+}
+
+func (t *Trend) suggest(command string) {
+	if command != "" && !slices.Contains(t.Bisect, command) {
+		t.Bisect = append(t.Bisect, command)
+	}
+}
+
 // checkCoverage warns of what could not be checked, which the exit code does not show.
 func (t *Trend) checkCoverage() {
 	warn := func(kind compare.Kind, name, format string, args ...any) {
@@ -119,7 +138,7 @@ func (t *Trend) checkCoverage() {
 	var meanings compare.Revised
 	short, hosts, revised := 0, map[string]bool{}, map[string]bool{}
 	for _, series := range t.Series {
-		if series.Nights < jumpRuns {
+		if series.Nights < fewestNights {
 			short++
 			hosts[series.Host] = true
 		}
@@ -142,6 +161,6 @@ func (t *Trend) checkCoverage() {
 		if len(hosts) > 2 && !t.options.AnyHostName {
 			hint = "; if host names change from run to run, pass --any-host-name"
 		}
-		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d nights, too few to show a change%s", short, len(t.Series), jumpRuns, hint)
+		warn(compare.KindTooFewRuns, "", "%d of %d series have under %d nights, too few to show a change%s", short, len(t.Series), fewestNights, hint)
 	}
 }
