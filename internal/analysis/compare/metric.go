@@ -74,6 +74,8 @@ func (c Change) MarshalJSON() ([]byte, error) {
 
 func (c Change) String() string {
 	switch {
+	case math.IsInf(float64(c), -1):
+		return "-∞"
 	case !c.finite():
 		return "+∞"
 	case c == 0:
