@@ -37,7 +37,7 @@ func summarySection(r *run) page.Section {
 	section.Add(page.Few(problems, shownNotes, "problem")...)
 	section.Add(page.Few(warnings, shownNotes, "warning")...)
 	if r.Pair != nil {
-		section.Add(page.Note{Title: "Paired", Text: "This run took turns of " + metric.Seconds.Format(r.Pair.Turn) +
+		section.Add(page.Note{Title: "Paired", Text: "This run took turns of at least " + metric.Seconds.Format(r.Pair.Turn) +
 			" with another, and its figures compare only with that run's. Charts over time include the other's turns, so they show about half the rate."})
 	}
 	section.Add(headline(r), thresholds(r))

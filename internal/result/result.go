@@ -98,7 +98,7 @@ type Threshold struct {
 type Pair struct {
 	ID    string  `json:"id"`    // the same in both runs
 	First bool    `json:"first"` // it was started first, and had the first turn
-	Turn  float64 `json:"turn"`  // the planned length of a turn
+	Turn  float64 `json:"turn"`  // the shortest length of a turn
 }
 
 // Pacer is what timed the measured sends.

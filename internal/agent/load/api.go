@@ -30,7 +30,7 @@ type Config struct {
 // Stage is one stretch of sending: the warm-up, the measurement, a step or a probe.
 // Rate and Messages are over all shards; each agent works out its part.
 type Stage struct {
-	ID       int // from 0, rising by one; below 256. Messages carry it.
+	ID       int // from 0, never falling; below 256. Messages carry it.
 	Start    int64
 	Rate     float64 // 0 is as fast as the in-flight bounds allow
 	Duration time.Duration
@@ -65,4 +65,6 @@ type Timing struct {
 type Drain struct {
 	Stage   int
 	Timeout time.Duration // from the last progress
+	// Reset starts the stage's account anew afterwards, so that the turns of a pair can share one ID.
+	Reset bool
 }

@@ -19,6 +19,7 @@ import (
 
 // How often a drain looks only delays its answer; no figure depends on it.
 const (
+	firstDrainPoll   = 500 * time.Microsecond // a turn of a pair is short, and its drain seldom has long to wait
 	drainPoll        = 5 * time.Millisecond
 	slowestDrainPoll = 100 * time.Millisecond
 )
@@ -102,13 +103,29 @@ func (a *Applications) Drain(ctx context.Context, drain Drain) ([]measure.DrainR
 			waiting = waiting || reports[i].Arriving
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil || complete || !waiting || waited/measure.DrainTimeouts >= drain.Timeout {
+			if drain.Reset {
+				a.reset(uint8(drain.Stage), reports)
+			}
 			return reports, err
 		}
 		began := time.Now()
-		_ = a.clock.Sleep(ctx, min(drainPoll+waited/50, slowestDrainPoll))
+		_ = a.clock.Sleep(ctx, min(firstDrainPoll+waited/2, drainPoll+waited/50, slowestDrainPoll))
 		// Time in which this agent did not run says nothing of the broker.
 		waited += min(time.Since(began), 2*slowestDrainPoll)
 		before = reports
+	}
+}
+
+// reset takes what has been reported off a stage's account. What came since then stays for the next report.
+func (a *Applications) reset(stage uint8, reports []measure.DrainReport) {
+	for i, app := range a.applications {
+		app.checker.Lock()
+		if s := app.stages[stage]; s != nil && s.Received > reports[i].Received {
+			s.Received, s.ReceivedBytes = s.Received-reports[i].Received, s.ReceivedBytes-reports[i].ReceivedBytes
+		} else {
+			app.stages[stage] = nil
+		}
+		app.checker.Unlock()
 	}
 }
 

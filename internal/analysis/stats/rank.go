@@ -46,23 +46,6 @@ func criticalU(n, m int) int {
 	return u
 }
 
-// Ranks count from 1; equal values share theirs.
-func Ranks(values []float64) []float64 {
-	order := ascending(values)
-	ranked := make([]float64, len(values))
-	for first := 0; first < len(order); {
-		end := first + 1
-		for end < len(order) && values[order[end]] == values[order[first]] {
-			end++
-		}
-		for _, i := range order[first:end] {
-			ranked[i] = float64(first+end+1) / 2
-		}
-		first = end
-	}
-	return ranked
-}
-
 // ExactP is the two-sided p-value of a U of at most u, for samples of sizes n and m without ties.
 // It expands the Gaussian binomial coefficient in min(n, m)*u steps. benchmath's method takes
 // n*m*u, and so gives way to an approximation at sizes that a history soon reaches.

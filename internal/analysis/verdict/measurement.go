@@ -156,7 +156,8 @@ func (m *Measurement) perSecond(count, until int64) float64 {
 func (m *Measurement) unbroken(length time.Duration) time.Duration {
 	var planned time.Duration
 	for i, stage := range m.Stages {
-		if planned += stage.Length; i > 0 {
+		// A turn that goes on from a stall begins before the one before it is over.
+		if planned += stage.Length; i > 0 && stage.Start >= m.Stages[i-1].lastOutcome() {
 			length -= stage.firstLatency()
 		}
 	}
@@ -171,11 +172,7 @@ func (m *Measurement) ownTurns() time.Duration { return m.span().Length() - m.be
 func (m *Measurement) betweenStages() (idle time.Duration) {
 	for i := 1; i < len(m.Stages); i++ {
 		stage, next := m.Stages[i-1], m.Stages[i].Start
-		busy := stage.Sends.LastAck
-		for _, drain := range stage.Drains {
-			busy = max(busy, drain.LastReceipt)
-		}
-		idle += time.Duration(next - max(stage.end(), min(busy, next)))
+		idle += time.Duration(next - max(stage.end(), min(stage.lastOutcome(), next)))
 	}
 	return idle
 }

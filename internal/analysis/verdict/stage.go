@@ -52,3 +52,21 @@ func (s *Stage) firstLatency() (longest time.Duration) {
 	}
 	return longest
 }
+
+// lastOutcome is the time of the last acknowledgement or receipt.
+func (s *Stage) lastOutcome() int64 {
+	last := s.Sends.LastAck
+	for _, drain := range s.Drains {
+		last = max(last, drain.LastReceipt)
+	}
+	return last
+}
+
+// Tail is how long the stage's messages were still under way after its planned end.
+func (s *Stage) Tail() time.Duration {
+	end := s.Start + int64(s.Length)
+	if s.Length == 0 {
+		end = s.Sends.LastSend
+	}
+	return time.Duration(max(s.lastOutcome()-end, 0))
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
+	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/inprocess"
 	"github.com/perfrun/perfrun/internal/exit"
@@ -68,6 +69,20 @@ func TestPairsStopOnceTheyAreSettled(t *testing.T) {
 	}
 }
 
+// stalling stands still for 300 ms at every thousandth delivery.
+type stalling struct{ driver.Driver }
+
+func (s stalling) Consumer(ctx context.Context, application, consumer int, handle driver.Handler) (driver.Consumer, error) {
+	var count int
+	return s.Driver.Consumer(ctx, application, consumer, func(batch []driver.Delivery) {
+		if count += len(batch); count >= 1000 {
+			count -= 1000
+			time.Sleep(300 * time.Millisecond)
+		}
+		handle(batch)
+	})
+}
+
 // Turns must give what one stage does: waiting for each turn's last message is no loss of throughput, and a backlog is.
 func TestTurnsGiveTheFiguresOfAPlainRun(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -76,6 +91,7 @@ func TestTurnsGiveTheFiguresOfAPlainRun(t *testing.T) {
 	}{
 		"slow to deliver": {broker: inprocess.Broker{Latency: 30 * time.Millisecond}},
 		"overloaded":      {broker: inprocess.Broker{Capacity: 400}},
+		"stalls":          {broker: inprocess.Broker{Wrap: func(_ string, d driver.Driver) (driver.Driver, error) { return stalling{d}, nil }}, set: []string{"workload.duration=8s", "workload.consumers=1"}},
 		"flat out":        {set: []string{"workload.rate=max", "workload.inFlight=4"}},
 		"counted":         {set: []string{"workload.duration=null", "workload.messages=701"}},
 		"many gateways":   {set: []string{"workload.gateways=170", "workload.devices=170"}},
@@ -93,6 +109,10 @@ func TestTurnsGiveTheFiguresOfAPlainRun(t *testing.T) {
 				if want, got := plain.Metrics[metric], paired.Metrics[metric]; !(math.Abs(got/want-1) < 0.04 || metric == "cpu.cores.broker" && math.Abs(got/want-1) < 0.15) {
 					t.Errorf("%s: %s is %v, and in turns %v", name, metric, want, got)
 				}
+			}
+			// In a turn of 80 ms, a stall of 300 ms would hold up too few messages to reach this percentile.
+			if want, got := plain.Metrics["latency.p95"], paired.Metrics["latency.p95"]; name == "stalls" && (want < 0.1 || math.Abs(got/want-1) > 0.1) {
+				t.Errorf("with stalls, p95 is %v, and in turns %v", want, got)
 			}
 			if d := paired.Delivery; d.Received != d.Sent || name != "flat out" && d.Sent != plain.Delivery.Sent || len(paired.Phases) != len(plain.Phases) {
 				t.Errorf("%s: %+v in %+v, and plainly %d sent", name, d, paired.Phases, plain.Delivery.Sent)

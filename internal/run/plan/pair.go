@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -9,12 +10,21 @@ import (
 	"github.com/perfrun/perfrun/internal/run/session"
 )
 
+const (
+	// tailsInTurn is how many times a turn is longer than the wait for its last message.
+	tailsInTurn = 8
+	keptTails   = 9
+	// shortestStall is above what waking up takes.
+	shortestStall = 2 * time.Millisecond
+)
+
 // half is one session of a pair, within one measurement.
 type half struct {
 	*session.Session
 	measurement *session.Measurement
-	rest        load.Stage    // still to be sent
-	overrun     time.Duration // how much longer its turns have taken than planned
+	rest        load.Stage      // still to be sent
+	tails       []time.Duration // of its latest turns
+	stall       time.Duration   // by which its last turn ended later than usual
 	err         error
 }
 
@@ -61,30 +71,51 @@ func (p pair) both(step func(*half) error) {
 	all.Wait()
 }
 
-func (h *half) sending() bool { return h.err == nil && (h.rest.Duration > 0 || h.rest.Messages > 0) }
-
-// takeTurns sends what both have left in the order ABBA, so that a steady drift falls on them alike.
-// A turn ends when its messages have arrived. Every turn of a system in trouble could wait out
-// a timeout, so from then on each side gets all its remaining load in one turn.
-func (p pair) takeTurns(phase string, length time.Duration) {
-	var trouble bool
-	for i := 0; p[0].sending() || p[1].sending(); i++ {
-		h := p[(i+1)/2%2]
-		if !h.sending() {
-			continue
-		}
-		w := h.Scenario().Workload
-		turn, rest := nextTurn(h.rest, length, w)
-		if trouble {
-			turn, rest = h.rest, load.Stage{}
-			h.Warn(result.Warning{Kind: result.KindLongTurn, Doubt: true, Message: "a side of the pair fell far behind or lost messages, so each got the rest of its load in one long turn, and the pair is noisier"})
-		}
-		began := time.Now()
-		var whole bool
-		whole, h.err = h.Turn(phase, turn, h.measurement)
-		if h.rest = rest; turn.Length() > 0 {
-			h.overrun += max(time.Since(began)-2*turn.Length(), 0)
-		}
-		trouble = trouble || h.err == nil && (!whole || h.overrun > w.SendTimeout.Std())
+// left is how much it has still to send, in a unit that both sides share if their workloads are the same.
+func (h *half) left() int64 {
+	if h.err != nil {
+		return 0
 	}
+	return int64(h.rest.Duration) + h.rest.Messages
+}
+
+// usualTail is how long its messages are normally under way after a turn.
+func (h *half) usualTail() time.Duration {
+	if len(h.tails) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(h.tails))[len(h.tails)/2]
+}
+
+// takeTurns sends what both have left. The side that is behind goes next, and otherwise the one
+// that just went, which gives the order ABBA: a steady drift falls on both alike.
+func (p pair) takeTurns(phase string, shortest time.Duration) {
+	var trouble bool
+	for h, other := p[0], p[1]; h.left()+other.left() > 0; {
+		if h.left() == 0 || other.left() > h.left() && h.stall == 0 {
+			h, other = other, h
+		}
+		// A system that batches, or cannot keep up, would look too good in turns that are short beside its latency.
+		length := max(shortest, tailsInTurn*h.usualTail(), tailsInTurn*other.usualTail())
+		turn, rest := nextTurn(h.rest, length+h.stall, h.Scenario().Workload)
+		if trouble { // every further turn could wait out a timeout
+			turn, rest, h.stall = h.rest, load.Stage{}, 0
+			h.Warn(result.Warning{Kind: result.KindLongTurn, Doubt: true, Message: "a side of the pair did not deliver all of a turn, so each got the rest of its load in one long turn, and the pair is noisier"})
+		}
+		h.rest = rest
+		trouble = !h.take(phase, turn) && h.err == nil || trouble
+	}
+}
+
+// take sends one turn, and reports whether all of it arrived. A stall that outlasts a turn would
+// have held up later messages too, so the side then goes on at once, with those already overdue.
+func (h *half) take(phase string, turn load.Stage) (whole bool) {
+	var tail time.Duration
+	tail, h.err = h.Turn(phase, turn, h.stall, h.measurement)
+	usual := h.usualTail()
+	if h.stall = tail - usual; len(h.tails) == 0 || turn.Rate == 0 || h.left() == 0 || h.stall < max(usual, shortestStall) {
+		h.stall = 0
+	}
+	h.tails = append(h.tails[max(len(h.tails)+1-keptTails, 0):], tail)
+	return h.measurement.Whole()
 }

@@ -10,15 +10,15 @@ import (
 
 const (
 	// shortTurn is short beside the changes of a shared machine's speed, so both sides of a pair meet the same ones.
-	shortTurn = 100 * time.Millisecond
+	shortTurn = 20 * time.Millisecond
 	// flatOutTurn lets the clients fill their windows.
-	flatOutTurn = 250 * time.Millisecond
+	flatOutTurn = 100 * time.Millisecond
 	// limitedTurn is ten of the periods over which a CPU limit is enforced. A short turn could use the quota of two.
 	limitedTurn = time.Second
 	// fewestMessages keeps a turn's first message, which finds everything cold, rare.
-	fewestMessages = 100
-	// mostTurns keeps the warm-up and the window together within the 256 stages of a run.
-	mostTurns = 250
+	fewestMessages = 40
+	// mostTurns bounds what the launcher keeps of a long run.
+	mostTurns = 5000
 	// countedTurns divides a count of messages that is sent flat out, whose length is unknown.
 	countedTurns = 20
 )
@@ -38,7 +38,7 @@ func Unpairable(s *scenario.Scenario) string {
 	return ""
 }
 
-// TurnLength is how long one side of a pair is loaded at a time. It is the longest that any of the scenarios needs.
+// TurnLength is how long, at least, one side of a pair is loaded at a time. It is the longest that any of the scenarios needs.
 func TurnLength(scenarios ...*scenario.Scenario) time.Duration {
 	turn := shortTurn
 	for _, s := range scenarios {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/load"
@@ -31,7 +32,7 @@ func (m *Measurement) stageIDs() (ids []int) {
 	for _, stage := range m.Stages {
 		ids = append(ids, stage.ID)
 	}
-	return ids
+	return slices.Compact(ids)
 }
 
 // Begin starts a measurement whose figures are not the run's: a warm-up, a step or a probe.
@@ -76,22 +77,6 @@ func (s *Session) Send(phase string, stage load.Stage, into ...*Measurement) err
 		s.traffic.lastID++
 		return s.traffic.send(ctx, phase, s.traffic.lastID, stage, into...)
 	})
-}
-
-// Turn is Send for one of a pair's many short stages, which share a phase. It also waits for the
-// stage's deliveries, and reports whether all that was sent so far has arrived.
-func (s *Session) Turn(phase string, stage load.Stage, into *Measurement) (whole bool, err error) {
-	err = s.step(func(ctx context.Context) error {
-		t, turn := s.traffic, &Measurement{Measurement: verdict.Measurement{Drains: map[int]measure.DrainReport{}}}
-		t.lastID++
-		err := t.send(ctx, phase, t.lastID, stage, into, turn)
-		if err == nil {
-			err = t.awaitDeliveries(ctx, turn)
-		}
-		whole = turn.Whole()
-		return err
-	})
-	return whole, err
 }
 
 // Drain waits for the deliveries of everything sent, and completes the measurement.

@@ -13,15 +13,15 @@ import (
 
 const (
 	// startLead lets every gateway agent get the order before the first message is due.
-	// A short one is for the warm-up, which is in no figure, and for turns, whose agents are awake.
-	startLead, shortLead = 50 * time.Millisecond, 5 * time.Millisecond
+	// The warm-up is in no figure, so its first messages may be late.
+	startLead, warmUpLead = 50 * time.Millisecond, 5 * time.Millisecond
 	// firstMark is how long a drain lasts before the machine's state is noted during it.
 	firstMark = 250 * time.Millisecond
 )
 
 // begin notes the state of the machine before a measurement.
 func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error) {
-	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}, CheaperSends: t.cheaperSends, InTurns: t.inTurns()}}
+	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}, CheaperSends: t.cheaperSends, InTurns: t.journal.result.Pair != nil}}
 	for _, member := range t.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
@@ -52,8 +52,8 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 	stage.ID = id
 	if stage.Start == 0 {
 		lead := startLead
-		if id == 0 || t.inTurns() {
-			lead = shortLead
+		if id == 0 {
+			lead = warmUpLead
 		}
 		stage.Start = t.journal.now().Add(lead + time.Duration(len(t.fleet.Gateways))*time.Millisecond).UnixNano()
 	}
@@ -66,33 +66,35 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 		t.injector.Start(ctx, time.Unix(0, stage.Start).UTC(), length)
 	}
 	before, _ := t.monitor.Latest()
-	if !t.inTurns() || len(into[0].Stages) == 0 {
-		t.journal.phase(phase, func(poll measure.Poll) float64 {
-			if stage.Messages > 0 {
-				return float64(poll.Sends.Sent-before.Sends.Sent) / float64(stage.Messages)
-			}
-			return float64(poll.At.UnixNano()-stage.Start) / float64(stage.Duration)
-		})
-	}
-	report, err := t.fleet.Send(ctx, stage)
-	sent := &verdict.Stage{ID: id, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Sends: report, Drains: map[int]measure.DrainReport{}}
-	t.stages = append(t.stages, sent)
-	for _, m := range into {
-		m.Stages = append(m.Stages, sent)
-		blocked, behind := m.Sends.Blocked+report.Blocked, m.Sends.Behind+report.Behind
-		if m.Sends = m.Sends.Merge(report); m.InTurns { // the turns are one load, so their times add up
-			m.Sends.Blocked, m.Sends.Behind = blocked, behind
+	t.journal.phase(phase, func(poll measure.Poll) float64 {
+		if stage.Messages > 0 {
+			return float64(poll.Sends.Sent-before.Sends.Sent) / float64(stage.Messages)
 		}
-	}
+		return float64(poll.At.UnixNano()-stage.Start) / float64(stage.Duration)
+	})
+	_, err := t.sendStage(ctx, stage, into...)
 	return err
 }
 
-func (t *traffic) drain(ctx context.Context, m *Measurement) error {
-	stopMarking := t.markEdges(ctx)
-	err := t.awaitDeliveries(ctx, m)
-	marks := stopMarking()
-	if err != nil {
-		return err
+func (t *traffic) sendStage(ctx context.Context, stage load.Stage, into ...*Measurement) (*verdict.Stage, error) {
+	report, err := t.fleet.Send(ctx, stage)
+	sent := &verdict.Stage{ID: stage.ID, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Sends: report, Drains: map[int]measure.DrainReport{}}
+	t.stages = append(t.stages, sent)
+	for _, m := range into {
+		m.Stages = append(m.Stages, sent)
+		m.Sends = m.Sends.Merge(report)
+	}
+	return sent, err
+}
+
+func (t *traffic) drain(ctx context.Context, m *Measurement) (err error) {
+	var marks []verdict.Edge
+	if !m.InTurns { // each turn has had its drain
+		stopMarking := t.markEdges(ctx)
+		err = t.awaitDeliveries(ctx, m, m.Stages...)
+		if marks = stopMarking(); err != nil {
+			return err
+		}
 	}
 	if m.After, err = t.edge(ctx); err != nil {
 		return err
@@ -122,13 +124,13 @@ func (t *traffic) markEdges(ctx context.Context) (stop func() []verdict.Edge) {
 	}
 }
 
-func (t *traffic) awaitDeliveries(ctx context.Context, m *Measurement) error {
+func (t *traffic) awaitDeliveries(ctx context.Context, m *Measurement, stages ...*verdict.Stage) error {
 	if err := t.fleet.HandOver(ctx); err != nil {
 		return err
 	}
 	timeout := t.cluster.Scenario.Workload.DrainTimeout.Std()
-	for _, stage := range m.Stages {
-		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage.ID, Timeout: timeout})
+	for _, stage := range stages {
+		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage.ID, Timeout: timeout, Reset: m.InTurns})
 		if err != nil {
 			return BrokerError{err}
 		}

@@ -42,8 +42,6 @@ type traffic struct {
 	window    *Measurement // the latest that BeginWindow began
 }
 
-func (t *traffic) inTurns() bool { return t.journal.result.Pair != nil }
-
 func (t *traffic) helper() fleet.Agent {
 	return fleet.Agent{Name: t.cluster.Helper.Name, Client: t.cluster.Helper.Client}
 }
