@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
@@ -26,18 +29,24 @@ func ReadActivity(instance Instance) (activity measure.Activity) {
 	switches, denied := map[int]int64{}, false
 	for _, pid := range lister.Processes() {
 		dir := "/proc/" + strconv.Itoa(pid)
-		counts, err := readCounts(dir + "/io")
+		text, err := os.ReadFile(dir + "/io")
 		if _, gone := os.Stat(dir); gone != nil {
 			continue
 		}
+		counts := parseCounts(text)
 		denied = denied || err != nil
 		io.Calls += counts["syscr"] + counts["syscw"]
 		io.Bytes += counts["rchar"] + counts["wchar"]
 		threads, _ := os.ReadDir(dir + "/task")
 		for _, thread := range threads {
 			id, _ := strconv.Atoi(thread.Name())
-			if counts, err := readCounts(filepath.Join(dir, "task", thread.Name(), "status")); err == nil {
+			task := filepath.Join(dir, "task", thread.Name())
+			if status, err := os.ReadFile(task + "/status"); err == nil {
+				counts := parseCounts(status)
 				switches[id] = counts["voluntary_ctxt_switches"] + counts["nonvoluntary_ctxt_switches"]
+				if compilerThread.Match(status) {
+					activity.Compiling += threadCPU(task)
+				}
 			}
 		}
 	}
@@ -50,9 +59,17 @@ func ReadActivity(instance Instance) (activity measure.Activity) {
 	return activity
 }
 
-// readCounts reads the lines of "name: number".
-func readCounts(path string) (map[string]int64, error) {
-	text, err := os.ReadFile(path)
+// compilerThread matches the status of HotSpot's JIT threads, whose names the kernel cuts to 15 letters.
+var compilerThread = regexp.MustCompile(`^Name:\s+(C1 CompilerThre|C2 CompilerThre|JVMCI)`)
+
+func threadCPU(task string) (cpu time.Duration) {
+	text, _ := os.ReadFile(task + "/schedstat")
+	_, _ = fmt.Sscan(string(text), &cpu) // a thread that has just ended counts as none
+	return cpu
+}
+
+// parseCounts reads the lines of "name: number".
+func parseCounts(text []byte) map[string]int64 {
 	counts := map[string]int64{}
 	for line := range strings.Lines(string(text)) {
 		name, number, _ := strings.Cut(line, ":")
@@ -60,5 +77,5 @@ func readCounts(path string) (map[string]int64, error) {
 			counts[name] = count
 		}
 	}
-	return counts, err
+	return counts
 }

@@ -50,6 +50,7 @@ const (
 	KindOverflow        Kind = "overflow"
 	KindClocks          Kind = "clocks"
 	KindSilentAgent     Kind = "silentAgent"
+	KindCompiling       Kind = "compiling"
 	KindLongTurn        Kind = "longTurn"
 	KindWarmUpBacklog   Kind = "warmUpBacklog"
 )

@@ -110,6 +110,13 @@ func metricTable(metrics []*Metric, title string) page.Table {
 	return table
 }
 
+func (m *Metric) counted() string {
+	if m.pairs != nil {
+		return "pairs"
+	}
+	return "runs"
+}
+
 func (m *Metric) verdictCell() page.Cell {
 	cell := page.Word(string(m.Verdict))
 	switch {
@@ -130,9 +137,9 @@ func (m *Metric) verdictCell() page.Cell {
 	case m.TooNoisy:
 		cell.Text = "too noisy"
 	case !m.Tested:
-		cell.Text += fmt.Sprintf(", needs %d+ runs", m.RunsNeeded)
+		cell.Text += fmt.Sprintf(", needs %d+ %s", m.RunsNeeded, m.counted())
 	default:
-		cell.Text += ", needs " + about(m.RunsNeeded) + " runs"
+		cell.Text += ", needs " + about(m.RunsNeeded) + " " + m.counted()
 	}
 	return cell.In(page.Warn)
 }

@@ -1,5 +1,14 @@
 package verdict
 
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
 // addActivity gives the kernel's counts a message for each component, if it gave them for every replica at both edges.
 func (m *Measurement) addActivity(metrics map[string]float64) {
 	if m.Sends.Acknowledged == 0 {
@@ -27,4 +36,24 @@ func (m *Measurement) addActivity(metrics map[string]float64) {
 			metrics["syscalls.perMessage."+component], metrics["io.perMessage."+component] = float64(calls)/messages, float64(bytes)/messages
 		}
 	}
+}
+
+// warm is the share of a JVM's CPU time up to which its JIT compiler counts as done.
+const warm = 0.1
+
+// Compiling doubts the figures of each component whose JIT compiler was still busy.
+func (m *Measurement) Compiling() (doubts []result.Warning) {
+	for _, component := range slices.Sorted(maps.Keys(m.Replicas)) {
+		var compiling time.Duration
+		for _, name := range m.Replicas[component] {
+			compiling += m.After.Readings[name].Compiling - m.Before.Readings[name].Compiling
+		}
+		if use, ok := m.use(m.Replicas[component]); ok && use.cpu > 0 && compiling.Seconds() > warm*use.cpu.Seconds() {
+			share := min(compiling.Seconds()/use.cpu.Seconds(), 1)
+			found := doubt(result.KindCompiling, share, "the JIT compiler took %s of the CPU time of %s, and its work differs from run to run: raise workload.warmup", metric.Ratio.Format(share), component)
+			found.Component = component
+			doubts = append(doubts, found)
+		}
+	}
+	return doubts
 }

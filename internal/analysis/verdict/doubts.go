@@ -30,7 +30,11 @@ func doubt(kind result.Kind, value float64, format string, args ...any) result.W
 
 // Doubts lists the reasons to trust a measurement's figures less.
 func (m *Measurement) Doubts(s *scenario.Scenario) []result.Warning {
-	return slices.Concat(m.scheduleDoubts(), m.Strain(s), m.OwnLatency(), m.throttlingDoubts(), m.timingDoubts())
+	doubts := slices.Concat(m.scheduleDoubts(), m.Strain(s), m.OwnLatency(), m.throttlingDoubts(), m.timingDoubts())
+	if m.InTurns { // only a pair is precise enough for this to be what limits it
+		doubts = append(doubts, m.Compiling()...)
+	}
+	return doubts
 }
 
 // Strain lists the signs that the generator, a quota or the host, and not the broker, set a measurement's limit.

@@ -26,6 +26,8 @@ type Reading struct {
 type Activity struct {
 	IO       *IO
 	Switches map[int]int64 // of context, by living thread
+	// Compiling is the CPU time of the living threads of a JVM's JIT compiler.
+	Compiling time.Duration
 }
 
 // IO counts the system calls that read or write, and their bytes.

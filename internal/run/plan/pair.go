@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/session"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	keptTails   = 9
 	// shortestStall is above what waking up takes.
 	shortestStall = 2 * time.Millisecond
+	// A warm-up is lengthened by jitCheck at a time, up to longestJITWait.
+	jitCheck, longestJITWait = 3 * time.Second, 30 * time.Second
 )
 
 // half is one session of a pair, within one measurement.
@@ -38,14 +41,10 @@ func RunPair(sessions [2]*session.Session, turn time.Duration) (errs [2]error) {
 		_ = h.Start() // a failed step is also the error of each later one
 		return h.Connect()
 	})
-	p.both(func(h *half) (err error) {
-		w := h.Scenario().Workload
-		h.rest = load.Stage{Rate: firstRate(w), Duration: w.Warmup.Std()}
-		h.measurement, err = h.Begin(h.rest.Rate)
-		return err
-	})
-	p.takeTurns(session.PhaseWarmUp, turn)
-	p.both(func(h *half) error { return endWarmUp(h.Session, h.measurement) })
+	p.warmUp(turn, func(w scenario.Workload) time.Duration { return w.Warmup.Std() })
+	for more := time.Duration(0); more < longestJITWait && p.compiling(); more += jitCheck {
+		p.warmUp(turn, func(scenario.Workload) time.Duration { return jitCheck })
+	}
 	p.both(func(h *half) (err error) {
 		w := h.Scenario().Workload
 		h.rest = stageOf(w, firstRate(w))
@@ -58,6 +57,29 @@ func RunPair(sessions [2]*session.Session, turn time.Duration) (errs [2]error) {
 		return h.Collect()
 	})
 	return [2]error{p[0].err, p[1].err}
+}
+
+func (p pair) warmUp(turn time.Duration, length func(scenario.Workload) time.Duration) {
+	p.both(func(h *half) (err error) {
+		w := h.Scenario().Workload
+		h.rest = load.Stage{Rate: firstRate(w), Duration: length(w)}
+		h.measurement, err = h.Begin(h.rest.Rate)
+		return err
+	})
+	p.takeTurns(session.PhaseWarmUp, turn)
+	p.both(func(h *half) error { return endWarmUp(h.Session, h.measurement) })
+}
+
+// compiling reports whether a sound warm-up is worth going on with, since a JVM of either side was still busy compiling.
+func (p pair) compiling() bool {
+	if slices.ContainsFunc(p[:], func(h *half) bool { return h.err != nil || len(h.measurement.Stages) == 0 || !h.measurement.Whole() }) {
+		return false
+	}
+	doubts := slices.Concat(p[0].measurement.Compiling(), p[1].measurement.Compiling())
+	if len(doubts) > 0 {
+		p[0].Say("both sides warm up for longer, until the JIT of " + doubts[0].Component + " is quiet")
+	}
+	return len(doubts) > 0
 }
 
 // both does a step on the two at once, so that neither is measured while it waits for the other.

@@ -95,6 +95,16 @@ func (j *journal) phase(name string, done func(measure.Poll) float64) {
 	}
 }
 
+// enter begins a phase unless it is the current one.
+func (j *journal) enter(name string) {
+	j.mu.Lock()
+	current := j.result.Phases[len(j.result.Phases)-1].Name
+	j.mu.Unlock()
+	if current != name {
+		j.phase(name, nil)
+	}
+}
+
 func (j *journal) renamePhase(from, to string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
