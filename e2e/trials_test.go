@@ -110,6 +110,15 @@ func BenchmarkSameGoComponent(b *testing.B) {
 	all.printMedian(b, "p50's interval in ±%", func(t trial) float64 { return 100 * t.halfWidth("latency.p50") })
 }
 
+// An experiment usually stops long before two minutes. This one goes on, to show what they buy.
+func BenchmarkGoComponentForTwoMinutes(b *testing.B) {
+	r := newProxyRepo(b)
+	r.commit("notes", "")
+	all := r.trials(3, []string{proxyCPU, "latency.p50"}, proxyArgs(b, "--base", "HEAD~1", "--candidate", "HEAD", "--repeat", "1000", "--budget", "2m")...)
+	all.want(b, "CPU within ±1%", 0.5, func(t trial) bool { return t.halfWidth(proxyCPU) <= 0.01 })
+	all.want(b, "p50 within ±2%", 0.5, func(t trial) bool { return t.halfWidth("latency.p50") <= 0.02 })
+}
+
 func BenchmarkSameJVMBroker(b *testing.B) {
 	testenv.NeedDocker(b)
 	const cpu = "cpu.perMessage.broker"
