@@ -139,3 +139,26 @@ func TestNightsUntilAStepIsRed(t *testing.T) {
 		}
 	}
 }
+
+func TestASeriesThatClimbsFromItsFirstNightIsRed(t *testing.T) {
+	t.Parallel()
+	const wait = 20
+	for _, perNight := range []float64{1.05, 1.1, 1.3} {
+		random := rand.New(rand.NewPCG(*seed, 200))
+		for range 8 {
+			all := machines[0].history(random, wait, func(name string, night int) float64 {
+				if name == "latency.p99" {
+					return math.Pow(perNight, float64(night))
+				}
+				return 1
+			})
+			nights := fewestNights
+			for nights <= wait && machines[0].look(all, nights).ExitCode != exit.Failed {
+				nights++
+			}
+			if nights > wait {
+				t.Errorf("%v times worse each night is green for %d nights", perNight, wait)
+			}
+		}
+	}
+}

@@ -19,6 +19,8 @@ const (
 	highestCorrelation = 0.6
 	// outlying is the distance from its level, in standard deviations, beyond which a night counts no more.
 	outlying = 4.0
+	// slopePenalty keeps the second test, for a steady climb, from adding false changes.
+	slopePenalty = 10
 )
 
 // fit is a history divided into levels.
@@ -64,7 +66,35 @@ func (f fit) stepP(i int) float64 {
 	}
 	deviation := max(math.Sqrt(n.variance), 1.25*stats.Median(sizes(shorter)))
 	t := math.Abs(after-before) / (deviation * math.Sqrt(stepVariance(at-from, to-at, correlation)))
-	return 2 * moremath.TDist{V: n.freedom}.CDF(-t) * places
+	return min(2*moremath.TDist{V: n.freedom}.CDF(-t), slopePenalty*slopeP(f.values[from:to], after-before)) * places
+}
+
+// slopeP tests whether values climb or fall steadily, with the sign of direction. Around two levels, a climb
+// is its own noise however steep it is; around a line it is not. The highest correlation is assumed.
+func slopeP(values []float64, direction float64) float64 {
+	if len(values) < fewestNights {
+		return 1
+	}
+	const r = highestCorrelation
+	n, mean := float64(len(values)), moremath.Mean(values)
+	var spread, correlated, carried, slope, squares float64
+	for i, value := range values {
+		x := float64(i) - (n-1)/2
+		spread, slope = spread+x*x, slope+x*(value-mean)
+		correlated, carried = correlated+x*(x+2*carried), r*(carried+x)
+	}
+	if slope /= spread; slope*direction <= 0 {
+		return 1
+	}
+	for i, value := range values {
+		residual := value - mean - slope*(float64(i)-(n-1)/2)
+		squares += residual * residual
+	}
+	if squares == 0 {
+		return 0
+	}
+	variance := squares / max(n/2, n-2*(1+r)/(1-r))
+	return 2 * moremath.TDist{V: n - 2}.CDF(-math.Abs(slope)*spread/math.Sqrt(variance*correlated))
 }
 
 // nearer counts the values that are nearer to their own level than to the other.
