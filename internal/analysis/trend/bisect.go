@@ -1,12 +1,20 @@
 package trend
 
 import (
-	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/scenario/loader"
+	"github.com/perfrun/perfrun/internal/scenario/secret"
 )
+
+// bisectAdvice names what a command needs and no run records.
+const bisectAdvice = "Check the scenario's path, add the night's --set and --extends, and replace " + secret.Hidden + "."
 
 // bisectCommand finds the commit between two runs that made a metric worse. It is empty without two different commits.
 func bisectCommand(metric string, good, bad runs.Run) string {
@@ -14,12 +22,60 @@ func bisectCommand(metric string, good, bad runs.Run) string {
 	if from == "" || to == "" || from == to {
 		return ""
 	}
-	scenario := cmp.Or(bad.Result.Labels["file"], bad.Result.Scenario)
-	flags := "--good " + shellWord(from) + " --bad " + shellWord(to) + " --gate " + shellWord(metric)
-	if strings.HasPrefix(scenario, "-") {
-		return "perfrun bisect " + flags + " -- " + shellWord(scenario) // or it would be read as a flag
+	words := slices.Concat([]string{"perfrun", "bisect", scenarioOf(bad.Result), "--good", from, "--bad", to, "--gate", metric}, flagsOf(bad.Result))
+	for i, word := range words {
+		words[i] = shellWord(word)
 	}
-	return "perfrun bisect " + shellWord(scenario) + " " + flags
+	return strings.Join(words, " ")
+}
+
+var shipped = sync.OnceValue(func() []loader.Entry {
+	entries, _ := loader.Shipped() // they are inside the binary
+	return entries
+})
+
+// scenarioOf takes a name that does not ship for that of a file in the current folder.
+func scenarioOf(r *result.Result) string {
+	file := r.Scenario + ".yaml"
+	switch label := r.Labels["file"]; {
+	case strings.HasSuffix(label, ".yaml") || strings.HasSuffix(label, ".yml"): // any other is the user's own --label
+		file = label
+	case slices.ContainsFunc(shipped(), func(e loader.Entry) bool { return e.Kind == loader.KindScenario && e.Name == r.Scenario }):
+		return r.Scenario
+	}
+	if strings.HasPrefix(file, "-") {
+		return "./" + file // or it would be read as a flag
+	}
+	return file
+}
+
+var (
+	// settingLabel tells the labels of --matrix from those of --label.
+	settingLabel = regexp.MustCompile(`^(?:(?:workload|components|pyroscope)\.|(?:faults|thresholds)(?:$|[.\[]))`)
+	// maskedLabel ends a matrix value from which a secret was taken.
+	maskedLabel = regexp.MustCompile(` #\d+$`)
+)
+
+// flagsOf repeats the engine and the matrix values of a run.
+func flagsOf(r *result.Result) (flags []string) {
+	if r.Engine != "" {
+		flags = append(flags, "--engine", r.Engine)
+	}
+	if r.Variant != "" && r.Variant != "alpine" {
+		flags = append(flags, "--image-variant", r.Variant)
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
+		value := r.Labels[key]
+		if maskedLabel.MatchString(value) {
+			value = secret.Hidden
+		}
+		if key == "extends" {
+			flags = append(flags, "--extends", value)
+		} else if settingLabel.MatchString(key) {
+			flags = append(flags, "--set", key+"="+value)
+		}
+	}
+	return flags
 }
 
 func commitOf(run runs.Run) string {
@@ -29,7 +85,7 @@ func commitOf(run runs.Run) string {
 	return run.Result.Revision.Commit
 }
 
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
 
 // shellWord quotes text that a shell would split or expand.
 func shellWord(text string) string {

@@ -24,7 +24,9 @@ func (t *Trend) csv() ([]byte, error) {
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(known), metric.Compare)
-	rows := [][]string{escapeFormulas(append([]string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes", "night", "doubts"}, names...))}
+	// New columns go last, since scripts read the others by their position.
+	first := []string{"series", "scenario", "labels", "host", "started", "revision", "dirty", "run", "changes"}
+	rows := [][]string{escapeFormulas(slices.Concat(first, names, []string{"night", "doubts"}))}
 	for _, series := range t.Series {
 		changed := map[string][]string{}
 		for _, change := range series.Changes {
@@ -45,15 +47,15 @@ func (t *Trend) csv() ([]byte, error) {
 			if r.Revision != nil {
 				commit, dirty = r.Revision.Commit, strconv.FormatBool(r.Revision.Dirty)
 			}
-			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir,
-				strings.Join(changed[run.Dir], " "), strconv.Itoa(nightOf[run.Dir]), strings.Join(result.Messages(r.Doubts()), " | ")})
+			row := escapeFormulas([]string{series.Name, r.Scenario, result.LabelText(r.Labels), r.Host.Name, started, commit, dirty, run.Dir, strings.Join(changed[run.Dir], " ")})
+			last := escapeFormulas([]string{strconv.Itoa(nightOf[run.Dir]), strings.Join(result.Messages(r.Doubts()), " | ")})
 			cells := make([]string, len(names))
 			for _, m := range series.metrics {
 				if value, ok := m.valueIn(r); ok {
 					cells[slices.Index(names, m.name)] = strconv.FormatFloat(value, 'g', -1, 64)
 				}
 			}
-			rows = append(rows, append(row, cells...))
+			rows = append(rows, slices.Concat(row, cells, last))
 		}
 	}
 	var out bytes.Buffer

@@ -43,6 +43,9 @@ func (t *Trend) document(links links) page.Page {
 		verdict.Add(page.Note{Tone: page.Bad, Title: title, Text: failure.Message})
 	}
 	verdict.Add(page.Listing{Caption: bisectCaption, Lines: oneLineEach(t.Bisect)})
+	if len(t.Bisect) > 0 {
+		verdict.Add(page.Text(bisectAdvice))
+	}
 	for _, warning := range t.Warnings {
 		verdict.Add(page.Note{Tone: page.Warn, Title: "Warning", Text: warning.Message})
 	}

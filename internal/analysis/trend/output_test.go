@@ -27,7 +27,7 @@ func printed(t *testing.T, found *Trend, format Format) string {
 
 func TestARegressionComesWithItsBisectCommand(t *testing.T) {
 	t.Parallel()
-	const command = "perfrun bisect telemetry --good 0009ffffffffffff --bad 0010ffffffffffff --gate latency.p99"
+	const command = "perfrun bisect telemetry.yaml --good 0009ffffffffffff --bad 0010ffffffffffff --gate latency.p99"
 	for name, c := range map[string]struct {
 		after stretch
 		edit  func(int, *result.Result)
@@ -54,13 +54,32 @@ func TestARegressionComesWithItsBisectCommand(t *testing.T) {
 }
 
 func TestAShellReadsTheBisectCommandAsText(t *testing.T) {
-	flags := []string{"--good", "0009ffffffffffff", "--bad", "0010ffffffffffff", "--gate", "latency.p99"}
+	flags := []string{"--good", "0009ffffffffffff", "--bad", "0010ffffffffffff", "--gate", "latency.p99", "--engine", "docker"}
 	const odd = `it's $(echo a) "b"; *`
-	for name, want := range map[string][]string{odd: slices.Concat([]string{odd}, flags), "-x": slices.Concat(flags, []string{"--", "-x"})} {
+	for name, want := range map[string][]string{odd: slices.Concat([]string{odd + ".yaml"}, flags), "-x": slices.Concat([]string{"./-x.yaml"}, flags)} {
 		found := analyze(t, nights(t, t.TempDir(), func(_ int, r *result.Result) { r.Scenario = name }, stretch{10, 1}, stretch{4, 2}), defaults)
 		words, err := exec.Command("sh", "-c", `perfrun() { shift; printf '%s\n' "$@"; }; `+found.Bisect[0]).Output()
 		if err != nil || string(words) != strings.Join(want, "\n")+"\n" {
 			t.Errorf("%s gives %q, %v", found.Bisect[0], words, err)
+		}
+	}
+}
+
+func TestTheBisectCommandRepeatsWhatTheNightRan(t *testing.T) {
+	const flags = " --good 0009ffffffffffff --bad 0010ffffffffffff --gate latency.p99 --engine docker"
+	for want, labels := range map[string]map[string]string{
+		"quickstart" + flags:        {"disk": "nvme", "workload": "small", "file": "7"},
+		"a/quickstart.yaml" + flags: {"file": "a/quickstart.yaml"},
+		"quickstart" + flags + " --extends kafka --set workload.payload=4KiB": {"extends": "kafka", "workload.payload": "4KiB"},
+		"quickstart" + flags + " --set 'workload.url=***'":                    {"workload.url": "nats://host #2"},
+	} {
+		edit := func(_ int, r *result.Result) { r.Scenario, r.Labels = "quickstart", labels }
+		found := analyze(t, nights(t, t.TempDir(), edit, stretch{10, 1}, stretch{4, 2}), defaults)
+		if !slices.Equal(found.Bisect, []string{"perfrun bisect " + want}) {
+			t.Errorf("%v gives %q", labels, found.Bisect)
+		}
+		if !strings.Contains(printed(t, found, "text"), bisectAdvice) || !strings.Contains(printed(t, found, "markdown"), "Check the scenario") {
+			t.Error("nothing says what to fill in")
 		}
 	}
 }

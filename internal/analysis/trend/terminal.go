@@ -31,7 +31,7 @@ func (t *Trend) terminal(color bool) string {
 	status, tone := t.status()
 	blocks = append(blocks, page.Note{Tone: tone, Title: strings.ToUpper(status), Blocks: []page.Block{page.Listing{Lines: compare.Lines(t.Failures)}}})
 	if len(t.Bisect) > 0 {
-		blocks = append(blocks, page.Heading(bisectCaption), page.Listing{Lines: oneLineEach(t.Bisect)})
+		blocks = append(blocks, page.Heading(bisectCaption), page.Listing{Lines: oneLineEach(t.Bisect)}, page.Text(bisectAdvice))
 	}
 	return page.Terminal(color, blocks...)
 }

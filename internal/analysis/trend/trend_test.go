@@ -207,9 +207,12 @@ func TestCSVHoldsFiguresAndNoFormulas(t *testing.T) {
 	if err != nil || len(rows) != len(texts)+1 {
 		t.Fatalf("%v in:\n%s", err, data)
 	}
+	if header := strings.Join(rows[0], ","); header != "series,scenario,labels,host,started,revision,dirty,run,changes,latency.p50,latency.p99,night,doubts" {
+		t.Errorf("the columns moved: %s", header)
+	}
 	figures := map[string]int{}
 	for _, row := range rows {
-		figures[strings.Join(row[len(row)-2:], ",")]++
+		figures[strings.Join(row[9:11], ",")]++
 		for cell := range strings.SplitSeq(strings.Join(row, ";"), ";") {
 			if start := strings.TrimLeft(cell, " \t\""); strings.IndexAny(start, "=+-@") == 0 || strings.Contains(cell, "\n") {
 				t.Errorf("a spreadsheet would run %q", cell)
