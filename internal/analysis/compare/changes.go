@@ -76,7 +76,8 @@ func (c *Comparison) compareComponent(each *component, found []Difference) []Dif
 	if !hasID && !each.always(func(r recordedComponent) bool { return r.Image == "" || r.local() || r.runsPerfrun() }) {
 		c.NotCompared = append(c.NotCompared, "the image of "+each.name+", whose id was not recorded")
 	}
-	if len(c.Differences) > 0 && c.Differences[0].Setting == commitSetting && !each.always(recordedComponent.covered) {
+	otherCommit := len(c.Differences) > 0 && c.Differences[0].Setting == commitSetting
+	if (otherCommit || !each.always(recordedComponent.committed)) && !each.always(recordedComponent.covered) {
 		c.NotCompared = append(c.NotCompared, "what "+each.name+" loads beyond the files that its command names")
 	}
 	if each.buildsAlike() {
@@ -102,6 +103,9 @@ func (c *Comparison) compareComponent(each *component, found []Difference) []Dif
 }
 
 func (r recordedComponent) local() bool { return r.run.Engine == "local" }
+
+// committed is false where the checkout was edited or is not under git, so that no commit says what it held.
+func (r recordedComponent) committed() bool { return r.run.Revision != nil && !r.run.Revision.Dirty }
 
 // covered is false for a local script that perfrun did not build, which may import any file of the user's checkout.
 func (r recordedComponent) covered() bool {

@@ -46,6 +46,13 @@ func TestWhatChanged(t *testing.T) {
 	next := func(r *result.Result, _ *result.Component) {
 		r.Revision = &result.Revision{Commit: "ffff", Subject: "Next"}
 	}
+	edited := func(r *result.Result, _ *result.Component) {
+		r.Revision = &result.Revision{Commit: "ffff", Dirty: true}
+	}
+	noGit := func(r *result.Result, _ *result.Component) { r.Revision = nil }
+	label := func(value string) change {
+		return func(r *result.Result, _ *result.Component) { r.Labels = map[string]string{"lag": value} }
+	}
 	agent := func(r *result.Result, _ *result.Component) { r.Components[1].Setup.Env["X"] = "1" }
 	outside := func(r *result.Result, _ *result.Component) { r.Workload.URL = "nats://elsewhere:4222" }
 	old := every(func(*result.Result) {})
@@ -75,6 +82,10 @@ func TestWhatChanged(t *testing.T) {
 		"the same product":   {withSetup(local("make", "1", true)), withSetup(local("make", "1", true), next), "", true, ""},
 		"a built script":     {withSetup(local("make", "1", false)), withSetup(local("make", "1", false), next), "broker", false, "builtFrom"},
 		"an unbuilt script":  {withSetup(local("", "1", false)), withSetup(local("", "1", false), next), "", false, "what broker loads"},
+		"an edited script":   {withSetup(local("", "1", false), edited), withSetup(local("", "1", false), edited), "", false, "what broker loads"},
+		"a script, no git":   {withSetup(local("", "1", false), noGit), withSetup(local("", "1", false), noGit), "", false, "what broker loads"},
+		"a committed script": {withSetup(local("", "1", false), next), withSetup(local("", "1", false), next), "", true, ""},
+		"a label":            {withSetup(label("0")), withSetup(label("<1")), "", true, "| labels.lag | 0 | &lt;1 |"},
 	} {
 		c := judged(t, side("a", 2, test.base), side("b", 2, test.candidate))
 		text := string(must(c.Render(Markdown, false)))

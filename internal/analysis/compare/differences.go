@@ -78,7 +78,9 @@ func settingsOf(r *result.Result) settings {
 		delete(s.values, batchInterval)
 	}
 	s.setAll("host", r.Host)
-	s.setAll("labels", r.Labels)
+	for key, value := range r.Labels { // as they are: JSON would escape < and &, and a 0 is a value
+		s.set("labels."+key, value)
+	}
 
 	// Addresses change from run to run, and they and the rest here may hold secrets.
 	workload := r.Workload.MapAddresses(func(string) string { return "" })
