@@ -101,15 +101,19 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 	if o.DryRun {
 		return explain(cells, stdout, stderr)
 	}
+	name := cells[0].loaded.Name
+	if len(o.Scenarios) > 1 {
+		name = "batch"
+	}
 	if err := built.make(ctx); err != nil {
+		if exit.Code(err) == exit.Unable {
+			// A trend takes the empty folder for an absent night, and another try can still use it.
+			_, _ = result.MakeDir(o.Launch.Output, name) // the build's error says more
+		}
 		return err
 	}
 	b := &batch{Options: o, dir: o.Launch.Output, entries: o.entries(cells), stdout: stdout, stderr: stderr}
 	if ownDirectory {
-		name := cells[0].loaded.Name
-		if len(o.Scenarios) > 1 {
-			name = "batch"
-		}
 		var err error
 		if b.dir, err = result.MakeDir(b.dir, name); err == nil && !o.single() {
 			err = b.recordPlan()

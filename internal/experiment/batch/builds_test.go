@@ -25,14 +25,31 @@ func (h *host) Info() engine.Info {
 	return info
 }
 
-func TestEachBuildIsMadeOnceForABatch(t *testing.T) {
+func repository(t *testing.T) string {
 	testenv.NeedTool(t, "git")
-	repo, temp, tally := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "tally")
+	repo := t.TempDir()
 	git := exec.Command("sh", "-c", "git init -q && git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m First")
 	git.Dir, git.Env = repo, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	if err := git.Run(); err != nil {
 		t.Fatal(err)
 	}
+	return repo
+}
+
+func TestAFailedBuildLeavesAnEmptyNight(t *testing.T) {
+	o := Options{Build: true, Scenarios: []string{scenarioFile(t, "a", easy+"components: {app: {command: [./app], build: {command: ['false']}}}")}}
+	o.Launcher.Engine, o.Launch.Checkout, o.Launch.Output = &host{}, repository(t), filepath.Join(t.TempDir(), "night")
+	t.Setenv("TMPDIR", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		code := exit.Code(Run(t.Context(), o, io.Discard, io.Discard))
+		if inside, err := os.ReadDir(o.Launch.Output); code != exit.Unable || err != nil || len(inside) > 0 {
+			t.Errorf("exit %d, and the directory holds %v, %v", code, inside, err)
+		}
+	})
+}
+
+func TestEachBuildIsMadeOnceForABatch(t *testing.T) {
+	repo, temp, tally := repository(t), t.TempDir(), filepath.Join(t.TempDir(), "tally")
 	t.Setenv("TMPDIR", temp)
 	building := func(name, mark string) string {
 		return scenarioFile(t, name, easy+"components: {app: {command: [./app], build: {command: [sh, -c, 'touch app; printf "+mark+" >>"+tally+"']}}}")
