@@ -1,16 +1,16 @@
 package trend
 
 import (
+	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
-	"github.com/perfrun/perfrun/internal/scenario/loader"
 	"github.com/perfrun/perfrun/internal/scenario/secret"
+	"github.com/perfrun/perfrun/scenarios"
 )
 
 // bisectAdvice names what a command needs and no run records.
@@ -29,18 +29,12 @@ func bisectCommand(metric string, good, bad runs.Run) string {
 	return strings.Join(words, " ")
 }
 
-var shipped = sync.OnceValue(func() []loader.Entry {
-	entries, _ := loader.Shipped() // they are inside the binary
-	return entries
-})
-
 // scenarioOf takes a name that does not ship for that of a file in the current folder.
 func scenarioOf(r *result.Result) string {
 	file := r.Scenario + ".yaml"
-	switch label := r.Labels["file"]; {
-	case strings.HasSuffix(label, ".yaml") || strings.HasSuffix(label, ".yml"): // any other is the user's own --label
+	if label := r.Labels["file"]; strings.HasSuffix(label, ".yaml") || strings.HasSuffix(label, ".yml") { // any other is the user's own --label
 		file = label
-	case slices.ContainsFunc(shipped(), func(e loader.Entry) bool { return e.Kind == loader.KindScenario && e.Name == r.Scenario }):
+	} else if _, err := fs.Stat(scenarios.Files, file); err == nil {
 		return r.Scenario
 	}
 	if strings.HasPrefix(file, "-") {
