@@ -145,7 +145,7 @@ func TestABFindsAPlantedSlowdown(t *testing.T) {
 		r.git(step...)
 	}
 	// CPU time, unlike latency, holds still while other tests run.
-	flags := []string{writeFile(t, "proxy.yaml", proxyScenario), "--gate", "cpu.perMessage", "--min-effect", "50%", "--repeat", "5"}
+	flags := []string{writeFile(t, "proxy.yaml", proxyScenario), "--gate", "cpu.perMessage", "--min-effect", "50%", "--repeat", "5", "--mode", "paired"}
 
 	slower := r.ab(t.TempDir(), append(flags, "--base", "HEAD~1", "--candidate", "git:main")...)
 	c := slower.comparison(1)

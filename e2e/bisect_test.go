@@ -30,7 +30,7 @@ func TestBisectSkipsAndResumes(t *testing.T) {
 	r.plant("_ = n")
 	guilty := r.plant("auditEveryByte(buffer[:n], 400)")
 	// CPU time, unlike latency, holds still while other tests run.
-	args := slices.Concat([]string{writeFile(t, "proxy.yaml", proxyScenario), "--gate", "cpu.perMessage.proxy", "--min-effect", "50%", "--format", "json"},
+	args := slices.Concat([]string{writeFile(t, "proxy.yaml", proxyScenario), "--gate", "cpu.perMessage.proxy", "--min-effect", "50%", "--format", "json", "--mode", "paired"},
 		set("workload.duration=400ms", "workload.warmup=0s", "workload.listenTime=0s", "components.proxy.profiling=null"))
 	dir := t.TempDir()
 	search := func(good string) *run {

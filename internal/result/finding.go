@@ -51,6 +51,7 @@ const (
 	KindClocks          Kind = "clocks"
 	KindSilentAgent     Kind = "silentAgent"
 	KindCompiling       Kind = "compiling"
+	KindUnlikePlainRun  Kind = "unlikePlainRun" // a side's turns do not stand for a plain run
 	KindLongTurn        Kind = "longTurn"
 	KindWarmUpBacklog   Kind = "warmUpBacklog"
 )

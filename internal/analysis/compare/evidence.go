@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"fmt"
+
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
@@ -10,6 +12,7 @@ func (c *Comparison) checkEvidence(strict bool) {
 	c.checkCorrectness(strict)
 	c.checkFailedRuns(strict)
 	c.checkMissingRuns()
+	c.checkTurns(strict)
 }
 
 // checkFailedRuns keeps a candidate from passing on the runs that survived.
@@ -62,6 +65,31 @@ func (c *Comparison) checkCoverage(m *Metric) {
 func moreOften(before, baseTotal, after, total int) bool {
 	const rounding = 1e-9
 	return stats.MoreOften(before, baseTotal, after, total) <= stats.Alpha+rounding
+}
+
+// Failures tells the ways in which the side's runs went wrong apart: by the kind of their first problem, its
+// component and that one's exit code, and by what they did to messages. Each has the text of one run's cause.
+func (s *Side) Failures() map[string]string {
+	ways := map[string]string{}
+	for _, run := range s.judged {
+		r := run.Result
+		if len(r.Problems) > 0 {
+			way := fmt.Sprint(r.Problems[0].Kind, " ", r.Problems[0].Component)
+			for _, component := range r.Components {
+				if component.Name == r.Problems[0].Component && len(component.Exits) > 0 {
+					way += fmt.Sprint(" ", component.Exits[len(component.Exits)-1].Code)
+				}
+			}
+			ways[way] = r.Problems[0].Message
+			continue
+		}
+		for _, violation := range violations {
+			if violation.count(r.Delivery.Counts) > 0 {
+				ways[string(violation.kind)] = "it " + violation.verb + " messages"
+			}
+		}
+	}
+	return ways
 }
 
 func (s *Side) failed() (n int) {

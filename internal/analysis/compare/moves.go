@@ -78,7 +78,8 @@ func (p Profile) rank(of func(flame.FunctionCost) flame.Cost, scaleError float64
 		}
 		// Samples fall at random, and a JIT or a heap can also move a cost from one run to the next. The larger noise counts.
 		weight, unchanged := (before.Squares+after.Squares)/both, both/(1/b+1/c)
-		variance := max(weight*unchanged*(b+c), beforeScatter+afterScatter) + math.Pow(before.Value*b*scaleError, 2)
+		shared := before.Value * b * scaleError
+		variance := max(weight*unchanged*(b+c), beforeScatter+afterScatter) + shared*shared
 		m := Move{Name: name, change: after.Value*c - before.Value*b}
 		m.score = math.Abs(m.change) / math.Sqrt(variance)
 		if both/weight >= fewestSamples {

@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/analysis/stats"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
@@ -44,6 +45,31 @@ func (c *Comparison) matchPairs() {
 	c.Pairs = len(c.pairs)
 	if alone := len(c.Base.measured) + len(c.Candidate.measured) - 2*c.Pairs; c.Pairs > 0 && alone > 0 {
 		c.warn(KindSetup, "", "no change includes %s whose partner is not on the other side, or has no figures", termtext.Count(alone, "run"))
+	}
+}
+
+// UnlikePlainRun says why a paired run's turns do not stand for a plain run, if it found that they do not.
+func UnlikePlainRun(run runs.Run) string {
+	if run.Result == nil {
+		return ""
+	}
+	for _, doubt := range run.Result.Doubts() {
+		if doubt.Kind == result.KindUnlikePlainRun {
+			return doubt.Message
+		}
+	}
+	return ""
+}
+
+// checkTurns keeps turns that flatter a side from passing it.
+func (c *Comparison) checkTurns(strict bool) {
+	for _, side := range c.sides() {
+		for _, run := range side.measured {
+			if doubt := UnlikePlainRun(run); doubt != "" {
+				c.doubt(strict, "turns flatter the %s, so use --mode sequential: %s", side.role, doubt)
+				break
+			}
+		}
 	}
 }
 

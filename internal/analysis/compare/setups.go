@@ -137,11 +137,11 @@ func flatten(s *result.Setup, skipBuilt bool) map[string]string {
 			values["files."+file.Path] += ", executable"
 		}
 	}
-	if s.Program != nil && !(skipBuilt && s.Program.Built) {
+	if s.Program != nil && (!skipBuilt || !s.Program.Built) {
 		values["program"] = digestText(s.Program.Digest)
 	}
 	for _, file := range s.Uses {
-		if !(skipBuilt && file.Built) {
+		if !skipBuilt || !file.Built {
 			values["uses."+file.Path] = digestText(file.Digest)
 		}
 	}

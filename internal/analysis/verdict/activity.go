@@ -41,13 +41,17 @@ func (m *Measurement) addActivity(metrics map[string]float64) {
 // warm is the share of a JVM's CPU time up to which its JIT compiler counts as done.
 const warm = 0.1
 
+func (m *Measurement) compiling(component string) (cpu time.Duration) {
+	for _, name := range m.Replicas[component] {
+		cpu += max(m.After.Readings[name].Compiling-m.Before.Readings[name].Compiling, 0)
+	}
+	return cpu
+}
+
 // Compiling doubts the figures of each component whose JIT compiler was still busy.
 func (m *Measurement) Compiling() (doubts []result.Warning) {
 	for _, component := range slices.Sorted(maps.Keys(m.Replicas)) {
-		var compiling time.Duration
-		for _, name := range m.Replicas[component] {
-			compiling += m.After.Readings[name].Compiling - m.Before.Readings[name].Compiling
-		}
+		compiling := m.compiling(component)
 		if use, ok := m.use(m.Replicas[component]); ok && use.cpu > 0 && compiling.Seconds() > warm*use.cpu.Seconds() {
 			share := min(compiling.Seconds()/use.cpu.Seconds(), 1)
 			found := doubt(result.KindCompiling, share, "the JIT compiler took %s of the CPU time of %s, and its work differs from run to run: raise workload.warmup", metric.Ratio.Format(share), component)

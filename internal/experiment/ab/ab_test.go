@@ -58,6 +58,9 @@ func (s plantedScope) Create(ctx context.Context, spec engine.Spec) (engine.Inst
 	if s.created != nil {
 		s.created(s.Scope, spec)
 	}
+	if spec.Env["SPINS"] != "" {
+		instance = spinning{instance, time.Now()}
+	}
 	if spec.Env["SLOW"] != "" {
 		instance = slowInstance{instance}
 	}

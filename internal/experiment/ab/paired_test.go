@@ -114,7 +114,7 @@ func TestTurnsGiveTheFiguresOfAPlainRun(t *testing.T) {
 			if want, got := plain.Metrics["latency.p95"], paired.Metrics["latency.p95"]; name == "stalls" && (want < 0.1 || math.Abs(got/want-1) > 0.1) {
 				t.Errorf("with stalls, p95 is %v, and in turns %v", want, got)
 			}
-			if d := paired.Delivery; d.Received != d.Sent || name != "flat out" && d.Sent != plain.Delivery.Sent || len(paired.Phases) != len(plain.Phases) {
+			if d := paired.Delivery; d.Received != d.Sent || name != "flat out" && paired.Window.Messages != plain.Window.Messages || len(paired.Phases) != len(plain.Phases)+1 {
 				t.Errorf("%s: %+v in %+v, and plainly %d sent", name, d, paired.Phases, plain.Delivery.Sent)
 			}
 		})
@@ -147,9 +147,9 @@ func TestTroubleOnOneSideOfAPairIsItsOwnAndEndsSoon(t *testing.T) {
 func TestTheBudgetCountsEarlierPairsAndCanBeRaised(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newPaired(t, "as-is")
-		f.Budget = 8 * time.Second
+		f.Budget = 13 * time.Second
 		for range 2 {
-			f.run(t.Context(), exit.Passed, "stopped after 2 pairs", "budget of 8s", "INCONCLUSIVE")
+			f.run(t.Context(), exit.Passed, "stopped after 2 pairs", "budget of 13s", "INCONCLUSIVE")
 		}
 		f.agreesWithCompare()
 
@@ -228,4 +228,55 @@ func TestAutoFallsBackWhenTwoCopiesClash(t *testing.T) {
 		f.Repeat = 3
 		f.run(t.Context(), exit.Passed, "[6/6]")
 	})
+}
+
+// rationed takes 350 messages a second from a bucket of 60, which the other side's turns refill.
+type rationed struct{ driver.Driver }
+
+func (r rationed) Consumer(ctx context.Context, application, consumer int, handle driver.Handler) (driver.Consumer, error) {
+	const each, depth = time.Second / 350, 60
+	var next time.Time
+	return r.Driver.Consumer(ctx, application, consumer, func(batch []driver.Delivery) {
+		for i := range batch {
+			if full := time.Now().Add(-depth * each); next.Before(full) {
+				next = full
+			}
+			next = next.Add(each)
+			time.Sleep(time.Until(next))
+			handle(batch[i : i+1])
+		}
+	})
+}
+
+// spinning uses half a core, with or without load.
+type spinning struct {
+	engine.Instance
+	since time.Time
+}
+
+func (s spinning) Usage(ctx context.Context) (engine.Usage, error) {
+	usage, err := s.Instance.Usage(ctx)
+	usage.CPU += time.Since(s.since) / 2
+	return usage, err
+}
+
+func TestTurnsThatFlatterASideAreNotTrusted(t *testing.T) {
+	for candidate, cause := range map[string]string{
+		"set:components.applications.replicas=2": "under unbroken load", "set:components.broker.env.SPINS=1": "without load",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newPaired(t, candidate)
+			f.Repeat, f.Repeated, f.Launch.Set = 5, true, []string{"workload.consumers=1", "workload.applications=2"}
+			f.engine.Broker.Wrap = func(replica string, d driver.Driver) (driver.Driver, error) {
+				if replica == "applications-1" { // only a side with two has that name
+					return rationed{d}, nil
+				}
+				return d, nil
+			}
+			f.run(t.Context(), exit.Failed, "sequential mode, since turns would flatter the candidate", cause, "REGRESSED")
+			f.Mode, f.Launch.Output, f.Compare.Gates = Paired, t.TempDir(), compare.Gates{"throughput.delivered"}
+			f.run(t.Context(), exit.Passed, "turns flatter the candidate", "INCONCLUSIVE")
+			f.agreesWithCompare()
+		})
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/experiment/batch"
 	"github.com/perfrun/perfrun/internal/result"
@@ -78,7 +79,7 @@ func (e *Experiment) runPair(ctx context.Context, done rounds) error {
 			return err
 		}
 		made := e.read(number)
-		if cause := made.clash(); cause != "" && e.Mode == Auto && !e.state.Proven {
+		if cause := made.unfit(); cause != "" && e.Mode == Auto && !e.state.Proven {
 			return e.fallBack(made, cause)
 		}
 		err := cmp.Or(e.account(batch.Outcome{Run: made[0]}, made[0].Dir), e.account(batch.Outcome{Run: made[1]}, made[1].Dir))
@@ -108,17 +109,19 @@ func (e *Experiment) tryPair(ctx context.Context, number int) (err error) {
 			return err
 		}
 	}
-	if err = e.Launcher.RunPair(ctx, options); err != nil && exit.Code(err) != exit.BadInput {
+	if err = e.Launcher.RunPair(ctx, options, number == 1); err != nil && exit.Code(err) != exit.BadInput {
 		err = fmt.Errorf("%w\n%s", err, e.howToResume())
 	}
 	return err
 }
 
-// clash gives the cause if a side failed before it was loaded, as one does whose port or lock file the other holds.
-func (r round) clash() string {
-	for _, run := range r {
+// unfit says why a pair shows that its sides cannot be paired. A side whose port or lock file the other holds fails before it is loaded.
+func (r round) unfit() string {
+	for side, run := range r {
 		if run.Judged() && !run.Passed() && run.Result.Delivery.Sent == 0 {
-			return batch.Outcome{Run: run}.Cause()
+			return "the sides did not start together: " + batch.Outcome{Run: run}.Cause()
+		} else if doubt := compare.UnlikePlainRun(run); doubt != "" {
+			return "turns would flatter the " + roles[side] + ": " + doubt
 		}
 	}
 	return ""
@@ -126,7 +129,7 @@ func (r round) clash() string {
 
 // fallBack starts anew with one side at a time. A failure that had another cause will show again.
 func (e *Experiment) fallBack(first round, cause string) error {
-	e.say("sequential mode, since the sides did not start together: %s", cause)
+	e.say("sequential mode, since %s", cause)
 	e.state.Mode = Sequential
 	return errors.Join(setAside(first[0].Dir), setAside(first[1].Dir), e.state.save(), e.recordPlan(1))
 }

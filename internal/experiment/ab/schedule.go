@@ -115,7 +115,7 @@ func (e *Experiment) reasonToStop(done rounds) (string, error) {
 	if budget == 0 && e.adaptive() && len(done) >= DefaultRepeat {
 		budget = DefaultBudget
 	}
-	if spent := done.spent(); budget > 0 && spent+spent/time.Duration(len(done)) > budget {
+	if budget > 0 && done.spent()+done[len(done)-1:].spent() > budget {
 		return fmt.Sprintf("another would pass the budget of %s", budget), nil
 	}
 	return "", nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -126,7 +127,8 @@ func (s *search) narrow(ctx context.Context) (err error) {
 		s.say("trying %.12s, of %s left", commit, termtext.Count(len(r.Suspects), "commit"))
 		step := s.experiment.Between(r.Good, commit, filepath.Join("steps", commit[:12]))
 		step.Settled = func(sofar *compare.Comparison, _ int) bool {
-			return s.symptom.judge(sofar) != Unknown && len(sofar.Candidate.Runs) > 0
+			outcome := s.symptom.judge(sofar)
+			return outcome == Good || outcome == Bad // a commit that never runs ends its experiment anyway
 		}
 		outcome, err := s.try(ctx, step, Step{Commit: commit, Against: r.Good}, s.symptom.judge)
 		switch {
@@ -162,9 +164,7 @@ func (s *search) try(ctx context.Context, e *ab.Experiment, step Step, judge fun
 	} else if err != nil {
 		return "", err
 	}
-	if step.Outcome = judge(c); step.Outcome == Skipped && len(c.Candidate.Excluded) > 0 {
-		step.Reason = c.Candidate.Excluded[0].Reason
-	}
+	step.Outcome = judge(c)
 	return step.Outcome, s.record(ctx, step, e, c)
 }
 
@@ -208,8 +208,8 @@ func (s *search) record(ctx context.Context, step Step, e *ab.Experiment, c *com
 	}
 	if c != nil {
 		step.Metric, step.Culprit, step.profiled = c.Metrics[s.symptom.metric], c.Culprit, len(c.Profiles) > 0
-		if step.Outcome == Bad && s.symptom.metric == "" {
-			step.Reason = c.Failures[0].Message
+		if ways := c.Candidate.Failures(); c.CandidateFails() && len(ways) > 0 {
+			step.Reason = ways[slices.Min(slices.Collect(maps.Keys(ways)))]
 		}
 		step.Page = filepath.Join(e.Dir(), compare.Files[compare.HTML])
 		if err := c.WriteFiles(e.Dir()); err != nil {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
 	"github.com/perfrun/perfrun/internal/exit"
@@ -57,7 +58,7 @@ func (s Step) change() string {
 }
 
 func (s Step) detail() string {
-	if text := s.change() + s.Reason; text != "" {
+	if text := strings.TrimSpace(s.change() + " " + s.Reason); text != "" {
 		return ": " + text
 	}
 	return ""
@@ -115,7 +116,7 @@ func (r *Report) conclusion(last Step) page.Note {
 		whole := r.Steps[0].Metric.Change
 		lines[1] = fmt.Sprintf("%s: %s against its parent, of %s between the ends", termtext.Line(r.Metric), last.Metric.Change, whole)
 		if _, _, worst := last.Metric.Worsening(); worst < math.Abs(float64(whole))*3/4 {
-			lines = append(lines, "Other commits account for the rest; search again before and after this one.")
+			lines = append(lines, "Other commits account for the rest; search again with this one as --good.")
 		}
 		switch {
 		case r.Culprit != nil:

@@ -24,8 +24,9 @@ const failureRuns = 5
 
 // symptom is what tells a bad commit from a good one.
 type symptom struct {
-	metric string  // empty if the bad commit fails
-	size   float64 // how much worse the bad end is
+	metric   string            // empty if the bad commit fails
+	size     float64           // how much worse the bad end is
+	failures map[string]string // the ways in which the bad end fails, as compare.Side gives them
 }
 
 // symptomOf takes the regression that stands out most from its noise or, without any, a failure.
@@ -41,18 +42,27 @@ func symptomOf(c *compare.Comparison) (s symptom, found bool) {
 			clarity = size / float64(m.Interval.High-m.Interval.Low)
 		}
 		if clarity > clearest {
-			s, clearest = symptom{name, size}, clarity
+			s, clearest = symptom{metric: name, size: size}, clarity
 		}
 	}
+	s.failures = c.Candidate.Failures()
 	return s, s.metric != "" || c.CandidateFails()
 }
 
-// judge says which end a commit is like. It must differ from the other end by its whole interval, and be nearer to this one.
+// failsAlike reports whether a commit fails as the bad end does. Any other failure is another bug.
+func (s symptom) failsAlike(c *compare.Comparison) bool {
+	return c.CandidateFails() && slices.ContainsFunc(slices.Collect(maps.Keys(c.Candidate.Failures())), func(way string) bool { return s.failures[way] != "" })
+}
+
+// judge says which end a commit is like. It must differ from the other end by its whole interval, and be nearer
+// to this one. A commit that is surely worse by the minimum effect is bad, however much worse later ones are.
 func (s symptom) judge(c *compare.Comparison) Outcome {
 	m := c.Metrics[s.metric]
 	switch {
-	case s.metric == "" && c.CandidateFails():
+	case s.metric == "" && s.failsAlike(c):
 		return Bad
+	case s.metric == "" && c.CandidateFails():
+		return Skipped
 	case s.metric == "" && len(c.Candidate.Runs) >= failureRuns:
 		return Good
 	case len(c.Candidate.Runs) == 0 || m != nil && m.Candidate == nil:
@@ -62,7 +72,7 @@ func (s symptom) judge(c *compare.Comparison) Outcome {
 	}
 	change, best, worst := m.Worsening()
 	switch {
-	case best > 0 && change >= s.size/2:
+	case best > 0 && change >= s.size/2, best >= m.MinEffect:
 		return Bad
 	case worst < s.size && change < s.size/2:
 		return Good
@@ -73,7 +83,7 @@ func (s symptom) judge(c *compare.Comparison) Outcome {
 // confirms reports whether a commit is worse than its parent, even if by only a part of the whole.
 func (s symptom) confirms(c *compare.Comparison) bool {
 	if s.metric == "" {
-		return c.CandidateFails()
+		return s.failsAlike(c)
 	}
 	m := c.Metrics[s.metric]
 	return m != nil && m.Verdict == compare.Regressed

@@ -46,8 +46,8 @@ func Shortage(sides [2]*loader.Loaded, info engine.Info) string {
 }
 
 // RunPair is Run for two runs that take turns on the machine, the first one first. Both need an Output.
-// They show no live figures, which would be those of half the time.
-func (l Launcher) RunPair(ctx context.Context, options [2]Options) error {
+// They show no live figures, which would be those of half the time. With checkSteady, each also gets its load in one piece.
+func (l Launcher) RunPair(ctx context.Context, options [2]Options, checkSteady bool) error {
 	var configs [2]session.Config
 	for i := range options {
 		config, _, err := l.prepare(ctx, &options[i])
@@ -71,7 +71,7 @@ func (l Launcher) RunPair(ctx context.Context, options [2]Options) error {
 		}
 	}
 	defer announceInterrupt(ctx, sessions[0])()
-	errs := plan.RunPair(sessions, turn)
+	errs := plan.RunPair(sessions, turn, checkSteady)
 	var closing sync.WaitGroup
 	for i, s := range sessions {
 		closing.Go(func() { _, errs[i] = finish(s, configs[i].Loaded, errs[i]) })

@@ -35,7 +35,7 @@ type pair [2]*half
 
 // RunPair is Run for two sessions that are alive together and loaded in turns, the first one first.
 // Whatever becomes of one, the other goes on to its end.
-func RunPair(sessions [2]*session.Session, turn time.Duration) (errs [2]error) {
+func RunPair(sessions [2]*session.Session, turn time.Duration, checkSteady bool) (errs [2]error) {
 	p := pair{{Session: sessions[0]}, {Session: sessions[1]}}
 	p.both(func(h *half) error {
 		_ = h.Start() // a failed step is also the error of each later one
@@ -52,10 +52,11 @@ func RunPair(sessions [2]*session.Session, turn time.Duration) (errs [2]error) {
 		return err
 	})
 	p.takeTurns(session.PhaseMeasure, turn)
-	p.both(func(h *half) error {
-		_ = h.Drain(h.measurement)
-		return h.Collect()
-	})
+	p.both(func(h *half) error { return h.Drain(h.measurement) })
+	if checkSteady {
+		p.checkSteady()
+	}
+	p.both(func(h *half) error { return h.Collect() })
 	return [2]error{p[0].err, p[1].err}
 }
 
