@@ -45,6 +45,8 @@ func (r repo) trial(args ...string) (t trial) {
 	if e.wait(); e.code > 1 || json.Unmarshal([]byte(e.stdout.String()), &t.Comparison) != nil {
 		r.t.Fatalf("exit %d", e.code)
 	}
+	e.stdout.data.Reset() // or a missed target would print every experiment
+	e.stderr.data.Reset()
 	all, _ := runs.Load(e.dir)
 	t.took = all[len(all)-1].Result.Finished.Sub(all[0].Result.Started)
 	return t

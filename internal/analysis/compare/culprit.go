@@ -36,6 +36,14 @@ func (c *Comparison) findCulprit() *Culprit {
 	return nil
 }
 
+// Unexplained reports whether a profiled component's CPU regressed, and its samples do not yet show in which function.
+func (c *Comparison) Unexplained() bool {
+	return c.Verdict == Regressed && c.Culprit == nil && slices.ContainsFunc(c.Profiles, func(p Profile) bool {
+		m := c.Metrics[p.metric()]
+		return p.View == "cpu" && m != nil && m.Verdict == Regressed
+	})
+}
+
 func (c *Comparison) culprit() string {
 	if c.Culprit == nil {
 		return ""

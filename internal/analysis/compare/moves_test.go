@@ -68,6 +68,9 @@ func TestMovesAreTestedAgainstTheirNoise(t *testing.T) {
 		if c.Culprit != nil && c.Culprit.Function == "planted" && c.Profiles[0].BySelf[0].Name == "planted" {
 			found++
 		}
+		if c.Unexplained() != (c.Culprit == nil) {
+			t.Errorf("unexplained, with the culprit %+v", c.Culprit)
+		}
 		p, m := c.Profiles[0], c.Metrics["cpu.perMessage.broker"]
 		if math.Abs(p.BaseTotal/m.Base.Center/1e9-1) > 1e-9 || math.Abs(p.CandidateTotal/p.BaseTotal-1.03) > 1e-9 {
 			t.Fatalf("the profile goes from %v to %v, and the metric from %v by %s", p.BaseTotal, p.CandidateTotal, m.Base.Center, m.Change)
@@ -76,6 +79,13 @@ func TestMovesAreTestedAgainstTheirNoise(t *testing.T) {
 	}
 	if found < trials-1 || falselyFound > 2 {
 		t.Errorf("in %d trials, the planted function was first in %d, and %d moved with nothing planted", trials, found, falselyFound)
+	}
+}
+
+func TestTooFewSamplesNameNoFunction(t *testing.T) {
+	random, few := rand.New(rand.NewPCG(3, 3)), func(_ int, samples map[string]int64) { samples["planted"] = min(samples["planted"], 1) }
+	if c := judged(t, sampled(t, random, true, 0, few), sampled(t, random, false, 0.03, few)); c.Verdict != Regressed || !c.Unexplained() {
+		t.Errorf("%s, with the culprit %+v", c.Verdict, c.Culprit)
 	}
 }
 

@@ -44,6 +44,8 @@ type Experiment struct {
 	Options
 	// Settled says when a paired experiment can stop.
 	Settled func(sofar *compare.Comparison, pairs int) bool
+	// Explains makes it go on past that while a regression's profile has too few samples.
+	Explains bool
 
 	stderr io.Writer
 	repo   build.Repository
@@ -73,7 +75,7 @@ func Run(ctx context.Context, o Options, stdout, stderr io.Writer) error {
 // Open checks all input, connects to the engine and takes the directory of one of perfrun's commands. It starts nothing.
 func Open(ctx context.Context, command string, o Options, stderr io.Writer) (*Experiment, error) {
 	o.Launch.Progress, o.Mode = stderr, cmp.Or(o.Mode, Auto)
-	e := &Experiment{Options: o, Settled: (*compare.Comparison).Settled, stderr: stderr, repo: build.Repository(o.Launch.Checkout)}
+	e := &Experiment{Options: o, Settled: (*compare.Comparison).Settled, Explains: true, stderr: stderr, repo: build.Repository(o.Launch.Checkout)}
 	err := e.check(ctx)
 	if ctx.Err() != nil {
 		err = exit.With(exit.Interrupted)
@@ -109,7 +111,7 @@ func (e *Experiment) Dir() string { return e.dir }
 // It shares its builds with every other that Between gives, and is not closed.
 func (e *Experiment) Between(base, candidate, folder string) *Experiment {
 	other := *e
-	other.dir = filepath.Join(e.dir, folder)
+	other.dir, other.Explains = filepath.Join(e.dir, folder), false
 	for i, commit := range []string{base, candidate} {
 		other.sides[i] = e.sides[i].at(commit)
 	}

@@ -147,9 +147,9 @@ func TestTroubleOnOneSideOfAPairIsItsOwnAndEndsSoon(t *testing.T) {
 func TestTheBudgetCountsEarlierPairsAndCanBeRaised(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newPaired(t, "as-is")
-		f.Budget = 13 * time.Second
+		f.Budget = 12700 * time.Millisecond
 		for range 2 {
-			f.run(t.Context(), exit.Passed, "stopped after 2 pairs", "budget of 13s", "INCONCLUSIVE")
+			f.run(t.Context(), exit.Passed, "stopped after 2 pairs", "budget of 12.7s", "INCONCLUSIVE")
 		}
 		f.agreesWithCompare()
 

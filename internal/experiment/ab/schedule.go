@@ -16,6 +16,9 @@ import (
 // failuresToGiveUp is how many runs of a side may fail, with none passing, before no more are made.
 const failuresToGiveUp = 3
 
+// pairsToExplain is where the wait for a function ends, since a cost may be spread over many.
+const pairsToExplain = 25
+
 // roles name the two sides. Elsewhere a side is an index into this.
 var roles = [2]string{"base", "candidate"}
 
@@ -108,7 +111,7 @@ func (e *Experiment) reasonToStop(done rounds) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if e.adaptive() && e.Settled(sofar, len(done)) {
+	if e.adaptive() && e.Settled(sofar, len(done)) && !e.lacksSamples(sofar, done) {
 		return "the answer is settled", nil
 	}
 	budget := e.Budget
@@ -119,6 +122,15 @@ func (e *Experiment) reasonToStop(done rounds) (string, error) {
 		return fmt.Sprintf("another would pass the budget of %s", budget), nil
 	}
 	return "", nil
+}
+
+// lacksSamples reports whether more pairs are worth making to name the function behind a regression.
+func (e *Experiment) lacksSamples(sofar *compare.Comparison, done rounds) bool {
+	if !e.Explains || sofar.Verdict != compare.Regressed || len(done) >= pairsToExplain {
+		return false
+	}
+	whole, err := e.compareWith(compare.Compare, done)
+	return err == nil && whole.Unexplained()
 }
 
 // recordPlan lets compare see, from either side's folder, that an experiment is unfinished.

@@ -188,7 +188,8 @@ func (s *search) confirm(ctx context.Context, suspect string) error {
 	if name := s.symptom.metric; name != "" {
 		e.Compare.MinEffect = compare.Effects{name: min(e.Compare.MinEffect.Of(name), s.symptom.size/2)}
 	}
-	// More pairs than the answer needs give the profiles enough samples to name a function.
+	e.Explains = true
+	// More pairs than the answer needs give the change a size that can be set against the whole.
 	e.Settled = func(sofar *compare.Comparison, pairs int) bool {
 		return pairs >= ab.DefaultRepeat && judge(sofar) != Unknown
 	}
