@@ -52,7 +52,7 @@ func TestProfileEachJDKWithItsOwnConfiguration(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := startRun(t, withProfiler(t, "run", file, "--keep-logs")...).finish(0)
-	r.wantUnrecorded("plum-")
+	r.wantNotInRecordings("plum-")
 	for name, version := range map[string]string{"old": "17", "new": "25", "bare": "25"} {
 		r.wantFrames(name, "cpu", "Busy.crunch")
 		ofJDK25 := strings.Contains(r.read("components", name, "jfr-configuration.jfc"), "jdk.VirtualThreadStart")
@@ -145,14 +145,15 @@ func TestProfileOnTheHostsJDK(t *testing.T) {
 	r := startRun(t, args...).finish(0)
 	r.wantFrames("app", "alloc", "Busy.crunch")
 	wantText(t, r.warningsOf("app"), "recorded with plain JFR", "--async-profiler PATH")
-	r.wantUnrecorded("plum-")
+	r.wantNotInRecordings("plum-")
+	r.wantUnrecorded("plum-2") // inherited
 
 	r = startRun(t, withProfiler(t, append(args, set("components.app.profiling.jfrConfigurations=[]")...)...)...).finish(0)
 	r.wantFrames("app", "cpu", "Busy.crunch")
 	if p := r.profile("app"); p.Configuration != "" || r.summary(p.Recording).Events["demo.Tick"] > 0 || r.warningsOf("app") != "" {
 		t.Errorf("%+v", p)
 	}
-	r.wantUnrecorded("plum-")
+	r.wantNotInRecordings("plum-")
 
 	for setting, message := range map[string]string{
 		"jfrConfigurations=[profil]":    "jfr configure: could not find file",

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -190,12 +191,25 @@ func TestProfilesReachPyroscope(t *testing.T) {
 	r.wantUnrecorded(password)
 }
 
-func (r *run) wantUnrecorded(secret string) {
+func (r *run) wantUnrecorded(secret string) { r.wantAbsent(false, secret) }
+
+// wantNotInRecordings is for the scenario's own plain values, which the result's setup repeats on purpose.
+func (r *run) wantNotInRecordings(value string) { r.wantAbsent(true, value) }
+
+func (r *run) wantAbsent(exceptSetup bool, secret string) {
 	r.t.Helper()
 	_ = filepath.WalkDir(r.dir, func(path string, _ os.DirEntry, _ error) error {
 		// A log is the component's own words, and resolved.yaml the user's.
 		own := strings.HasSuffix(path, result.LogFile) || strings.HasSuffix(path, result.ResolvedFile)
-		if content, _ := os.ReadFile(path); !own && strings.Contains(string(content), secret) {
+		content, _ := os.ReadFile(path)
+		if path == filepath.Join(r.dir, result.File) && exceptSetup {
+			stored, _ := result.Read(r.dir)
+			for i := range stored.Components {
+				stored.Components[i].Setup = nil
+			}
+			content, _ = json.Marshal(stored)
+		}
+		if !own && strings.Contains(string(content), secret) {
 			r.t.Errorf("%s holds %s", path, secret)
 		}
 		return nil
