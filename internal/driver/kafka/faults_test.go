@@ -131,7 +131,9 @@ func TestWhatNeverLeftHasFailed(t *testing.T) {
 		defer func() { _ = p.Close() }()
 		f.proxy.Close()
 		var reason string
-		for try := 0; reason == "" && try < 5; try++ {
+		for try := 0; reason == "" && try < 20; try++ {
+			// Sweeps and tries both keep time, so a send that follows the last outcome at once can meet the same fate for ever.
+			time.Sleep(time.Duration(try) * 70 * time.Millisecond)
 			p.Send(driver.Message{Body: []byte("body")})
 			select {
 			case reason = <-reasons:
