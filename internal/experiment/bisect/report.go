@@ -57,6 +57,15 @@ func (s Step) change() string {
 	return fmt.Sprintf("%s (%s to %s)", s.Metric.Change, s.Metric.Interval.Low, s.Metric.Interval.High)
 }
 
+// explainsOnlyPartOf is false for an overwhelming change in too few runs, which has no interval to tell by.
+func (s Step) explainsOnlyPartOf(whole compare.Change) bool {
+	if !s.Metric.Tested {
+		return false
+	}
+	_, _, worst := s.Metric.Worsening()
+	return worst < math.Abs(float64(whole))*3/4
+}
+
 func (s Step) detail() string {
 	if text := strings.TrimSpace(s.change() + " " + s.Reason); text != "" {
 		return ": " + text
@@ -115,7 +124,7 @@ func (r *Report) conclusion(last Step) page.Note {
 	if last.Metric != nil {
 		whole := r.Steps[0].Metric.Change
 		lines[1] = fmt.Sprintf("%s: %s against its parent, of %s between the ends", termtext.Line(r.Metric), last.Metric.Change, whole)
-		if _, _, worst := last.Metric.Worsening(); worst < math.Abs(float64(whole))*3/4 {
+		if last.explainsOnlyPartOf(whole) {
 			lines = append(lines, "Other commits account for the rest; search again with this one as --good.")
 		}
 		switch {
