@@ -16,6 +16,10 @@ func (c *Comparison) dotSection() page.Section {
 	section := page.Section{Title: "Each run"}
 	var charts page.Charts
 	for _, m := range c.ordered(true) {
+		if m.pairs != nil {
+			charts = append(charts, m.pairChart())
+			continue
+		}
 		dots := chart.Chart{
 			Title: m.name, X: chart.Axis{Scale: chart.Named, Names: []string{"base", "candidate"}}, Y: chart.Axis{Scale: chart.Tight, Unit: m.Unit},
 		}
@@ -32,9 +36,6 @@ func (c *Comparison) dotSection() page.Section {
 			}
 			center := []chart.Point{{X: x - 0.6*width, Y: sample.Center}, {X: x + 0.6*width, Y: sample.Center}}
 			dots.Series = append(dots.Series, chart.Series{Style: chart.Guide, Color: side + 1, Points: center}, series)
-		}
-		if m.pairs != nil {
-			dots = m.pairChart()
 		}
 		charts = append(charts, dots)
 	}

@@ -180,8 +180,12 @@ func (e *Experiment) roundName() string {
 
 func (e *Experiment) announceResuming() {
 	var made int
-	for number := 1; number <= e.mostRounds() && e.read(number).begun(); number++ {
-		for _, run := range e.read(number) {
+	for number := 1; number <= e.mostRounds(); number++ {
+		r := e.read(number)
+		if !r.begun() {
+			break
+		}
+		for _, run := range r {
 			if run.Judged() {
 				made++
 			}

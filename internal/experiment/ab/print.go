@@ -1,7 +1,6 @@
 package ab
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
@@ -11,7 +10,7 @@ import (
 
 // say prints one line of progress.
 func (e *Experiment) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(e.stderr, termtext.Line(fmt.Sprintf(format, args...)))
+	termtext.Say(e.stderr, format, args...)
 }
 
 // publish prints the comparison and writes it into the directory. Its error carries the exit code.

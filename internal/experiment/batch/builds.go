@@ -30,7 +30,7 @@ type group struct {
 }
 
 func (b *builds) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(b.stderr, termtext.Line(fmt.Sprintf(format, args...)))
+	termtext.Say(b.stderr, format, args...)
 }
 
 // plan finds what each cell needs built, and builds nothing. A cell keeps its own mistake.

@@ -77,7 +77,7 @@ func (s *search) check(ctx context.Context, o Options) (err error) {
 }
 
 func (s *search) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(s.stderr, termtext.Line(fmt.Sprintf(format, args...)))
+	termtext.Say(s.stderr, format, args...)
 }
 
 func (s *search) find(ctx context.Context) error {
@@ -92,7 +92,7 @@ func (s *search) find(ctx context.Context) error {
 	s.symptom, found = symptomOf(c)
 	r.Scenario, r.Metric = c.Scenario, s.symptom.metric
 	if !found {
-		r.Reason = fmt.Sprintf("the bad end is not worse than the good one: their comparison is %s; name the metric with --gate, lower --min-effect or raise --budget", c.Verdict)
+		r.Reason = fmt.Sprintf("the bad end was not shown to be worse than the good one: their comparison is %s; name the metric with --gate, lower --min-effect or raise --budget", c.Verdict)
 		return s.record(ctx, Step{Commit: r.Bad, Against: r.Good, Outcome: Unknown}, ends, c)
 	}
 	if err := s.record(ctx, Step{Commit: r.Bad, Against: r.Good, Outcome: Bad}, ends, c); err != nil {

@@ -2,6 +2,8 @@
 package termtext
 
 import (
+	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode"
@@ -80,4 +82,9 @@ func Wrap(line string, width int) (parts []string) {
 		parts, line = append(parts, line[:at]), line[at+1:]
 	}
 	return append(parts, line)
+}
+
+// Say prints one line of progress that is safe on a terminal.
+func Say(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, Line(fmt.Sprintf(format, args...)))
 }
