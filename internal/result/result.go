@@ -49,6 +49,9 @@ type Result struct {
 	Series            []Series       `json:"series,omitempty"`
 	Events            []Event        `json:"events,omitempty"`
 
+	Spikes      []Spike      `json:"spikes,omitzero"` // in order of time
+	SpikeSearch *SpikeSearch `json:"spikeSearch,omitempty"`
+
 	Pair       *Pair       `json:"pair,omitempty"`
 	Pacer      *Pacer      `json:"pacer,omitempty"`
 	Window     *Window     `json:"window,omitempty"`
@@ -169,6 +172,8 @@ type Component struct {
 	Log       string              `json:"log,omitempty"` // while it is kept
 	Profiles  []Profile           `json:"profiles,omitempty"`
 	Memory    *Ledger             `json:"memory,omitempty"`
+	// ThreadPools is there if the replica ran on the launcher's own Linux kernel.
+	ThreadPools []ThreadPool `json:"threadPools,omitempty"`
 }
 
 // The values of Component.Client.

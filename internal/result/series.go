@@ -14,7 +14,9 @@ type Sample struct {
 	Backlog   int64   `json:"backlog"`
 
 	// Latency is end to end, and absent when nothing arrived.
-	Latency    *Latency         `json:"latency,omitempty"`
+	Latency *Latency `json:"latency,omitempty"`
+	// Publish is the time until the acknowledgement, and absent when none came.
+	Publish    *Latency         `json:"publish,omitempty"`
 	Components map[string]Usage `json:"components,omitempty"`
 }
 

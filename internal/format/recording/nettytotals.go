@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
@@ -110,7 +111,7 @@ func (t *nettyTotals) mergeGroups(s *nettyScan, r *nettyReader) {
 func (t *nettyTotals) mergeThreads(s *nettyScan, r *nettyReader) {
 	for key, a := range r.threads.all {
 		name := threadName(s.chunk.Constant(r.typ.Field("eventThread"), uint64(key)))
-		pool := entry(t.pools, poolName(name))
+		pool := entry(t.pools, result.PoolOf(name))
 		if pool.threads == nil {
 			pool.threads = map[string]bool{}
 		}
@@ -121,11 +122,6 @@ func (t *nettyTotals) mergeThreads(s *nettyScan, r *nettyReader) {
 			pool.chunks.add(*a)
 		}
 	}
-}
-
-// poolName drops a thread's trailing numbers: pulsar-io-3-14 is of pulsar-io.
-func poolName(thread string) string {
-	return cmp.Or(strings.TrimRight(thread, "0123456789-_#. "), thread)
 }
 
 func (t *nettyTotals) mergeSteps(s *nettyScan, r *nettyReader) {

@@ -48,8 +48,8 @@ type Monitor struct {
 	mu            sync.Mutex
 	timings       *timings
 	latest        measure.Poll
-	sampled       measure.Poll       // at the last sample
-	recent        *latency.Histogram // end to end, since the last sample
+	sampled       measure.Poll                  // at the last sample
+	recent        map[string]*latency.Histogram // by kind, since the last sample
 	maxBacklog    int64
 	recentBacklog int64 // the largest backlog since TakeBacklog
 	stalls        []measure.Stall
@@ -63,7 +63,7 @@ func New(config Config) (*Monitor, error) {
 		return nil, err
 	}
 	start := measure.Poll{At: config.Now()}
-	return &Monitor{Config: config, samples: samples, polling: make(chan struct{}, 1), timings: newTimings(config.Dir), latest: start, sampled: start, recent: latency.New()}, nil
+	return &Monitor{Config: config, samples: samples, polling: make(chan struct{}, 1), timings: newTimings(config.Dir), latest: start, sampled: start, recent: map[string]*latency.Histogram{}}, nil
 }
 
 // Run polls until stop is closed, or an agent fails to answer.
@@ -97,7 +97,7 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	fresh := latency.New()
+	fresh := map[string]*latency.Histogram{measure.EndToEnd: latency.New(), measure.Publish: latency.New()}
 	agents := m.Fleet.All()
 	for i, answer := range answers {
 		role := scenario.Gateways
@@ -114,8 +114,10 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 		return m.latest, err
 	}
 	slices.SortFunc(counts.Apps, func(a, b measure.AppProgress) int { return a.Application - b.Application })
-	counts.P99 = fresh.Percentile(99)
-	m.recent.Merge(fresh)
+	counts.P99 = fresh[measure.EndToEnd].Percentile(99)
+	for kind, histogram := range fresh {
+		mergeInto(m.recent, kind, histogram)
+	}
 	m.latest = counts
 	if m.OnPoll != nil {
 		m.OnPoll(counts)
@@ -153,17 +155,24 @@ func (m *Monitor) writeSample() {
 		Published:  float64(now.Sends.Acknowledged-before.Sends.Acknowledged) / seconds,
 		Delivered:  float64(now.Slowest()-before.Slowest()) / seconds,
 		Backlog:    max(now.Sends.Acknowledged-now.Slowest(), 0),
+		Latency:    percentiles(m.recent[measure.EndToEnd]),
+		Publish:    percentiles(m.recent[measure.Publish]),
 		Components: m.Meters.latest(),
 	}
-	if m.recent.Count() > 0 {
-		sample.Latency = &result.Latency{P50: m.recent.Percentile(50), P99: m.recent.Percentile(99), Max: m.recent.Max()}
-	}
-	m.sampled, m.recent, m.maxBacklog = now, latency.New(), max(m.maxBacklog, sample.Backlog)
+	clear(m.recent)
+	m.sampled, m.maxBacklog = now, max(m.maxBacklog, sample.Backlog)
 	m.recentBacklog = max(m.recentBacklog, sample.Backlog)
 	if m.fileErr == nil {
 		m.fileErr = errors.Join(json.NewEncoder(m.samples).Encode(sample), m.timings.flush(now.At))
 	}
 	m.OnSample(sample, now)
+}
+
+func percentiles(h *latency.Histogram) *result.Latency {
+	if h == nil || h.Count() == 0 {
+		return nil
+	}
+	return &result.Latency{P50: h.Percentile(50), P99: h.Percentile(99), Max: h.Max()}
 }
 
 // Measure starts the measurement anew: from this stage on, timings go to the histogram logs.

@@ -43,16 +43,16 @@ func newTimings(dir string) *timings {
 	return &timings{dir: dir, totals: map[stageKind]*latency.Histogram{}}
 }
 
-// add takes an agent's timings, and merges those that are end to end into fresh too.
-func (t *timings) add(timings []load.Timing, fresh *latency.Histogram) error {
+// add takes an agent's timings, and merges those of the kinds in fresh into it too.
+func (t *timings) add(timings []load.Timing, fresh map[string]*latency.Histogram) error {
 	for _, timing := range timings {
 		histogram, err := latency.Decode(timing.Histogram)
 		if err != nil {
 			return fmt.Errorf("an agent sent a damaged histogram: %w", err)
 		}
 		// A late message of the warm-up is in no figure, and so is in no chart of the measurement.
-		if timing.Kind == measure.EndToEnd && timing.Stage >= t.firstMeasured {
-			fresh.Merge(histogram)
+		if fresh[timing.Kind] != nil && timing.Stage >= t.firstMeasured {
+			fresh[timing.Kind].Merge(histogram)
 		}
 		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured && timing.Stage <= t.lastMeasured {
 			log.pending.Merge(histogram)
