@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -17,6 +18,8 @@ const (
 	maxDots  = 200
 	maxMarks = 20
 )
+
+const maxExits = 100
 
 // eventGroup is the events of one name, in order of time.
 type eventGroup []result.Event
@@ -45,9 +48,9 @@ func (g eventGroup) thinned(lasting bool, most int) (kept []result.Event) {
 
 // eventDots puts each event that lasted at the height of its length, beside the latency that it may explain.
 func eventDots(t *timeline) (all []chart.Series) {
-	const firstColor = 4 // after those of the latency's percentiles
+	colors := []int{4, 6, 7, 8} // those that the latency's percentiles and the spikes leave
 	for _, group := range t.events {
-		series := chart.Series{Name: group[0].Name, Style: chart.Dots, Color: firstColor + len(all)%(chart.Colors-firstColor+1)}
+		series := chart.Series{Name: group[0].Name, Style: chart.Dots, Color: colors[len(all)%len(colors)]}
 		for _, event := range group.thinned(true, maxDots) {
 			series.Points = append(series.Points, chart.Point{X: t.seconds(event.At), Y: event.Seconds, Label: event.Component})
 		}
@@ -70,6 +73,25 @@ func eventMarks(t *timeline) (marks []chart.Mark) {
 		}
 	}
 	return marks
+}
+
+// exitMarks puts the first exits on the time axis. One that no fault caused is red.
+func exitMarks(t *timeline, components []result.Component) (marks []chart.Mark) {
+	for _, component := range components {
+		for _, exit := range component.Exits {
+			if exit.At.IsZero() || t.origin.IsZero() {
+				continue
+			}
+			mark := chart.Mark{At: t.seconds(exit.At), Label: fmt.Sprintf("%s exited with %d", component.Name, exit.Code)}
+			if exit.Planned {
+				mark.Tone, mark.Quiet = chart.Neutral, true // its fault has the label
+			}
+			marks = append(marks, mark)
+			t.axis.Include(mark.At)
+		}
+	}
+	slices.SortStableFunc(marks, func(a, b chart.Mark) int { return cmp.Compare(a.At, b.At) })
+	return marks[:min(len(marks), maxExits)]
 }
 
 func eventTable(t *timeline) page.Table {

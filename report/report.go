@@ -3,6 +3,7 @@ package report
 
 import (
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -19,6 +21,8 @@ var sections = []func(*run) page.Section{
 	summarySection,
 	deliverySection,
 	timelineSection,
+	spikesSection,
+	selectionPlace,
 	percentilesSection,
 	faultsSection,
 	stepsSection,
@@ -40,14 +44,15 @@ type run struct {
 }
 
 // Write builds index.html and README.md in the run directory dir, from its
-// result.json and sample files alone.
+// result.json, sample files and recordings alone.
 func Write(dir string) error {
 	r, err := result.Read(dir)
 	if err != nil {
 		return err
 	}
-	document := build(&run{r, dir, readTimeline(dir, r)})
-	html, err := document.HTML()
+	from := &run{r, dir, readTimeline(dir, r)}
+	document := build(from)
+	html, err := fitPage(from, document)
 	if err != nil {
 		return err
 	}
@@ -59,7 +64,7 @@ func Write(dir string) error {
 }
 
 func build(r *run) page.Page {
-	document := page.Page{Title: r.Scenario, Status: r.Status, Tone: page.Warn}
+	document := page.Page{Title: title(r.Result), Status: r.Status, Tone: page.Warn, Parents: parents(r.dir)}
 	switch r.Status {
 	case result.Passed:
 		document.Tone = page.Good
@@ -74,7 +79,20 @@ func build(r *run) page.Page {
 	for _, section := range sections {
 		document.Sections = append(document.Sections, section(r))
 	}
+	document.EachChart(r.timeline.axis.Cover)
 	return document
+}
+
+// title has the labels, which tell the runs of one scenario apart.
+func title(r *result.Result) string {
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
+		labels = append(labels, key+"="+termtext.Shorten(r.Labels[key], 60))
+	}
+	if len(labels) == 0 {
+		return r.Scenario
+	}
+	return r.Scenario + " (" + strings.Join(labels, ", ") + ")"
 }
 
 // join leaves out empty parts.

@@ -54,7 +54,7 @@ func TestADayIsThinnedAndKeepsItsPeak(t *testing.T) {
 	samples[54321].Backlog, samples[12345].Delivered = 7654321, 17
 	dir, _ := written(t, r, samples)
 	html, _ := os.ReadFile(filepath.Join(dir, result.PageFile))
-	if page := string(html); len(page) > 1<<20 || !strings.Contains(page, "7,654,321") || !strings.Contains(page, "&#34;17/s&#34;") {
+	if page := string(html); len(page) > 1<<20 || !strings.Contains(page, "7,654,321") || !strings.Contains(page, `"17/s"`) {
 		t.Errorf("a page of %d bytes, or without the peak and the dip", len(page))
 	}
 }

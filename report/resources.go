@@ -14,34 +14,33 @@ import (
 func resourcesSection(r *run) page.Section {
 	section, t := page.Section{Title: "Resources"}, r.timeline
 	if len(t.usage) > 0 {
-		cores := usageChart(t, "CPU, in cores", metric.Cores, "summed", func(u *usageTrace) *chart.Trace { return &u.cores })
-		memory := usageChart(t, "Memory", metric.Bytes, "the highest", func(u *usageTrace) *chart.Trace { return &u.memory })
-		section.Add(page.Charts{cores, memory})
+		section.Add(usageCharts(t, "CPU, in cores", metric.Cores, func(u *usageTrace) *chart.Trace { return &u.cores })...)
+		section.Add(usageCharts(t, "Memory", metric.Bytes, func(u *usageTrace) *chart.Trace { return &u.memory })...)
 		if slices.ContainsFunc(slices.Collect(maps.Values(t.usage)), func(u *usageTrace) bool { return u.throttled.Peak() > 0 }) {
-			section.Add(page.Charts{usageChart(t, "Periods throttled by the CPU limit", metric.Ratio, "the highest",
-				func(u *usageTrace) *chart.Trace { return &u.throttled })})
+			section.Add(usageCharts(t, "Periods throttled by the CPU limit", metric.Ratio, func(u *usageTrace) *chart.Trace { return &u.throttled })...)
 		}
 	}
 	section.Add(usageTable(r.Metrics).Folded(shownRows)...)
 	return section
 }
 
-// usageChart draws as many components as there are colours, those with the highest peaks.
-func usageChart(t *timeline, title string, unit metric.Unit, ofReplicas string, pick func(*usageTrace) *chart.Trace) chart.Chart {
-	c := t.chart(title, unit)
+// usageCharts draws each replica, as many to a chart as there are colours. Of several charts, the first has the highest peaks.
+func usageCharts(t *timeline, title string, unit metric.Unit, pick func(*usageTrace) *chart.Trace) (charts []page.Block) {
 	names := slices.Sorted(maps.Keys(t.usage))
 	if len(names) > chart.Colors {
-		c.Note = fmt.Sprintf("The %d of %d components with the highest peaks. ", chart.Colors, len(names))
 		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(pick(t.usage[b]).Peak(), pick(t.usage[a]).Peak()) })
-		names = names[:chart.Colors]
 	}
-	if t.grouped {
-		c.Note += "Of a component's replicas: " + ofReplicas + "."
+	for some := range slices.Chunk(names, chart.Colors) {
+		c := t.chart(title, unit)
+		if before := len(charts) * chart.Colors; len(names) > chart.Colors {
+			c.Note = fmt.Sprintf("Replicas %d to %d of %d, from the highest peak down.", before+1, before+len(some), len(names))
+		}
+		for _, name := range some {
+			c.Series = append(c.Series, chart.Series{Name: name, Points: pick(t.usage[name]).Points()})
+		}
+		charts = append(charts, page.Charts{c})
 	}
-	for _, name := range names {
-		c.Series = append(c.Series, chart.Series{Name: name, Points: pick(t.usage[name]).Points()})
-	}
-	return c
+	return page.Few(charts, 1, "chart")
 }
 
 func usageTable(metrics map[string]float64) page.Table {

@@ -20,12 +20,11 @@ type timeline struct {
 	err        error // why the samples end early
 
 	sent, published, delivered, backlog chart.Trace
-	p50, p99, max                       chart.Trace
+	latency, publish                    latencyTrace
+	usage                               map[string]*usageTrace // by replica
 
-	// usage is by replica while there are few, and by component otherwise.
-	usage   map[string]*usageTrace
-	grouped bool
-
+	axis   *chart.Timeline
+	spikes chart.Series
 	events []eventGroup
 	bands  []chart.Band
 	marks  []chart.Mark
@@ -35,16 +34,21 @@ type usageTrace struct {
 	cores, throttled, memory chart.Trace
 }
 
+type latencyTrace struct {
+	p50, p99, max chart.Trace
+}
+
+func (l *latencyTrace) add(x float64, latency *result.Latency) {
+	latency = cmp.Or(latency, &result.Latency{P50: math.NaN(), P99: math.NaN(), Max: math.NaN()})
+	l.p50.Add(x, latency.P50)
+	l.p99.Add(x, latency.P99)
+	l.max.Add(x, latency.Max)
+}
+
 func readTimeline(dir string, r *result.Result) *timeline {
-	t := &timeline{usage: map[string]*usageTrace{}, grouped: len(r.Components) > chart.Colors}
-	t.origin, t.originName = origin(r)
-	groups := map[string]string{}
-	for _, component := range r.Components {
-		if t.grouped && component.Component != "" {
-			groups[component.Name] = component.Component
-		}
-	}
-	t.err = result.EachSample(dir, func(sample result.Sample) { t.add(sample, groups) })
+	t := &timeline{usage: map[string]*usageTrace{}, axis: &chart.Timeline{}}
+	t.origin, t.originName = r.Origin()
+	t.err = result.EachSample(dir, t.add)
 	for i, phase := range r.Phases {
 		to := math.MaxFloat32 // a phase that never ended
 		if !phase.To.IsZero() {
@@ -61,24 +65,9 @@ func readTimeline(dir string, r *result.Result) *timeline {
 		t.marks = append(t.marks, mark)
 	}
 	t.events = groupEvents(r.AllEvents())
-	t.marks = append(t.marks, eventMarks(t)...)
+	t.marks = slices.Concat(t.marks, eventMarks(t), exitMarks(t, r.Components))
+	t.spikes = t.addSpikes(r.Spikes)
 	return t
-}
-
-// origin is the first measured send where there was one, as faults are timed from it.
-func origin(r *result.Result) (time.Time, string) {
-	if r.Window != nil && !r.Window.From.IsZero() && len(r.Steps) == 0 {
-		return r.Window.From, "the first measured send"
-	}
-	for _, phase := range slices.Backward(r.Phases) { // a search may have measured several times
-		if phase.Name == "measure" {
-			return phase.From, "the start of the measurement"
-		}
-	}
-	if len(r.Phases) > 0 {
-		return r.Phases[0].From, "the start of the run"
-	}
-	return time.Time{}, "the first sample"
 }
 
 // shaded sets apart what is in no figure, and every other step or probe.
@@ -92,7 +81,7 @@ func shaded(phase string, position int) bool {
 	return position%2 == 1
 }
 
-func (t *timeline) add(sample result.Sample, groups map[string]string) {
+func (t *timeline) add(sample result.Sample) {
 	if t.origin.IsZero() {
 		t.origin = sample.At
 	}
@@ -102,27 +91,17 @@ func (t *timeline) add(sample result.Sample, groups map[string]string) {
 	t.published.Add(x, sample.Published)
 	t.delivered.Add(x, sample.Delivered)
 	t.backlog.Add(x, float64(sample.Backlog))
-	latency := result.Latency{P50: missing, P99: missing, Max: missing}
-	if sample.Latency != nil {
-		latency = *sample.Latency
-	}
-	t.p50.Add(x, latency.P50)
-	t.p99.Add(x, latency.P99)
-	t.max.Add(x, latency.Max)
-
-	totals := make(map[string]result.Usage, len(t.usage))
-	for name, usage := range sample.Components {
-		name = cmp.Or(groups[name], name)
-		total := totals[name]
-		totals[name] = result.Usage{Cores: total.Cores + usage.Cores, Throttled: max(total.Throttled, usage.Throttled), Memory: max(total.Memory, usage.Memory)}
+	t.latency.add(x, sample.Latency)
+	t.publish.add(x, sample.Publish)
+	for name := range sample.Components {
 		if t.usage[name] == nil {
 			t.usage[name] = &usageTrace{}
 		}
 	}
 	for name, trace := range t.usage {
 		cores, throttled, memory := missing, missing, missing
-		if total, ok := totals[name]; ok {
-			cores, throttled, memory = total.Cores, total.Throttled, float64(total.Memory)
+		if usage, ok := sample.Components[name]; ok {
+			cores, throttled, memory = usage.Cores, usage.Throttled, float64(usage.Memory)
 		}
 		trace.cores.Add(x, cores)
 		trace.throttled.Add(x, throttled)
@@ -143,10 +122,10 @@ func (t *timeline) cell(at time.Time) page.Cell {
 	return page.Number(at.Sub(t.origin).Round(time.Millisecond).String())
 }
 
-// chart plots series over the run's time, with its phases, faults and events.
+// chart plots series over the run's time, with its phases, faults, events, exits and spikes.
 func (t *timeline) chart(title string, unit metric.Unit, series ...chart.Series) chart.Chart {
 	return chart.Chart{
 		Title: title, X: chart.Axis{Scale: chart.Elapsed}, Y: chart.Axis{Unit: unit},
-		Series: series, Bands: t.bands, Marks: t.marks,
+		Series: series, Bands: t.bands, Marks: t.marks, Timeline: t.axis,
 	}
 }

@@ -19,16 +19,16 @@ func timelineSection(r *run) page.Section {
 			chart.Series{Name: "delivered", Color: 1, Points: t.delivered.Points()})
 		throughput.Note = "Time counts from " + t.originName + ". Delivered and backlog are the slowest application's."
 		if t.sent.Thinned() {
-			throughput.Note += " Each stretch of this long run is drawn as its lowest and highest sample."
+			throughput.Note += " " + chart.ThinnedNote
 		}
 		backlog := t.chart("Backlog", metric.Count, chart.Series{Name: "acknowledged, not yet received", Points: t.backlog.Points()})
-		latency := t.chart("Latency, end to end", metric.Seconds,
-			chart.Series{Name: "max", Color: 3, Points: t.max.Points()},
-			chart.Series{Name: "p99", Color: 2, Points: t.p99.Points()},
-			chart.Series{Name: "p50", Color: 1, Points: t.p50.Points()})
-		latency.Series = append(latency.Series, eventDots(t)...)
-		latency.Y.Scale = chart.Logarithmic
+		latency := latencyChart(t, "Latency, end to end", &t.latency)
+		latency.Series = append(append(latency.Series, eventDots(t)...), t.spikes)
 		section.Add(page.Charts{throughput}, page.Charts{backlog}, page.Charts{latency})
+		// It is not in older runs, nor in those whose broker does not acknowledge.
+		if publish := latencyChart(t, "Publish latency, until the acknowledgement", &t.publish); !publish.Empty() {
+			section.Add(page.Charts{publish})
+		}
 	}
 	var facts page.Facts
 	for _, figure := range [][2]string{
@@ -40,4 +40,13 @@ func timelineSection(r *run) page.Section {
 	}
 	section.Add(page.Tiles(facts))
 	return section
+}
+
+func latencyChart(t *timeline, title string, l *latencyTrace) chart.Chart {
+	c := t.chart(title, metric.Seconds,
+		chart.Series{Name: "max", Color: 3, Points: l.max.Points()},
+		chart.Series{Name: "p99", Color: 2, Points: l.p99.Points()},
+		chart.Series{Name: "p50", Color: 1, Points: l.p50.Points()})
+	c.Y.Scale = chart.Logarithmic
+	return c
 }

@@ -35,14 +35,15 @@ func newJFRCutCommand() *cobra.Command {
 			return nil
 		},
 	}
-	bound := func(name, help string, target *recording.Bound) {
-		cmd.Flags().Func(name, help, func(text string) (err error) {
-			*target, err = recording.ParseBound(text)
-			return err
-		})
-	}
-	bound("from", "the window starts at `T` (default: the recording's start)", &from)
-	bound("to", "the window ends just before `T` (default: the recording's end)", &to)
+	jfrBoundFlag(cmd, "from", "the window starts at `T` (default: the recording's start)", &from)
+	jfrBoundFlag(cmd, "to", "the window ends just before `T` (default: the recording's end)", &to)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the recording to write")
 	return cmd
+}
+
+func jfrBoundFlag(cmd *cobra.Command, name, help string, target *recording.Bound) {
+	cmd.Flags().Func(name, help, func(text string) (err error) {
+		*target, err = recording.ParseBound(text)
+		return err
+	})
 }

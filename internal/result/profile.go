@@ -19,6 +19,7 @@ type Profile struct {
 	Measurement    string   `json:"measurement,omitempty"` // its measured window
 	Salvaged       bool     `json:"salvaged,omitempty"`    // from a process that was killed
 	Notes          []string `json:"notes,omitempty"`
+	SampleTimes    string   `json:"sampleTimes,omitempty"` // when a Go program's CPU samples were taken
 
 	// From and To are the part of the window that it covers, on the run's clock.
 	From time.Time `json:"from,omitzero"`

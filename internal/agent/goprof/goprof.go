@@ -45,8 +45,11 @@ type Stream struct {
 
 // Recording is the answer to End. Profiles are in pprof's format, and times on this machine's clock.
 type Recording struct {
-	From, To      time.Time
-	CPU           [][]byte
+	From, To time.Time
+	CPU      [][]byte
+	// Times has for each sample of the one CPU profile when it was taken, in milliseconds from that profile's start.
+	// It is absent if the profile came in slices.
+	Times         [][]int32
 	Before, After map[string][]byte // by view
 	Allocated     int64
 	Pauses        []result.Pause
@@ -95,7 +98,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 type window struct {
 	Recording
-	cpu     bytes.Buffer
+	cpu     *cpuProfile
 	session *pyroscope.Session
 	stop    chan struct{}
 	watcher sync.WaitGroup
@@ -113,7 +116,8 @@ func begin(stream *Stream) (*window, error) {
 		}
 	}
 	if w.session == nil {
-		if err := pprof.StartCPUProfile(&w.cpu); err != nil {
+		var err error
+		if w.cpu, err = startCPUProfile(); err != nil {
 			return nil, err
 		}
 	}
@@ -131,8 +135,8 @@ func (w *window) end() *Recording {
 	runtime.SetMutexProfileFraction(0)
 	runtime.SetBlockProfileRate(0)
 	if w.session == nil {
-		pprof.StopCPUProfile()
-		w.CPU = [][]byte{w.cpu.Bytes()}
+		w.CPU = make([][]byte, 1)
+		w.CPU[0], w.Times = w.cpu.stop()
 	}
 	runtime.GC()
 	w.After = snapshot()

@@ -10,8 +10,8 @@ import (
 	"github.com/perfrun/perfrun/internal/render/termtext"
 )
 
-// document is the page.
-func (c *Comparison) document() page.Page {
+// document is the page, whose links start from folder.
+func (c *Comparison) document(folder string) page.Page {
 	verdict := c.verdictSection()
 	changes := page.Section{Title: "What changed"}
 	changes.Add(page.Note{Text: c.changeSentence()})
@@ -30,6 +30,7 @@ func (c *Comparison) document() page.Page {
 
 	setup := page.Section{Title: "Runs"}
 	setup.Add(c.sideTable(), c.excludedTable())
+	setup.Add(c.runTable(folder).Folded(2 * briefRows)...)
 	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(), rest, setup)
 }
 

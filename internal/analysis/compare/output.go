@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 // Format is a way to write a comparison, and a flag's value. The zero value is Text.
@@ -31,7 +32,7 @@ const (
 
 // Files names what WriteFiles writes.
 var Files = map[Format]string{
-	Text: "comparison.txt", Markdown: "comparison.md", JSON: "comparison.json", Benchmark: "comparison.bench", HTML: "comparison.html",
+	Text: "comparison.txt", Markdown: "comparison.md", JSON: "comparison.json", Benchmark: "comparison.bench", HTML: runs.ComparisonPage,
 }
 
 var formats = []Format{Text, Markdown, JSON, Benchmark, HTML}
@@ -58,11 +59,16 @@ func (f *Format) AddFlag(flags *pflag.FlagSet) {
 
 // Render writes the comparison in one format. Only Text leaves out the warnings.
 func (c *Comparison) Render(format Format, color bool) ([]byte, error) {
+	return c.render(format, color, "")
+}
+
+// render is for a file in folder, if it is known where the output goes.
+func (c *Comparison) render(format Format, color bool, folder string) ([]byte, error) {
 	switch format {
 	case Markdown:
 		return c.comment().Markdown(2), nil
 	case HTML:
-		return c.document().HTML()
+		return c.document(folder).HTML()
 	case Benchmark:
 		return c.benchmarks(), nil
 	case JSON:
@@ -78,7 +84,7 @@ func (c *Comparison) WriteFiles(dir string) error {
 		return err
 	}
 	for _, format := range formats {
-		data, err := c.Render(format, false)
+		data, err := c.render(format, false, dir)
 		if err == nil {
 			err = newfile.Replace(filepath.Join(dir, Files[format]), data)
 		}

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -167,13 +164,9 @@ func (r recorded) read() ([]*profile.Profile, error) {
 	}
 	var profiles []*profile.Profile
 	for _, file := range r.files {
-		path := filepath.Join(r.run.Dir, file)
-		info, err := os.Stat(path)
+		path, err := runs.FileIn(r.run.Dir, file)
 		if err != nil {
 			return nil, err
-		}
-		if !info.Mode().IsRegular() || !strings.HasPrefix(runs.RealPath(path), runs.RealPath(r.run.Dir)+string(filepath.Separator)) {
-			return nil, fmt.Errorf("%s is not a file inside the run directory", file)
 		}
 		p, err := flame.ReadPprof(path)
 		if err != nil {

@@ -10,10 +10,11 @@ import (
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 // JUnitFile is written beside the index.
-const JUnitFile = "junit.xml"
+const JUnitFile = runs.JUnitFile
 
 type junitReport struct {
 	XMLName xml.Name `xml:"testsuites"`

@@ -32,7 +32,7 @@ func (g *goRecorder) report(_ context.Context, window *result.Window) []analysis
 	if beyond := window.From.Sub(a.From) + a.To.Sub(window.To); beyond > time.Second {
 		a.Notes = append(a.Notes, fmt.Sprintf("a Go profile cannot be cut, so this one includes %s outside the window, when no message moved", beyond.Round(100*time.Millisecond)))
 	}
-	if err := errors.Join(os.MkdirAll(g.Dir, 0o755), g.addCPU(&a), g.addCumulative(&a)); err != nil {
+	if err := errors.Join(os.MkdirAll(g.Dir, 0o755), g.addCPU(&a), g.addSampleTimes(&a), g.addCumulative(&a)); err != nil {
 		g.warnAndNote(&a, "its profiles could not be analysed: %v", err)
 	}
 	if g.exact {

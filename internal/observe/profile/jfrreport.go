@@ -149,6 +149,7 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 		return err
 	}
 	a.Measurement, a.From, a.To = measurementName, cut.Start.Add(-j.Offset), cut.End.Add(-j.Offset)
+	a.byThread = viewsByThread(ctx, measurement)
 	if err := j.addViews(ctx, a, c, measurement); err != nil {
 		return err
 	}

@@ -3,6 +3,9 @@ package profile
 import (
 	"time"
 
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/result"
 )
 
@@ -13,6 +16,8 @@ type analysis struct {
 	churned   *float64 // Netty chunks allocated and freed
 	sawGC     bool     // collections would have been recorded
 	streamed  bool     // Pyroscope has it already
+
+	byThread map[recording.View]*pprof.Profile // until each view's page is written
 }
 
 // sampledAllocation is for a recording in which allocation was sampled. Too little for one sample is zero, and not unknown.

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"time"
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/newfile"
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 const hottestMethods = 15
@@ -32,7 +35,7 @@ func (r replica) addView(a *analysis, view string, p *pprof.Profile) error {
 			added.Hottest = append(added.Hottest, result.Method{Name: f.Name, Self: float64(f.Self) / float64(top.Total), Total: float64(f.Total) / float64(top.Total)})
 		}
 	}
-	graph, err := flame.New(p, flame.Options{Title: fmt.Sprintf("%s: %s, %s", r.run.Name, a.Name, view)})
+	graph, err := r.graph(a, view, p)
 	if err != nil {
 		return err
 	}
@@ -48,6 +51,20 @@ func (r replica) addView(a *analysis, view string, p *pprof.Profile) error {
 	}
 	a.Views = append(a.Views, added)
 	return nil
+}
+
+// graph is a view's page, which lies in the replica's folder.
+func (r replica) graph(a *analysis, view string, p *pprof.Profile) (*flame.Graph, error) {
+	options := flame.Options{
+		Title: fmt.Sprintf("%s: %s, %s", r.run.Name, a.Name, view), Report: "../../" + result.PageFile,
+		Subtitle: fmt.Sprintf("Run %s. %s of its measured window, from %s to %s UTC.", r.run.ID, metric.Seconds.Format(a.To.Sub(a.From).Seconds()),
+			a.From.UTC().Format(time.DateTime), a.To.UTC().Format(time.TimeOnly)),
+	}
+	if threaded := a.byThread[recording.View(view)]; threaded != nil {
+		p, options.Threads = threaded, true
+		delete(a.byThread, recording.View(view))
+	}
+	return flame.New(p, options)
 }
 
 func (a *analysis) view(name string) *result.ProfileView {

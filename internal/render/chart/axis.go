@@ -35,6 +35,7 @@ type ruler struct {
 	position func(value float64) float64 // from 0 to 1
 	label    func(value float64) string
 	ticks    []float64
+	ends     [2]float64 // of an Elapsed axis
 }
 
 const aimedTicks = 5
@@ -80,7 +81,7 @@ func (a Axis) linear(low, high float64) ruler {
 		step = max(0.01, step)
 	}
 	low, high = math.Floor(low/step)*step, math.Ceil(high/step)*step
-	return ruler{between(low, high), a.Unit.Format, multiples(low, high, step)}
+	return ruler{position: between(low, high), label: a.Unit.Format, ticks: multiples(low, high, step)}
 }
 
 // roundStep is the next 1, 2 or 5 times a power of ten.
@@ -123,7 +124,7 @@ func (a Axis) logarithmic(values []float64, high float64) ruler {
 		}
 	}
 	position := func(value float64) float64 { return max(0, between(bottom, top)(math.Log10(max(0, value)))) }
-	return ruler{position, a.Unit.Format, ticks}
+	return ruler{position: position, label: a.Unit.Format, ticks: ticks}
 }
 
 func elapsed(low, high float64) ruler {
@@ -138,7 +139,7 @@ func elapsed(low, high float64) ruler {
 			break
 		}
 	}
-	return ruler{between(low, high), Span, multiples(low, high, step)}
+	return ruler{position: between(low, high), label: Span, ticks: multiples(low, high, step), ends: [2]float64{low, high}}
 }
 
 // Span writes seconds as 2.5s, 1m30s or 4h.
@@ -196,5 +197,5 @@ func (a Axis) named() ruler {
 		}
 		return ""
 	}
-	return ruler{between(-0.5, float64(len(a.Names))-0.5), label, ticks}
+	return ruler{position: between(-0.5, float64(len(a.Names))-0.5), label: label, ticks: ticks}
 }

@@ -17,6 +17,8 @@ type Chart struct {
 	Series []Series
 	Bands  []Band
 	Marks  []Mark
+	// Timeline is the axis that it shares with other charts, if it does.
+	Timeline *Timeline
 }
 
 // Style is how a series is drawn.
@@ -63,6 +65,7 @@ type Mark struct {
 	At, To float64
 	Label  string
 	Tone   Tone
+	Quiet  bool // only the read-out has its label
 }
 
 // Tone is a mark's colour, and its class in the style sheet.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"html/template"
 	"math"
 	"slices"
 	"strings"
@@ -20,7 +21,9 @@ type view struct {
 	Drawings       []drawing
 	Legend         []drawing
 	Links          []link
-	Readout        string // JSON for page.js
+	Readout        template.JS // JSON for page.js
+	Shared         *[2]float64 // the ends of a Timeline
+	Stripes        string
 }
 
 type placed struct {
@@ -80,8 +83,15 @@ func layOut(c Chart) (view, error) {
 	for _, tick := range y.ticks {
 		v.YTicks = append(v.YTicks, placed{At: percent(1 - y.position(tick)), Label: strings.TrimSuffix(y.label(tick), " cores")})
 	}
+	if c.Timeline != nil {
+		v.Shared, v.Stripes = &x.ends, c.Timeline.stripes(x)
+	}
 	hover := readout{Nearest: true, Spans: v.annotate(c, x)}
 	for i, series := range c.Series {
+		var thinned bool
+		if series.Points, thinned = c.Timeline.thin(series); thinned && !strings.Contains(v.Note, ThinnedNote) {
+			v.Note = strings.TrimSpace(v.Note + " " + ThinnedNote)
+		}
 		series.Name, series.Color = termtext.Line(series.Name), cmp.Or(series.Color, i%Colors+1)
 		drawn := draw(series, x, y)
 		if drawn.Line+drawn.Dots == "" {
@@ -102,8 +112,8 @@ func layOut(c Chart) (view, error) {
 		hover.Nearest = hover.Nearest && series.Style != Line
 		hover.Series = append(hover.Series, describe(series, x, y))
 	}
-	data, err := json.Marshal(hover)
-	v.Readout = string(data)
+	data, err := json.Marshal(hover) // which escapes <, so no text can end the script element
+	v.Readout = template.JS(data)
 	return v, err
 }
 
@@ -119,6 +129,9 @@ func (c Chart) rulers() (x, y ruler) {
 				xs = append(xs, point.X)
 			}
 		}
+	}
+	if c.Timeline != nil {
+		xs = append(xs, c.Timeline.xs...)
 	}
 	return c.X.fit(xs), c.Y.fit(ys)
 }
@@ -160,7 +173,7 @@ func (v *view) annotate(c Chart, x ruler) []readoutSpan {
 		if from > 100-markLabelRoom {
 			p.Class, start = p.Class+" leftwards", from-markLabelRoom
 		}
-		if start+markLabelRoom <= free {
+		if start+markLabelRoom <= free && !mark.Quiet {
 			p.Label, free = termtext.Shorten(termtext.Line(mark.Label), 24), start
 		}
 		v.Marks = append(v.Marks, p)

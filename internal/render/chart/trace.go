@@ -4,6 +4,9 @@ import "math"
 
 const maxBuckets = 400
 
+// ThinnedNote is for a chart that leaves points out.
+const ThinnedNote = "Each stretch of this long run is drawn as its lowest and highest sample."
+
 // Trace collects any number of points in bounded memory. Once there are too
 // many to draw, it keeps the lowest and highest of each stretch, so no peak or
 // dip is averaged away. The zero value is ready.

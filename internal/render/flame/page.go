@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/render/page"
 )
 
 var (
@@ -20,19 +22,33 @@ var (
 	style string
 	//go:embed assets/model.js
 	modelScript string
+	//go:embed assets/noise.js
+	noiseScript string
 	//go:embed assets/graph.js
 	graphScript string
+	//go:embed assets/table.js
+	tableScript string
 	//go:embed assets/controls.js
 	controlsScript string
 
 	templates = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(markup)) })
 )
 
+// script puts all parts in one block, so that a page may hold it several times.
+func script(start string) template.JS {
+	return template.JS("{\n" + page.AddressScript + modelScript + noiseScript + graphScript + tableScript + controlsScript + start + "}")
+}
+
 // Options describe a flame graph.
 type Options struct {
-	Title string   // shown on a page of its own, not when embedded
+	// Title, Subtitle and Report are shown on a page of its own, not when embedded.
+	Title, Subtitle string
+	Report          string // the relative address of the run's report
+
 	Per   string   // what scaled values are per, such as "message"
 	Notes []string // shown above the graph, with the profile's comments
+	// Threads says that each stack's root is its thread, which is then shown only on request.
+	Threads bool
 	// Significant names the functions of a difference whose own cost moved beyond its noise. Its table starts with them.
 	Significant []string
 }
@@ -40,46 +56,55 @@ type Options struct {
 // A Graph is a flame graph with zoom, search, an inverted view and a table of
 // top functions. It needs no file and no network beside its own markup.
 type Graph struct {
-	Title  string
+	Title, Subtitle, Report string
+
 	Notes  []string
-	Diff   bool
 	Data   template.JS
 	Style  template.CSS
 	Script template.JS
 }
 
-// graphData is what the script reads. The nodes of the call tree come in
-// depth-first order, as parallel arrays.
+// graphData is what the script reads.
 type graphData struct {
+	tree
 	Type  string     `json:"type"`
 	Unit  string     `json:"unit"`
 	Per   string     `json:"per"`
-	Names []string   `json:"names"`
-	Name  []int32    `json:"name"`
-	Up    []int32    `json:"up"` // levels to climb from the node before to reach the parent
 	Sides []sideData `json:"sides"`
 
-	Significant []string `json:"significant,omitempty"`
+	Significant []string   `json:"significant,omitempty"`
+	Selection   *selection `json:"selection,omitempty"`
 }
 
 type sideData struct {
-	Scale     float64 `json:"scale"`
-	Self      []int64 `json:"self"`
-	Functions costs   `json:"functions"`
+	Scale  float64 `json:"scale"`
+	Values []int64 `json:"values"` // by stack
+}
+
+// selection says that the sides are a stretch of time and the rest, which the script tests against each other.
+type selection struct {
+	Share  float64 `json:"share"`  // of all the time
+	Weight float64 `json:"weight"` // the value of a typical sample
 }
 
 // New draws one profile.
 func New(p *profile.Profile, options Options) (*Graph, error) {
-	return newGraph(options, Side{Profile: p})
+	return newGraph(options, 0, Side{Profile: p})
 }
 
 // NewDiff draws both profiles in one graph, so that removed code has a width too: red where
 // the candidate costs more and blue where it costs less. Its table lists the functions that moved most.
 func NewDiff(base, candidate Side, options Options) (*Graph, error) {
-	return newGraph(options, candidate, base)
+	return newGraph(options, 0, candidate, base)
 }
 
-func newGraph(options Options, sides ...Side) (*Graph, error) {
+// NewSelection draws a stretch of time, and colours what differs from the rest beyond sampling noise.
+// share is the stretch's part of the time of both, above 0 and below 1.
+func NewSelection(selected, rest *profile.Profile, share float64, options Options) (*Graph, error) {
+	return newGraph(options, share, Side{Profile: selected}, Side{Profile: rest, Scale: share / (1 - share)})
+}
+
+func newGraph(options Options, share float64, sides ...Side) (*Graph, error) {
 	var profiles []*profile.Profile
 	for _, side := range sides {
 		profiles = append(profiles, side.Profile)
@@ -88,40 +113,39 @@ func newGraph(options Options, sides ...Side) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := graphData{Type: set.valueType.Type, Unit: set.valueType.Unit, Per: options.Per, Names: set.names, Significant: options.Significant}
-	for i, side := range sides {
-		data.Sides = append(data.Sides, sideData{Scale: side.scale(), Functions: set.costs(i)})
+	if options.Threads {
+		set.splitThreads()
 	}
-	data.addTree(set)
+	data := graphData{tree: newTree(set.names, set.stacks), Type: set.valueType.Type, Unit: set.valueType.Unit, Per: options.Per, Significant: options.Significant}
+	for i, side := range sides {
+		values := make([]int64, len(set.stacks))
+		for n, s := range set.stacks {
+			values[n] = s.values[i]
+		}
+		data.Sides = append(data.Sides, sideData{side.scale(), values})
+	}
+	if share > 0 {
+		data.Selection = &selection{share, set.typicalSample()}
+	}
 	// Marshal escapes <, > and &, so no name can end the script element.
 	encoded, err := json.Marshal(data)
 	if err != nil {
 		return nil, err
 	}
 	return &Graph{
-		Title: cmp.Or(options.Title, "Flame graph"), Notes: slices.Concat(options.Notes, profiles[0].Comments), Diff: len(sides) > 1,
-		Data: template.JS(encoded), Style: template.CSS(style),
-		Script: template.JS("{\n" + modelScript + graphScript + controlsScript + "}"),
+		Title: cmp.Or(options.Title, "Flame graph"), Subtitle: options.Subtitle, Report: options.Report,
+		Notes: slices.Concat(options.Notes, profiles[0].Comments), Data: template.JS(encoded), Style: template.CSS(style),
+		Script: script("showEmbedded(document.currentScript.parentElement);\n"),
 	}, nil
 }
 
-func (d *graphData) addTree(set *stackSet) {
-	var previous stack
-	for _, s := range set.stacks {
-		// Sorting puts a stack before its extensions, so each adds a node.
-		shared := sharedDepth(&previous, &s)
-		up := previous.depth() - shared
-		for i := shared; i < s.depth(); i++ {
-			d.Name, d.Up, up = append(d.Name, int32(s.frame(i))), append(d.Up, int32(up)), 0
-			for side := range d.Sides {
-				d.Sides[side].Self = append(d.Sides[side].Self, 0)
-			}
-		}
-		for side := range d.Sides {
-			d.Sides[side].Self[len(d.Name)-1] = s.values[side]
-		}
-		previous = s
+// typicalSample weighs each sample by its value, so that a few long waits count as few.
+func (s *stackSet) typicalSample() float64 {
+	var sum, squares float64
+	for _, one := range s.stacks {
+		sum, squares = sum+float64(one.values[0]+one.values[1]), squares+one.squares
 	}
+	return max(1, squares/max(sum, 1))
 }
 
 // WritePage writes the graph as an HTML page of its own.

@@ -34,7 +34,9 @@ type stack struct {
 	// paths as bytes sorts them by name.
 	path    []byte
 	values  [2]int64 // of the profile, and of the base that it is compared with
-	squares float64  // see Cost; meaningful only in a set of one profile
+	squares float64  // see Cost; of both profiles together
+	sample  int32    // its index in the profile, until equal stacks are merged
+	thread  int32    // the index of its thread's name, once that is split off the path
 }
 
 func (s *stack) depth() int      { return len(s.path) / frameBytes }
@@ -76,6 +78,15 @@ func SampleType(p *profile.Profile, name string) (string, error) {
 
 // newStackSet takes a profile, and optionally the base to compare it with.
 func newStackSet(sampleType string, profiles ...*profile.Profile) (*stackSet, error) {
+	set, err := readStacks(sampleType, profiles...)
+	if err == nil {
+		set.mergeEqual()
+	}
+	return set, err
+}
+
+// readStacks gives a stack for each sample, neither sorted nor merged.
+func readStacks(sampleType string, profiles ...*profile.Profile) (*stackSet, error) {
 	set, ranks := &stackSet{}, map[string]uint32{}
 	indexes := make([]int, len(profiles))
 	for side, p := range profiles {
@@ -102,7 +113,6 @@ func newStackSet(sampleType string, profiles ...*profile.Profile) (*stackSet, er
 			return nil, err
 		}
 	}
-	set.mergeEqual()
 	return set, nil
 }
 
@@ -137,7 +147,7 @@ func (s *stackSet) add(p *profile.Profile, side, index int, ranks map[string]uin
 	s.stacks = slices.Grow(s.stacks, len(p.Sample))
 	var scratch []byte
 	frames := 0
-	for _, sample := range p.Sample {
+	for n, sample := range p.Sample {
 		if index >= len(sample.Value) || sample.Value[index] <= 0 || len(sample.Location) == 0 {
 			continue
 		}
@@ -159,7 +169,7 @@ func (s *stackSet) add(p *profile.Profile, side, index int, ranks map[string]uin
 				return fmt.Errorf("the profile's stacks have more than %d frames in all", maxFrames)
 			}
 		}
-		one := stack{path: bytes.Clone(scratch), squares: squares(p, sample, index)}
+		one := stack{path: bytes.Clone(scratch), squares: squares(p, sample, index), sample: int32(n), thread: noThread}
 		one.values[side] = sample.Value[index]
 		s.stacks = append(s.stacks, one)
 	}

@@ -26,9 +26,8 @@ type Table struct {
 
 // costs holds one profile's sums, by index of name.
 type costs struct {
-	Self  []int64 `json:"self"`
-	Total []int64 `json:"total"`
-	Sum   int64   `json:"sum"`
+	Self, Total []int64
+	Sum         int64
 }
 
 // visit calls do for each stack with each function on it, and again, as self, with the one whose own code it is.
@@ -50,10 +49,10 @@ func (s *stackSet) visit(do func(s *stack, name int, self bool)) {
 	}
 }
 
-func (s *stackSet) costs(side int) costs {
+func (s *stackSet) costs() costs {
 	c := costs{Self: make([]int64, len(s.names)), Total: make([]int64, len(s.names))}
 	s.visit(func(s *stack, name int, self bool) {
-		if value := s.values[side]; self {
+		if value := s.values[0]; self {
 			c.Self[name], c.Sum = c.Self[name]+value, c.Sum+value
 		} else {
 			c.Total[name] += value
@@ -68,7 +67,7 @@ func Top(p *profile.Profile, limit int) (Table, error) {
 	if err != nil {
 		return Table{}, err
 	}
-	c := set.costs(0)
+	c := set.costs()
 	table := Table{set.valueType.Type, set.valueType.Unit, c.Sum, []Function{}}
 	for i, name := range set.names {
 		if c.Self[i] > 0 {

@@ -21,8 +21,23 @@ var (
 	//go:embed assets/chart.css
 	chartStyle string
 	//go:embed assets/page.js
-	script string
+	readoutScript string
+	//go:embed assets/timeline.js
+	timelineScript string
+	//go:embed assets/export.js
+	exportScript string
+	//go:embed assets/links.js
+	linksScript string
 )
+
+// AddressScript defines address, through which a page's scripts keep their state in its address.
+//
+//go:embed assets/address.js
+var AddressScript string
+
+func script() template.JS {
+	return template.JS("\"use strict\";\n{\n" + AddressScript + readoutScript + timelineScript + exportScript + linksScript + "}")
+}
 
 // templates are parsed on first use, as most starts of the binary are agents, which write no page.
 var templates = sync.OnceValue(func() *template.Template {
@@ -31,7 +46,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"line":   termtext.Line,
 		"lines":  func(lines []string) string { return strings.Join(termtext.Lines(lines...), "\n") },
 		"style":  func() template.CSS { return template.CSS(pageStyle + chartStyle) },
-		"script": func() template.JS { return template.JS(script) },
+		"script": script,
 		"markup": func(m Markup) template.HTML { return template.HTML(m) },
 		"blocks": func(blocks []Block) (template.HTML, error) {
 			var out strings.Builder

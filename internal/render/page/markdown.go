@@ -19,6 +19,9 @@ func (p Page) Markdown(level int) []byte {
 	if p.Subtitle != "" {
 		parts = append(parts, escape(p.Subtitle))
 	}
+	if len(p.Parents) > 0 {
+		parts = append(parts, p.Parents.markdown())
+	}
 	for _, section := range p.Sections {
 		body := markdownOf(section.Blocks)
 		if body == "" {
@@ -59,7 +62,7 @@ func escape(text string) string {
 
 func (c Cell) markdown() string {
 	text := escape(c.Text)
-	if href := c.Href(); href != "" {
+	if href := c.url(); href != "" {
 		text = "[" + text + "](" + href + ")"
 	}
 	if c.Tone == Bad && text != "" {

@@ -18,6 +18,7 @@ type Page struct {
 	Status   string // a word or two beside the title
 	Tone     Tone
 	Subtitle string
+	Parents  Links // the pages that this one is a part of
 	Sections []Section
 }
 

@@ -24,6 +24,9 @@ type Cell struct {
 	Tone    Tone
 	Numeric bool
 	Path    string // a file below the page's folder to link to; any other path is not linked
+
+	fragment string // follows the # of the link
+	outside  bool   // Path may lead out of the page's folder
 }
 
 // NoData stands where a figure is missing, so that it is never taken for zero.
@@ -56,16 +59,44 @@ func (c Cell) In(tone Tone) Cell {
 	return c
 }
 
-// Href is Path as a relative URL, or empty if it leads out of the page's folder.
+// LinkOut is a cell that links to a file by a relative path that perfrun worked out itself, and never by one that it read.
+func LinkOut(text, path string) Cell { return Cell{Text: text, Path: path, outside: true} }
+
+// With returns c with values for the address of the page that it links to.
+func (c Cell) With(values string) Cell {
+	c.fragment = values
+	return c
+}
+
+// Href is the link in an HTML page. A Link with values is to that page itself.
 func (c Cell) Href() string {
-	if !filepath.IsLocal(c.Path) {
+	if c.fragment != "" && !c.outside {
+		return "#" + c.fragment
+	}
+	return c.url()
+}
+
+// url is Path as a relative URL, or empty if it may not be linked.
+func (c Cell) url() string {
+	if c.Path == "" || filepath.IsAbs(c.Path) || !c.outside && !filepath.IsLocal(c.Path) {
 		return ""
 	}
 	parts := strings.Split(filepath.ToSlash(filepath.Clean(c.Path)), "/")
 	for i, part := range parts {
 		parts[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
 	}
-	return strings.Join(parts, "/")
+	return strings.TrimSuffix(strings.Join(parts, "/")+"#"+c.fragment, "#")
+}
+
+// Wide reports whether the table has too many columns for a phone, which then gets each row as a card.
+func (t Table) Wide() bool { return len(t.Columns) > 3 }
+
+// Column is the title of a column, or empty.
+func (t Table) Column(i int) string {
+	if i < len(t.Columns) {
+		return t.Columns[i]
+	}
+	return ""
 }
 
 // Numeric reports whether a column holds numbers.

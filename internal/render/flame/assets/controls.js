@@ -1,85 +1,113 @@
 
-const TABLE_ROWS = 50;
+const SWITCHES = ["invert", "threads", "only", "by-base"];
 
-function start(element) {
-  const part = name => element.querySelector(".flame-" + name);
-  const data = JSON.parse(element.querySelector('script[type="application/json"]').textContent);
-  const model = new Model(data);
-  const [candidate, base] = model.sides;
-  const format = value => formatValue(value, data.unit);
-  const signed = value => (value > 0 ? "+" : "") + format(value);
-  const suffix = (unitSteps[data.unit] ? "" : " " + data.type) + (data.per ? " per " + data.per : "");
+// Viewer is a graph with its controls and table. What they are set to lives in the page's address alone.
+class Viewer {
+  constructor(element) {
+    const part = (this.part = name => element.querySelector(".flame-" + name));
+    // The later graphs of a page number their keys.
+    const position = [...document.querySelectorAll(".flame")].indexOf(element);
+    this.key = name => (position ? name + (position + 1) : name);
+    const set = (changes, replace) => address.set(Object.fromEntries(Object.entries(changes).map(([name, value]) => [this.key(name), value])), replace);
+    this.graph = new Graph(part("scroll"), {
+      point: frame => frame && this.point(frame),
+      choose: frame => set({ zoom: this.graph.pathTo(frame).join(";") }),
+    });
+    this.table = new FunctionTable(part("table"), name => {
+      set({ search: "^" + name.replace(/[.*+?^${}()|[\]\\]/g, "\\$&") + "$" });
+      part("search").scrollIntoView();
+    });
+    // Typing on is no new step of the history.
+    part("search").addEventListener("input", event => set({ search: event.target.value }, !!this.get("search")));
+    part("reset").addEventListener("click", () => set({ zoom: "" }));
+    for (const name of SWITCHES) {
+      const newTree = name === "invert" || name === "threads";
+      part(name).addEventListener("change", event => set({ [name]: event.target.checked ? "1" : "", ...(newTree && { zoom: "" }) }));
+    }
+    addEventListener("keydown", event => {
+      const mine = element.contains(event.target) || (event.target === document.body && document.body.matches(".flame-page"));
+      if (!mine || event.altKey || event.ctrlKey || event.metaKey) return;
+      if (event.key === "Escape") return set({ zoom: "" });
+      if (event.target.matches("select, input:not([type=checkbox])")) return;
+      if (event.key === "/") part("search").focus();
+      else if (event.key.toLowerCase() === "i") part("invert").click();
+      else return;
+      event.preventDefault();
+    });
+    const fold = element.closest("details");
+    if (fold && ["zoom", "search", ...SWITCHES].some(name => this.get(name))) fold.open = true;
+  }
 
-  function figures({ values: [now, before] }) {
-    if (!candidate.sum && !base?.sum) return "No samples";
+  get(name) {
+    return address.get(this.key(name));
+  }
+
+  // show draws data as the address says. It builds anew only what has changed.
+  show(data) {
+    const { part, graph } = this;
+    const offered = { invert: true, threads: !!data.thread, only: !!data.selection, "by-base": data.sides.length > 1 && !(data.selection && this.get("only")) };
+    const on = {};
+    for (const name of SWITCHES) {
+      part(name).checked = on[name] = offered[name] && !!this.get(name);
+      part(name).parentElement.hidden = !offered[name];
+    }
+    const shape = [on.threads, on.only, on.invert].join();
+    if (data !== this.data || shape !== this.shape) {
+      Object.assign(this, { data, shape });
+      this.build(data, on);
+    }
+    graph.byBase = on["by-base"];
+    this.search(this.get("search"));
+    graph.zoom(this.get("zoom").split(";"));
+    part("reset").disabled = !graph.focus.parent;
+    this.point(graph.focus);
+  }
+
+  build(data, on) {
+    const model = (this.model = new Model(on.only ? { ...data, sides: data.sides.slice(0, 1) } : data, on.threads));
+    const noise = data.selection && !on.only ? new Noise(data.selection, model) : null;
+    const named = new Set(data.significant?.map(name => model.names.indexOf(name)));
+    const findings = noise ? { self: noise.findings(model, "self"), total: noise.findings(model, "total") } : { self: named, total: named };
+    this.format = value => formatValue(value, data.unit);
+    this.suffix = (unitSteps[data.unit] ? "" : " " + data.type) + (data.per ? " per " + data.per : "");
+    this.graph.show(model, noise, on.invert);
+    this.table.show(model, columnsOf(model, this.format, findings, !!noise));
+    this.part("legend").hidden = model.sides.length < 2;
+    this.part("by-base").nextElementSibling.textContent = noise ? "Widths of the rest" : "Widths of the base";
+    this.part("finding").hidden = !data.selection;
+    this.part("finding").textContent = data.selection ? this.finding(noise, findings) : "";
+  }
+
+  finding(noise, findings) {
+    const [selected, rest] = this.model.sides;
+    const has = `This time has ${this.format(selected.sum)}${this.suffix}`;
+    const few = selected.sum > 0 && selected.sum / this.data.selection.weight < 100 ? " With so few samples, the widths are rough." : "";
+    if (!noise) return `${has}.${few}`;
+    const count = new Set([...findings.self, ...findings.total]).size;
+    const outcome = count
+      ? `${count === 1 ? "1 method differs" : whole.format(count) + " methods differ"} beyond sampling noise. Grey frames do not.`
+      : "No method differs beyond sampling noise.";
+    return `${has}, where the rest has ${this.format(rest.sum)} in as long a time. ${outcome}${few}`;
+  }
+
+  figures({ values: [now, before] }) {
+    const [candidate, base] = this.model.sides, { format, suffix, graph: { noise } } = this;
     if (!base) return `${format(now)}${suffix} (${formatShare(now, candidate.sum)})`;
     const change = before ? (now > before ? "+" : "") + formatShare(now - before, before) : "new";
+    if (noise) return `${format(now)}${suffix}, usually ${format(before)} (${noise.explains(now, before) ? "in noise" : change})`;
     return `${format(before)} → ${format(now)}${suffix} (${change})`;
   }
 
-  function point(frame) {
-    part("figures").textContent = figures(frame);
-    part("name").textContent = candidate.sum || base?.sum ? graph.label(frame) : "";
-  }
-
-  const graph = new Graph(part("scroll"), model, {
-    point,
-    zoomed(frame) {
-      part("reset").disabled = !frame.parent;
-      point(frame);
-    },
-  });
-
-  const cost = (side, kind) => name => side.functions[kind][name] * side.scale;
-  const change = kind => name => cost(candidate, kind)(name) - cost(base, kind)(name);
-  const share = value => formatShare(value, candidate.sum);
-  const columns = base
-    ? [
-        { title: "Self change", value: change("self"), text: signed, coloured: true },
-        { title: "Base self", value: cost(base, "self"), text: format },
-        { title: "Candidate self", value: cost(candidate, "self"), text: format },
-        { title: "Total change", value: change("total"), text: signed, coloured: true },
-      ]
-    : [
-        { title: "Self", value: cost(candidate, "self"), text: format },
-        { title: "Self %", value: cost(candidate, "self"), text: share },
-        { title: "Total", value: cost(candidate, "total"), text: format },
-        { title: "Total %", value: cost(candidate, "total"), text: share },
-      ];
-  let order = columns[0];
-  const significant = new Set(data.significant);
-
-  function button(cell, text, action) {
-    const control = cell.appendChild(document.createElement("button"));
-    Object.assign(control, { type: "button", textContent: text, onclick: action });
-  }
-
-  function fillTable() {
-    for (const column of columns) column.head.ariaSort = column === order ? "descending" : null;
-    const weights = model.names.map((_, name) => Math.abs(order.value(name)));
-    const names = [...weights.keys()].filter(name => (graph.matches ? graph.matches[name] : weights[name] > 0));
-    const first = name => order === columns[0] && significant.has(model.names[name]);
-    const body = part("table").tBodies[0];
-    body.replaceChildren();
-    for (const name of names.sort((a, b) => first(b) - first(a) || weights[b] - weights[a]).slice(0, TABLE_ROWS)) {
-      const row = body.insertRow();
-      for (const column of columns) {
-        const cell = row.insertCell();
-        const value = column.value(name);
-        cell.textContent = column.text(value);
-        if (column.coloured && significant.has(model.names[name])) cell.className = value > 0 ? "flame-more" : "flame-less";
-      }
-      button(row.insertCell(), model.names[name], () => {
-        part("search").value = "^" + model.names[name].replace(/[.*+?^${}()|[\]\\]/g, "\\$&") + "$";
-        search();
-        element.scrollIntoView();
-      });
-    }
+  point(frame) {
+    const any = this.model.sides.some(side => side.sum);
+    this.part("figures").textContent = any ? this.figures(frame) : "No samples";
+    this.part("name").textContent = any ? this.graph.label(frame) : "";
   }
 
   // A name matches as plain text or as a pattern: Java's names are full of $ and [].
-  function search() {
-    const text = part("search").value;
+  search(text) {
+    const { part, model, graph } = this;
+    if (part("search").value !== text) part("search").value = text;
     const lower = text.toLowerCase();
     let pattern = null;
     try {
@@ -89,35 +117,16 @@ function start(element) {
     }
     graph.matches = text ? model.names.map(name => name.toLowerCase().includes(lower) || !!pattern?.test(name)) : null;
     const side = graph.byBase ? 1 : 0;
-    const matched = text && formatShare(model.matched(graph.matches, side), model.sides[side].sum);
-    part("matched").textContent = matched && "Matched " + matched;
-    graph.draw();
-    fillTable();
+    part("matched").textContent = text && "Matched " + formatShare(model.matched(graph.matches, side), model.sides[side].sum);
+    this.table.fill(graph.matches);
   }
-
-  const heads = part("table").tHead.rows[0];
-  for (const column of columns) {
-    column.head = heads.appendChild(document.createElement("th"));
-    button(column.head, column.title, () => {
-      order = column;
-      fillTable();
-    });
-  }
-  heads.appendChild(document.createElement("th")).textContent = "Method";
-
-  part("search").addEventListener("input", search);
-  part("invert").addEventListener("change", event => graph.show(event.target.checked));
-  part("reset").addEventListener("click", () => graph.zoom(graph.root));
-  part("by-base")?.addEventListener("change", event => {
-    graph.byBase = event.target.checked;
-    graph.zoom(graph.root);
-    search();
-  });
-  addEventListener("keydown", event => {
-    if (event.key === "Escape") graph.zoom(graph.root);
-  });
-  graph.show(false);
-  fillTable();
 }
 
-start(document.currentScript.parentElement);
+function embeddedData(element) {
+  return JSON.parse(element.querySelector('script[type="application/json"]').textContent);
+}
+
+function showEmbedded(element) {
+  const viewer = new Viewer(element), data = embeddedData(element);
+  address.watch(() => viewer.show(data));
+}

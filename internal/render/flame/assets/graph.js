@@ -4,8 +4,8 @@ const MIN_WIDTH = 0.5; // pixels
 
 // Graph draws on a canvas the size of its scrolling box, however deep the stacks.
 class Graph {
-  constructor(scroller, model, listener) {
-    Object.assign(this, { scroller, model, listener, byBase: false, matches: null, rows: [], hues: [] });
+  constructor(scroller, listener) {
+    Object.assign(this, { scroller, listener, byBase: false, matches: null, rows: [] });
     this.spacer = scroller.firstElementChild;
     this.canvas = scroller.querySelector("canvas");
     this.dark = matchMedia("(prefers-color-scheme: dark)");
@@ -21,20 +21,59 @@ class Graph {
     this.canvas.addEventListener("mouseleave", () => listener.point(this.focus));
     this.canvas.addEventListener("click", event => {
       const frame = this.frameAt(event);
-      if (frame) this.zoom(frame);
+      if (frame) listener.choose(frame);
     });
+    scroller.addEventListener("keydown", event => this.press(event));
+    scroller.addEventListener("focus", () => this.draw());
+    scroller.addEventListener("blur", () => this.draw());
   }
 
-  show(inverted) {
-    this.root = this.model.root(inverted);
+  // noise is there if the sides are a stretch of time and the rest.
+  show(model, noise, inverted) {
+    Object.assign(this, { model, noise, hues: [], root: model.root(inverted) });
     this.scroller.scrollTop = 0;
-    this.zoom(this.root);
   }
 
-  zoom(frame) {
-    this.focus = frame;
+  // zoom goes as far along a path of names as the graph has it.
+  zoom(path) {
+    let frame = this.root;
+    for (const name of path) {
+      const child = this.model.children(frame).find(child => this.step(child) === name && this.weight(child) > 0);
+      if (!child) break;
+      frame = child;
+    }
+    this.focus = this.cursor = frame;
     this.layout();
-    this.listener.zoomed(frame);
+  }
+
+  step(frame) {
+    return this.label(frame).replaceAll(";", ":");
+  }
+
+  pathTo(frame) {
+    const path = [];
+    for (; frame.parent; frame = frame.parent) path.unshift(this.step(frame));
+    return path;
+  }
+
+  press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey || !this.cursor) return;
+    const row = depth => (this.rows[depth] || []).filter(box => box.frame);
+    const { cursor } = this, beside = row(cursor.depth), at = beside.findIndex(box => box.frame === cursor);
+    const below = row(cursor.depth + 1).filter(box => box.frame.parent === cursor).sort((a, b) => b.width - a.width);
+    const moves = { ArrowUp: cursor.parent, ArrowDown: below[0]?.frame, ArrowLeft: beside[at - 1]?.frame, ArrowRight: beside[at + 1]?.frame };
+    if (event.key === "Enter" || event.key === " ") {
+      this.listener.choose(cursor);
+    } else if (event.key in moves) {
+      this.cursor = moves[event.key] || cursor;
+      const y = this.cursor.depth * ROW;
+      this.scroller.scrollTop = Math.min(y, Math.max(this.scroller.scrollTop, y + ROW - this.scroller.clientHeight));
+      this.listener.point(this.cursor);
+      this.draw();
+    } else {
+      return;
+    }
+    event.preventDefault();
   }
 
   label(frame) {
@@ -42,8 +81,9 @@ class Graph {
   }
 
   // A difference is drawn by the sum of its sides, so code that only one of them has is there too.
+  // A stretch of time has its own widths.
   weight({ values: [candidate, base = 0] }) {
-    return this.byBase ? base : candidate + base;
+    return this.byBase ? base : this.noise ? candidate : candidate + base;
   }
 
   frameAt(event) {
@@ -53,7 +93,7 @@ class Graph {
 
   layout() {
     const width = this.scroller.clientWidth;
-    if (!width) return; // hidden for now
+    if (!width || !this.focus) return; // hidden or loading, for now
     this.rows = [];
     for (let frame = this.focus; frame; frame = frame.parent) this.rows[frame.depth] = [{ frame, x: 0, width }];
     const scale = width / this.weight(this.focus);
@@ -103,6 +143,10 @@ class Graph {
           pen.fillStyle = this.dark.matches ? "#f4f4f4" : "#161616";
           pen.fillText(fit(pen, frame ? this.label(frame) : "smaller frames", width - 8), x + 4, y + ROW / 2);
         }
+        if (frame === this.cursor && this.scroller.matches(":focus-visible")) {
+          Object.assign(pen, { strokeStyle: this.dark.matches ? "#fff" : "#000", lineWidth: 2 });
+          pen.strokeRect(x + 1, y + 1, Math.max(1, width - 3), ROW - 3);
+        }
       }
     }
   }
@@ -113,7 +157,8 @@ class Graph {
     if (frame.values.length > 1) {
       const [candidate, base] = frame.values;
       // The root makes small changes visible; doubling or halving is full colour.
-      const strength = Math.sqrt(Math.min(1, (2 * Math.abs(candidate - base)) / (Math.max(candidate, base) || 1)));
+      const change = this.noise?.explains(candidate, base) ? 0 : Math.abs(candidate - base);
+      const strength = Math.sqrt(Math.min(1, (2 * change) / (Math.max(candidate, base) || 1)));
       const lightness = dark ? 26 + 14 * strength : 89 - 22 * strength;
       return `hsl(${candidate > base ? 2 : 214} ${(dark ? 65 : 90) * strength}% ${lightness}%)`;
     }

@@ -2,31 +2,75 @@
 // made only for what is wide enough to see, so size hardly affects drawing.
 
 const ROOT = -1;
+const CLASS_PREFIX = "[class ";
+
+function parentsOf(up) {
+  const parents = new Int32Array(up.length);
+  for (let node = 0; node < up.length; node++) {
+    let parent = node - 1;
+    for (let levels = up[node]; levels > 0; levels--) parent = parents[parent];
+    parents[node] = parent;
+  }
+  return parents;
+}
+
+// arrange gives the tree of the stacks that have a value, under their threads if asked, and the node at which each ends.
+function arrange(data, byThread) {
+  const parents = parentsOf(data.up);
+  let last = ROOT;
+  const ends = data.leaf.map(step => (last += step));
+  const stacks = [...ends.keys()].filter(stack => data.sides.some(side => side.values[stack] > 0));
+  const threadOf = stack => (byThread ? data.thread[stack] : ROOT);
+  if (byThread) stacks.sort((a, b) => threadOf(a) - threadOf(b) || a - b);
+  const name = [], parent = [], leaves = new Map();
+  const add = (id, above) => (name.push(id), parent.push(above) - 1);
+  // A node of the data has a copy under each thread. Those before firstCopy are of other threads.
+  const copies = new Int32Array(parents.length).fill(ROOT);
+  let thread = ROOT, top = ROOT, firstCopy = 0;
+  for (const stack of stacks) {
+    if (threadOf(stack) !== thread) firstCopy = top = add((thread = threadOf(stack)), ROOT);
+    const missing = [];
+    let node = ends[stack];
+    for (; node !== ROOT && copies[node] < firstCopy; node = parents[node]) missing.push(node);
+    let above = node === ROOT ? top : copies[node];
+    while (missing.length) above = copies[(node = missing.pop())] = add(data.name[node], above);
+    leaves.set(stack, above);
+  }
+  return { name: Int32Array.from(name), parent: Int32Array.from(parent), leaves };
+}
 
 class Model {
-  constructor(data) {
-    this.names = data.names || [];
-    this.name = Int32Array.from(data.name || []);
-    this.sides = data.sides;
-    const count = this.name.length;
-    this.parent = new Int32Array(count);
-    this.size = new Int32Array(count).fill(1); // of the subtree, in nodes
-    for (let node = 0; node < count; node++) {
-      let parent = node - 1;
-      for (let up = data.up[node]; up > 0; up--) parent = this.parent[parent];
-      this.parent[node] = parent;
+  constructor(data, byThread) {
+    const { name, parent, leaves } = arrange(data, byThread);
+    Object.assign(this, { names: data.names, name, parent, size: new Int32Array(name.length).fill(1) });
+    this.addUp(this.size); // of each subtree, in nodes
+    this.sides = data.sides.map(({ scale, values }) => {
+      const self = new Float64Array(name.length);
+      for (const [stack, node] of leaves) self[node] += values[stack] * scale;
+      const total = this.addUp(self.slice());
+      return { scale, self, total, sum: self.reduce((sum, value) => sum + value, 0), functions: this.byFunction(self, total) };
+    });
+  }
+
+  addUp(values) {
+    for (let node = values.length - 1; node >= 0; node--) {
+      if (this.parent[node] !== ROOT) values[this.parent[node]] += values[node];
     }
-    for (let node = count - 1; node >= 0; node--) {
-      if (this.parent[node] !== ROOT) this.size[this.parent[node]] += this.size[node];
-    }
-    for (const side of this.sides) {
-      side.self = Float64Array.from(side.self || [], value => value * side.scale);
-      side.total = side.self.slice();
-      side.sum = side.functions.sum * side.scale;
-      for (let node = count - 1; node >= 0; node--) {
-        if (this.parent[node] !== ROOT) side.total[this.parent[node]] += side.total[node];
-      }
-    }
+    return values;
+  }
+
+  // Recursion counts once, and the cost of a class is that of the function before it.
+  byFunction(self, total) {
+    const count = this.names.length;
+    const costs = { self: new Float64Array(count), total: new Float64Array(count) }, countedTo = new Int32Array(count);
+    const isClass = this.names.map(name => name.startsWith(CLASS_PREFIX));
+    this.name.forEach((name, node) => {
+      costs.self[isClass[name] && this.parent[node] !== ROOT ? this.name[this.parent[node]] : name] += self[node];
+      if (node < countedTo[name]) return;
+      costs.total[name] += total[node];
+      countedTo[name] = node + this.size[node];
+    });
+    return costs;
   }
 
   root(inverted) {

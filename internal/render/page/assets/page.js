@@ -1,5 +1,4 @@
 // Read-outs for charts, by pointer or by the arrow keys. Positions are percentages of the plot.
-"use strict";
 
 function element(tag, className, text) {
   const node = document.createElement(tag);
@@ -48,14 +47,19 @@ function describe(data, hits) {
 
 for (const plot of document.querySelectorAll(".plot")) {
   let data, shown, step = -1;
-  const load = () => data ??= JSON.parse(plot.dataset.readout);
-  const hide = () => shown?.remove();
-  const show = (x, y) => {
-    hide();
+  const load = () => data ??= JSON.parse(plot.querySelector("script").textContent);
+  const tell = (x, extend) => plot.dispatchEvent(new CustomEvent("readout", { detail: { x, extend } }));
+  const hide = () => {
+    shown?.remove();
+    tell(null);
+  };
+  const show = (x, y, extend) => {
+    shown?.remove();
     const box = plot.getBoundingClientRect();
     const hits = pick(load(), x, y, box);
-    if (!hits.length) return;
+    if (!hits.length) return tell(x, extend);
     const readout = describe(data, hits);
+    tell(readout.x, extend);
     shown = plot.appendChild(readout.layer);
     const at = readout.x * box.width / 100, width = readout.card.offsetWidth;
     const left = at + 12 + width <= box.width ? at + 12 : at - 12 - width;
@@ -75,6 +79,6 @@ for (const plot of document.querySelectorAll(".plot")) {
     event.preventDefault();
     const stops = [...new Set(load().series.flatMap(series => series.x))].sort((a, b) => a - b);
     step = Math.min(stops.length - 1, Math.max(0, step + move));
-    show(stops[step], null);
+    show(stops[step], null, event.shiftKey);
   });
 }

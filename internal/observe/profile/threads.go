@@ -1,0 +1,17 @@
+package profile
+
+import (
+	"context"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/perfrun/perfrun/internal/format/recording"
+)
+
+// viewsByThread reads a recording's plain views again with their threads, which only their pages have.
+func viewsByThread(ctx context.Context, path string) map[recording.View]*pprof.Profile {
+	views := []recording.View{recording.CPU, recording.Wall, recording.Alloc, recording.Lock, recording.NativeMem}
+	// Threads multiply the stacks. If that makes too many, the pages go without them.
+	profiles, _, _ := recording.Profiles(ctx, path, recording.ProfileOptions{Views: views, ByThread: true})
+	return profiles
+}
