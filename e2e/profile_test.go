@@ -18,7 +18,7 @@ import (
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 
-func withProfiler(t *testing.T, args ...string) []string {
+func withProfiler(t testing.TB, args ...string) []string {
 	return append(args, "--async-profiler", testenv.NeedEnv(t, "PERFRUN_TEST_ASYNC_PROFILER"))
 }
 

@@ -60,6 +60,7 @@ func (a *agent) handleLoad(server wire.Server) {
 	})
 
 	handle(server, a, &a.applications, Drain, (*load.Applications).Drain)
+	handle(server, a, &a.applications, AwaitStall, (*load.Applications).AwaitStall)
 	handle(server, a, &a.applications, Expect, func(apps *load.Applications, _ context.Context, chunks [][]byte) (None, error) {
 		for _, chunk := range chunks {
 			if err := apps.Expect(chunk); err != nil {

@@ -44,6 +44,7 @@ const (
 
 	Expect         wire.Method[[][]byte, None]                    = "expect"
 	Drain          wire.Method[load.Drain, []measure.DrainReport] = "drain"
+	AwaitStall     wire.Method[int64, int64]                      = "awaitStall"
 	Final          wire.Method[None, []result.Application]        = "final"
 	StopConsumers  wire.Method[Stop, None]                        = "stopConsumers"
 	StartConsumers wire.Method[int, None]                         = "startConsumers" // of that fault

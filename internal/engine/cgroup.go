@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -30,6 +31,18 @@ func ReadCgroup(read CgroupReader) (Usage, error) {
 		return Usage{}, fmt.Errorf("no memory controller of cgroup v1 or v2: %w", err)
 	}
 	return files.v1(memory)
+}
+
+// ThrottleMeter is an instance that can tell at once how long its CPU limit has held it back.
+type ThrottleMeter interface {
+	// ThrottledTime is summed over the cores, and 0 if it is unknown.
+	ThrottledTime() time.Duration
+}
+
+// ThrottledTime reads a control group of either version.
+func (read CgroupReader) ThrottledTime() time.Duration {
+	files := cgroupFiles(read)
+	return cmp.Or(time.Duration(files.table("", "cpu.stat")["throttled_usec"])*time.Microsecond, time.Duration(files.table("cpu", "cpu.stat")["throttled_time"]))
 }
 
 type cgroupFiles CgroupReader

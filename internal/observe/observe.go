@@ -8,6 +8,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -62,6 +63,8 @@ type Report struct {
 
 	Profiles map[string][]result.Profile
 	Memory   map[string]*result.Ledger
+	// Clues may explain the run's latency spikes.
+	Clues map[string]measure.Clues
 }
 
 // Sampler is an observer that wants each usage sample. Calls for different
@@ -80,9 +83,14 @@ type Context struct {
 	Engine   engine.Engine
 	Scope    engine.Scope
 	Targets  []*Target
+	// Paired says that the run takes turns with another. It is not searched for spikes, and so needs no clues.
+	Paired bool
 
 	// Get fetches a URL from inside the run's network, once Prepare is over.
 	Get func(ctx context.Context, url string) ([]byte, error)
+	// AwaitStall, between Begin and End, gives the time on the run's clock since when deliveries have stood still, or 0 if
+	// they flow. With 0 it waits for a stall. With its earlier answer it waits a while and looks again.
+	AwaitStall func(ctx context.Context, since int64) (int64, error)
 	// Now is the run's clock.
 	Now func() time.Time
 	// Warn tells the user at once, and in the result. Notify only tells.

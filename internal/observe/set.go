@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -79,12 +80,23 @@ func (s *Set) Collect(ctx context.Context) {
 }
 
 // Report merges each observer's report into r, which has its window, components and problems
-// by then. What the result cannot hold is left out with a warning.
-func (s *Set) Report(ctx context.Context, r *result.Result) {
+// by then. What the result cannot hold is left out with a warning. It returns each replica's clues.
+func (s *Set) Report(ctx context.Context, r *result.Result) map[string]measure.Clues {
+	clues := map[string]measure.Clues{}
 	for _, m := range s.members {
-		merger{Result: r, observer: m.Name, declared: Table{m.Definition}.Metrics(s.run.Scenario), warn: s.run.Warn}.
-			merge(m.Report(ctx, outcomeOf(r)))
+		report := m.Report(ctx, outcomeOf(r))
+		merger{Result: r, observer: m.Name, declared: Table{m.Definition}.Metrics(s.run.Scenario), warn: s.run.Warn}.merge(report)
+		for name, more := range report.Clues {
+			c := clues[name]
+			clues[name] = measure.Clues{Waits: append(c.Waits, more.Waits...), Ticks: append(c.Ticks, more.Ticks...), Pools: append(c.Pools, more.Pools...)}
+		}
 	}
+	for i, c := range r.Components {
+		for _, pool := range clues[c.Name].Pools {
+			r.Components[i].ThreadPools = append(r.Components[i].ThreadPools, pool.ThreadPool)
+		}
+	}
+	return clues
 }
 
 func outcomeOf(r *result.Result) Outcome {

@@ -13,6 +13,9 @@ func (r *Result) MaskText(mask func(string) string) {
 	for i := range r.Faults {
 		r.Faults[i].Error = mask(r.Faults[i].Error)
 	}
+	for i := range r.Spikes {
+		r.Spikes[i].Evidence = mask(r.Spikes[i].Evidence)
+	}
 	for _, c := range r.Components {
 		for _, oom := range c.Memory.AllOutOfMemory() {
 			oom.Error = mask(oom.Error)

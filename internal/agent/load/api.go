@@ -59,6 +59,8 @@ type Timing struct {
 	Kind      string
 	Stage     int
 	Histogram []byte
+	// Peaks, for the lag, are only the long delays that the broker had no part in.
+	Peaks measure.Peaks
 }
 
 // Drain asks an application agent to wait for everything acknowledged so far.

@@ -112,7 +112,7 @@ func (a *application) count(arrivals []arrival, receipt delivery.Receipt) {
 
 // time records first deliveries that have h's stage and intended time.
 func (a *application) time(h *message.Header, at, messages, bytes int64) {
-	a.times.of(h.Stage).RecordN(at-h.Intended, messages)
+	a.times.of(h.Stage).add(h.Intended, at, messages)
 	gap := measure.Gap{From: a.lastReceipt, To: at, Skipped: time.Duration(h.Intended - a.latestDue)}
 	stage := a.stages[h.Stage]
 	if stage == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/budget"
@@ -33,6 +34,7 @@ type Applications struct {
 	run          uint32
 	budget       *budget.Budget
 	applications []*application
+	usualAge     atomic.Int64 // of the newest delivery; see AwaitStall
 
 	mu      sync.Mutex          // guards which consumers should be connected
 	stopped map[int][]*consumer // by fault

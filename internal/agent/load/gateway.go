@@ -224,7 +224,7 @@ func (gw *gateway) record(f *flight, now int64) {
 		t.sends.Acknowledged++
 		t.sends.AcknowledgedBytes += int64(len(f.body))
 		t.lastAck, t.lastAckDue = max(t.lastAck, now), max(t.lastAckDue, f.intended)
-		t.publish.of(f.stage).Record(now - f.intended)
+		t.publish.of(f.stage).add(f.intended, now, 1)
 		return
 	case driver.Failed:
 		t.sends.Failed++

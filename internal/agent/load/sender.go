@@ -15,6 +15,8 @@ const (
 	maxBurstBytes = 64 << 10
 	// slowBurst is the time after which a burst is taken to have waited in the driver.
 	slowBurst = 2 * time.Millisecond
+	// notableLag is the least lateness of a gateway's own that could explain a spike.
+	notableLag = 10 * time.Millisecond
 	// failurePause keeps rate: max from spinning on a driver that fails at once.
 	failurePause = 10 * time.Millisecond
 )
@@ -277,6 +279,9 @@ func (s *sender) settle(handed int, start, end int64) (failing bool) {
 		}
 		delay := time.Duration(start - s.batch[0].intended)
 		s.late.observe(start, delay)
+		if own := delay - s.late.excused; own >= notableLag {
+			lag.addPeak(start-int64(own), start)
+		}
 		if s.late.excused > delay/2 {
 			s.heldBack += int64(handed)
 		}

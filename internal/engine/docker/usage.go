@@ -49,6 +49,13 @@ func (i *instance) Processes() (pids []int) {
 	return pids
 }
 
+func (i *instance) ThrottledTime() time.Duration {
+	if !i.running() || i.latest.Load().cgroup == nil || i.spec.Resources.CPUs == 0 {
+		return 0
+	}
+	return i.latest.Load().cgroup.ThrottledTime()
+}
+
 // findCgroup succeeds only if the container's process id means the same here: its cgroup's path has the container's id.
 func (i *instance) findCgroup(ctx context.Context) engine.CgroupReader {
 	details, err := i.scope.api.ContainerInspect(ctx, i.id)

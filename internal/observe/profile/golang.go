@@ -34,6 +34,7 @@ type goRecorder struct {
 
 	recording goprof.Recording
 	failure   error
+	stalls    *stallWatcher
 }
 
 func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) ([]byte, error) {
@@ -50,6 +51,7 @@ func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) 
 
 func (g *goRecorder) begin(ctx context.Context) {
 	g.recording, g.failure, g.started = goprof.Recording{}, nil, true
+	g.stalls = g.watchStalls(ctx, "/debug/pprof/goroutine")
 	// A killed process loses a profile of the whole window, so one that may be killed is recorded in slices.
 	if g.exact = g.Agent != nil || jvm.IsPerfrun(g.Target) && !g.mayBeKilled(); g.exact {
 		path := goprof.Begin
@@ -118,6 +120,7 @@ func (g *goRecorder) end(ctx context.Context) {
 		return
 	}
 	g.started = false
+	g.stalls.stop()
 	if g.exact {
 		if g.failure != nil {
 			return

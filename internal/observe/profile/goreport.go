@@ -51,6 +51,7 @@ func (g *goRecorder) report(_ context.Context, window *result.Window) []analysis
 	case streamed.Failed > 0:
 		g.run.Notify(fmt.Sprintf("%s could not stream to Pyroscope (%s); uploading its profiles from here", g.Name, streamed.Error))
 	}
+	g.addStalls(&a)
 	a.streamed = g.recording.Streamed.Sent > 0
 	return []analysis{a}
 }

@@ -155,6 +155,9 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 	if err := j.addSummary(ctx, a, c, measurement); err != nil {
 		return err
 	}
+	if err := j.addStalls(ctx, a, measurement); err != nil {
+		return err
+	}
 	return j.addNetty(ctx, a, c, whole, window)
 }
 

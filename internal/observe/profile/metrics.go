@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // analysis is a profile and what it adds to the metrics. A nil figure was not recorded.
@@ -13,6 +14,7 @@ type analysis struct {
 	churned   *float64 // Netty chunks allocated and freed
 	sawGC     bool     // collections would have been recorded
 	streamed  bool     // Pyroscope has it already
+	stalls    []measure.Wait
 }
 
 // sampledAllocation is for a recording in which allocation was sampled. Too little for one sample is zero, and not unknown.

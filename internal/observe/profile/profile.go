@@ -11,6 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // Definition is the observer that profiles each component with a profiling section. Its metrics are built in.
@@ -104,7 +105,7 @@ func (p *profiler) each(limit int, do func(recorder)) {
 }
 
 func (p *profiler) Report(ctx context.Context, outcome observe.Outcome) observe.Report {
-	report := observe.Report{Metrics: map[string]float64{}, Profiles: map[string][]result.Profile{}}
+	report := observe.Report{Metrics: map[string]float64{}, Profiles: map[string][]result.Profile{}, Clues: map[string]measure.Clues{}}
 	byComponent := map[string][][]analysis{}
 	uploads := uploader{run: p.run}
 	for _, target := range p.run.Targets {
@@ -118,6 +119,7 @@ func (p *profiler) Report(ctx context.Context, outcome observe.Outcome) observe.
 			for _, pause := range a.GCPauses {
 				report.Events = append(report.Events, pause.Event(target.Name))
 			}
+			report.Clues[target.Name] = measure.Clues{Waits: append(report.Clues[target.Name].Waits, a.waits()...)}
 			uploads.send(ctx, replica{p.run, target}, a)
 		}
 		byComponent[target.Spec.Component] = append(byComponent[target.Spec.Component], analyses)

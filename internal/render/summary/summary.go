@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/analysis/spikes"
 	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
@@ -91,6 +92,9 @@ func (p *printer) figures(r *result.Result) {
 	}
 	p.row(termtext.Dim, "Throughput", throughput)
 	p.row(termtext.Dim, "Latency", latency)
+	if line := spikes.Summary(r); line != "" {
+		p.row(termtext.Dim, "Spikes", line)
+	}
 	if has("catchUp.time") {
 		p.row(termtext.Dim, "Catch-up", figure("catchUp.time")+" for a backlog of "+figure("catchUp.backlog")+" messages")
 	}

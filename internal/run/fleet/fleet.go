@@ -136,6 +136,11 @@ func (f *Fleet) Progress(ctx context.Context) ([]load.Progress, error) {
 	})
 }
 
+// AwaitStall is load.Applications.AwaitStall. A run that has no stall for a day gets ErrNoAnswer.
+func (f *Fleet) AwaitStall(ctx context.Context, since int64) (int64, error) {
+	return agent.AwaitStall.Call(ctx, f.Applications[0].Client, 24*time.Hour, since)
+}
+
 // Machines describes where each agent runs, in the order of All.
 func (f *Fleet) Machines(ctx context.Context) ([]measure.Machine, error) {
 	return broadcast(ctx, f.All(), agent.Describe, quickTimeout, agent.None{})

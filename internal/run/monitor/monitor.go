@@ -108,7 +108,7 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 			m.stalls = append(m.stalls, measure.Stall{Gap: stall, Agent: agents[i].Name, Role: role})
 		}
 		addTo(&counts, answer)
-		err = errors.Join(err, m.timings.add(answer.Timings, fresh))
+		err = errors.Join(err, m.timings.add(agents[i].Name, answer.Timings, fresh))
 	}
 	if err != nil {
 		return m.latest, err
@@ -203,6 +203,23 @@ func (m *Monitor) Curves(stages []int) map[string]result.Timing {
 		all[kind] = result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve(), Log: logName(kind)}
 	}
 	return all
+}
+
+// Peaks gives those of one kind for each of the given measured stages.
+func (m *Monitor) Peaks(kind string, stages []int) (all []measure.Peaks) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, stage := range stages {
+		all = append(all, m.timings.peaks[stageKind{stage, kind}])
+	}
+	return all
+}
+
+// Lags lists the times in the measured stages when a gateway was late with nothing to wait for.
+func (m *Monitor) Lags() []measure.Stall {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.timings.lags
 }
 
 // Latest is the last whole poll, and the largest sampled backlog since Measure.

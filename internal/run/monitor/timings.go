@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/latency"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // logName is the histogram log of one kind of timing, in the run directory.
@@ -31,6 +32,9 @@ type timings struct {
 	firstMeasured, lastMeasured int
 	logs                        map[string]*intervalLog // by kind; empty until measuring
 	flushed                     time.Time
+
+	peaks map[stageKind]measure.Peaks // of the measured stages
+	lags  []measure.Stall
 }
 
 type intervalLog struct {
@@ -44,7 +48,7 @@ func newTimings(dir string) *timings {
 }
 
 // add takes an agent's timings, and merges those of the kinds in fresh into it too.
-func (t *timings) add(timings []load.Timing, fresh map[string]*latency.Histogram) error {
+func (t *timings) add(agent string, timings []load.Timing, fresh map[string]*latency.Histogram) error {
 	for _, timing := range timings {
 		histogram, err := latency.Decode(timing.Histogram)
 		if err != nil {
@@ -56,10 +60,21 @@ func (t *timings) add(timings []load.Timing, fresh map[string]*latency.Histogram
 		}
 		if log := t.logs[timing.Kind]; log != nil && timing.Stage >= t.firstMeasured && timing.Stage <= t.lastMeasured {
 			log.pending.Merge(histogram)
+			t.addPeaks(agent, timing)
 		}
 		mergeInto(t.totals, stageKind{timing.Stage, timing.Kind}, histogram)
 	}
 	return nil
+}
+
+func (t *timings) addPeaks(agent string, timing load.Timing) {
+	if key := (stageKind{timing.Stage, timing.Kind}); timing.Kind != measure.Lag {
+		t.peaks[key] = t.peaks[key].Add(timing.Peaks...)
+		return
+	}
+	for _, peak := range timing.Peaks {
+		t.lags = append(t.lags, measure.Stall{Gap: measure.Gap{From: peak.Due, To: peak.Ended}, Agent: agent, Role: scenario.Gateways})
+	}
 }
 
 func mergeInto[Key comparable](totals map[Key]*latency.Histogram, key Key, histogram *latency.Histogram) {
@@ -84,6 +99,7 @@ func (t *timings) measure(firstStage int, now time.Time) error {
 		return err
 	}
 	t.firstMeasured, t.lastMeasured, t.flushed, t.logs = firstStage, math.MaxInt, now, map[string]*intervalLog{}
+	t.peaks, t.lags = map[stageKind]measure.Peaks{}, nil
 	for _, kind := range []string{measure.EndToEnd, measure.Publish, measure.Lag} {
 		file, err := os.Create(filepath.Join(t.dir, logName(kind)))
 		if err != nil {

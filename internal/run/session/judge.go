@@ -32,7 +32,7 @@ func (s *Session) judge(ctx context.Context) {
 	r.Metrics, r.Faults = found.Metrics, found.Faults
 	s.journal.fail(found.Problems...)
 	s.journal.warn(found.Warnings...)
-	s.observers.Report(ctx, r)
+	s.explainSpikes(evidence.Stalls, s.observers.Report(ctx, r))
 
 	verdict.Conclude(r, evidence, s.caller.Err() != nil)
 	s.journal.phase("", nil)

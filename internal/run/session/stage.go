@@ -77,7 +77,9 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 }
 
 func (t *traffic) sendStage(ctx context.Context, stage load.Stage, into ...*Measurement) (*verdict.Stage, error) {
+	t.sending.Store(true)
 	report, err := t.fleet.Send(ctx, stage)
+	t.sending.Store(false)
 	sent := &verdict.Stage{ID: stage.ID, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Sends: report, Drains: map[int]measure.DrainReport{}}
 	t.stages = append(t.stages, sent)
 	for _, m := range into {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
@@ -24,6 +25,7 @@ type traffic struct {
 	injector *faults.Injector
 	setUp    bool // the broker may hold the run's topics
 	complete bool // the final counts are in
+	sending  atomic.Bool
 
 	cheaperSends string // see verdict.Measurement
 
