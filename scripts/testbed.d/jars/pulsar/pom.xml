@@ -48,6 +48,12 @@
       </exclusions>
     </dependency>
     <dependency>
+      <!-- Serves a bookie's /metrics. -->
+      <groupId>org.apache.bookkeeper.stats</groupId>
+      <artifactId>prometheus-metrics-provider</artifactId>
+      <version>4.18.2</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.logging.log4j</groupId>
       <artifactId>log4j-core</artifactId>
     </dependency>
