@@ -7,6 +7,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
 // analysis is a profile and what it adds to the metrics. A nil figure was not recorded.
@@ -16,6 +17,7 @@ type analysis struct {
 	churned   *float64 // Netty chunks allocated and freed
 	sawGC     bool     // collections would have been recorded
 	streamed  bool     // Pyroscope has it already
+	stalls    []measure.Wait
 
 	byThread map[recording.View]*pprof.Profile // until each view's page is written
 }
