@@ -48,6 +48,11 @@ func eventful() (*result.Result, []result.Sample) {
 		Views: []result.ProfileView{{View: "cpu", Pprof: "components/broker/cpu.pb.gz", Page: "components/broker/cpu.html"}},
 	}}
 	r.Metrics["cpu.throttled.gateways"] = 0.12
+	r.Labels, r.SpikeSearch = map[string]string{"rate": "5k", "disk": "ssd"}, &result.SpikeSearch{Threshold: 0.025, Found: 2}
+	r.Spikes = []result.Spike{
+		{From: at(10), To: at(14.1), Latency: 2.9, Side: result.SidePublish, Cause: result.CauseFault, Component: "broker", Evidence: "the planned fault kill broker began with the spike"},
+		{From: at(22.5), To: at(22.54), Latency: 0.035, Side: result.SideDelivery, Cause: result.CauseGC, Component: "broker", Evidence: "broker paused to collect garbage for 31 ms"},
+	}
 
 	samples := resulttest.Samples(r, 32)
 	for i := 15; i <= 16; i++ {
@@ -100,6 +105,6 @@ func crowded() (*result.Result, []result.Sample) {
 	return r, samples
 }
 
-var runs = map[string]func() (*result.Result, []result.Sample){
+var examples = map[string]func() (*result.Result, []result.Sample){
 	"eventful": eventful, "probed": probed, "stillborn": stillborn, "interrupted": interrupted, "crowded": crowded,
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/perfrun/perfrun/internal/analysis/spikes"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
@@ -35,6 +36,9 @@ func summarySection(r *run) page.Section {
 		}
 	}
 	section.Add(page.Few(problems, shownNotes, "problem")...)
+	if line := spikes.Summary(r.Result); line != "" {
+		section.Add(page.Note{Title: "Spikes", Text: line})
+	}
 	section.Add(page.Few(warnings, shownNotes, "warning")...)
 	if r.Pair != nil {
 		section.Add(page.Note{Title: "Paired", Text: "This run took turns of at least " + metric.Seconds.Format(r.Pair.Turn) +

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/format/jfrfile/jfrtest"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/resulttest"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
 
@@ -52,6 +56,57 @@ func TestJFRCutThenSummaryAndFlame(t *testing.T) {
 	top, err := exec.CommandContext(t.Context(), testenv.NeedTool(t, "go"), "tool", "pprof", "-top", pprof).CombinedOutput()
 	if err != nil || !strings.Contains(string(top), "3   100%  a.Main.spin") {
 		t.Errorf("go tool pprof: %v\n%s", err, top)
+	}
+}
+
+func TestJFRFlameOfAStretch(t *testing.T) {
+	// The JVM's clock is 100 s ahead, and it started up for 4 s before the charts' zero.
+	r, zero := resulttest.Passed(), jfrtest.Start.Add(-96*time.Second)
+	r.Window.From, r.Window.To = zero, zero.Add(5*time.Second)
+	r.Components[0].Profiles = []result.Profile{{
+		Name: "broker", Recording: "components/broker/broker.jfr", Measurement: "components/broker/broker.measurement.jfr", From: zero, To: r.Window.To,
+	}}
+	c := jfrtest.New(2)
+	c.EventType("jdk.ExecutionSample", "sampledThread *Thread", "stackTrace *Stack")
+	c.EventType("jdk.ObjectAllocationSample", "eventThread *Thread", "stackTrace *Stack", "objectClass *Class", "weight long")
+	for i := range 10 {
+		at, stack := time.Duration(i)*time.Second, c.Stack(fmt.Sprint("a/Main#second", i))
+		c.Event("jdk.ExecutionSample", at, c.Thread("worker"), stack)
+		c.Event("jdk.ObjectAllocationSample", at, c.Thread("worker"), stack, c.Class("Entry"), 64)
+	}
+	dir, alone := resulttest.Write(t, t.TempDir(), r), jfrtest.File(t, c.Bytes())
+	whole, cut := filepath.Join(dir, r.Components[0].Profiles[0].Recording), filepath.Join(dir, r.Components[0].Profiles[0].Measurement)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(whole), 0o755), os.WriteFile(whole, c.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	runJFR(t, 0, "cut", whole, "--from", "4s", "--to", "9s", "--output", cut)
+	for _, test := range []struct{ file, flags, want, says string }{
+		{whole, "--from 1s --to 2s", "a.Main.second5 1\n", "as on the report's charts"},
+		{cut, "--from 1s --to 2s --threads", "[worker];a.Main.second5 1\n", "1s to 2s"},
+		{whole, "--from -2s --to -1s", "a.Main.second2 1\n", "-2s to -1s"},
+		{whole, "--from 4s", "a.Main.second8 1\n", "4s to 5s"},
+		{whole, "--from 1s --to 2s --view alloc", "a.Main.second5;[class Entry] 64\n", "1s to 2s"},
+		{whole, "--from 1.1s --to 1.2s", "", "choose a longer one"},
+		{alone, "--from 1s --to 2s", "a.Main.second1 1\n", "the recording's start"},
+	} {
+		out, errs := runJFR(t, 0, append([]string{"flame", test.file, "--format", "collapsed"}, strings.Fields(test.flags)...)...)
+		if out != test.want || !strings.Contains(errs, test.says) {
+			t.Errorf("%s %s: got %q and %q", filepath.Base(test.file), test.flags, out, errs)
+		}
+	}
+	for _, test := range []struct {
+		code        int
+		flags, says string
+	}{
+		{0, "--from 1s --to 2s", "against the rest of 0s to 5s"},
+		{0, "--from 1s --to 2s --view alloc", "against the rest of 0s to 5s"},
+		{2, "--from 20s --to 25s", "choose a time within -4s to 6s"},
+		{2, "--from 2s --to 1s", "is empty"},
+		{2, "--only", "add --from or --to"},
+	} {
+		if _, errs := runJFR(t, test.code, append([]string{"flame", whole}, strings.Fields(test.flags)...)...); !strings.Contains(errs, test.says) {
+			t.Errorf("%s: %q", test.flags, errs)
+		}
 	}
 }
 

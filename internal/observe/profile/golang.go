@@ -19,7 +19,8 @@ const (
 	requestTimeout = 30 * time.Second
 	// maxSlice is the most of a profile that is lost when the process is killed.
 	// The gap between two slices is about a tenth of a second.
-	maxSlice = 10 * time.Second
+	maxSlice    = 10 * time.Second
+	aimedSlices = 300
 )
 
 // goRecorder records a Go program. perfrun's own processes start and stop on request;
@@ -89,9 +90,10 @@ func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
 // after it, so that the last one reaches only a little past the window.
 func (g *goRecorder) slice(ctx context.Context) {
 	defer close(g.done)
-	began, longest := time.Now(), maxSlice
+	// A sample's time is only known to its slice, so a run gets as many as it can keep.
+	began, longest := time.Now(), min(max(g.run.Scenario.Workload.Duration.Std()/aimedSlices, time.Second), maxSlice)
 	if g.mayBeKilled() {
-		longest = 2 * time.Second
+		longest = min(longest, 2*time.Second)
 	}
 	for {
 		if jvm.IsPerfrun(g.Target) {

@@ -60,9 +60,9 @@ func (t *Timeline) thin(series Series) (points []Point, thinned bool) {
 	}
 	var trace Trace
 	for stretch := range slices.Chunk(series.Points, (2*len(series.Points)-1)/t.MostPoints+1) {
-		all := bucket{low: stretch[0], high: stretch[0]}
-		for _, point := range stretch {
-			all = all.merge(bucket{low: point, high: point})
+		all := bucketOf(stretch[0])
+		for _, point := range stretch[1:] {
+			all = all.merge(bucketOf(point))
 		}
 		trace.buckets = append(trace.buckets, all)
 	}

@@ -1,6 +1,10 @@
 package chart
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 const maxBuckets = 400
 
@@ -9,7 +13,7 @@ const ThinnedNote = "Each stretch of this long run is drawn as its lowest and hi
 
 // Trace collects any number of points in bounded memory. Once there are too
 // many to draw, it keeps the lowest and highest of each stretch, so no peak or
-// dip is averaged away. The zero value is ready.
+// dip is averaged away, and no gap is closed. The zero value is ready.
 type Trace struct {
 	buckets []bucket
 	halved  int // a full bucket stands for 1<<halved points
@@ -17,13 +21,21 @@ type Trace struct {
 
 type bucket struct {
 	low, high Point
+	gaps      []Point // the first and the last that have no data
 	count     int
+}
+
+func bucketOf(point Point) bucket {
+	b := bucket{low: point, high: point, count: 1}
+	if point.missing() {
+		b.gaps = []Point{point}
+	}
+	return b
 }
 
 // Add appends a point; y is NaN where there is no data.
 func (t *Trace) Add(x, y float64) {
-	point := Point{X: x, Y: y}
-	single := bucket{low: point, high: point, count: 1}
+	single := bucketOf(Point{X: x, Y: y})
 	if last := len(t.buckets) - 1; last >= 0 && t.buckets[last].count < 1<<t.halved {
 		t.buckets[last] = t.buckets[last].merge(single)
 		return
@@ -45,6 +57,11 @@ func (b bucket) merge(other bucket) bucket {
 	if b.high.missing() || other.high.Y > b.high.Y {
 		b.high = other.high
 	}
+	if b.gaps == nil {
+		b.gaps = other.gaps
+	} else if other.gaps != nil {
+		b.gaps = []Point{b.gaps[0], other.gaps[len(other.gaps)-1]}
+	}
 	b.count += other.count
 	return b
 }
@@ -53,14 +70,15 @@ func (b bucket) merge(other bucket) bucket {
 func (t *Trace) Points() []Point {
 	var points []Point
 	for _, b := range t.buckets {
-		switch {
-		case b.low.X < b.high.X:
-			points = append(points, b.low, b.high)
-		case b.low.X > b.high.X:
-			points = append(points, b.high, b.low)
-		default:
-			points = append(points, b.high)
+		own := slices.Clone(b.gaps)
+		if !b.high.missing() {
+			own = append(own, b.high)
+			if b.low.X != b.high.X {
+				own = append(own, b.low)
+			}
 		}
+		slices.SortStableFunc(own, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
+		points = append(points, own...)
 	}
 	return points
 }

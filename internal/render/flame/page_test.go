@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/perfrun/perfrun/internal/testenv/browser"
 )
 
@@ -71,7 +74,7 @@ const nextFrames = "new Promise(done => requestAnimationFrame(() => requestAnima
 
 func TestPagesInABrowser(t *testing.T) {
 	u := user{browser.Open(t, pageOf(t, map[string]int64{"main|a|leaf": 50, "main|a|a": 10, "main|b|leaf": 30, "main|b$c[]": 10}, Options{})), t}
-	for _, step := range []func(user){zoomSearchAndInvert, textStaysText, embeddedDifference, manyStacks, faultyPageIsNoticed} {
+	for _, step := range []func(user){zoomSearchAndInvert, addressKeysAndThreads, textStaysText, embeddedDifference, manyStacks, faultyPageIsNoticed} {
 		step(u)
 	}
 }
@@ -99,6 +102,30 @@ func zoomSearchAndInvert(u user) {
 	u.points(0.6, 2, "30 samples (30.0%) b")
 	u.click("th:nth-child(3) button")
 	u.sees("tbody tr", "0 0.0% 100 100.0% main")
+}
+
+func addressKeysAndThreads(u user) {
+	stacks := map[string]int64{"[io-1]|main|read|decode": 50, "[io-2]|main|read|decode": 20, "[sync]|main|flush": 30}
+	u.Load(pageOf(u.t, stacks, Options{Threads: true, Subtitle: "Run 7", Report: "../index.html"}))
+	u.points(0.5, 1, "100 samples (100.0%) main")
+	u.sees(`a[href="../index.html"]`, "← The run's report")
+	u.sees(".flame-subtitle", "Run 7")
+
+	u.Eval(`document.querySelector(".flame-scroll").focus()`, nil)
+	u.Run(chromedp.KeyEvent(kb.ArrowDown + kb.ArrowDown + kb.ArrowLeft))
+	u.sees(".flame-detail", "30 samples (30.0%) flush")
+	u.Run(chromedp.KeyEvent("i" + kb.ArrowDown + kb.Enter + "/flu"))
+	u.Run(chromedp.Reload())
+	u.sees(".flame-detail", "70 samples (70.0%) decode")
+	u.points(0.9, 2, "70 samples (70.0%) read")
+	u.sees(".flame-matched", "Matched 30.0%")
+	u.Run(chromedp.KeyEvent(kb.Escape))
+	u.sees(".flame-detail", "100 samples (100.0%) all")
+	u.Eval("history.back()", nil)
+	u.Await(".flame-detail", "decode")
+
+	u.Eval(`location.hash = "threads=1&zoom=[io-2];<img src=x>&search=<img src=x>"`, nil)
+	u.Await(".flame-detail", "20 samples (20.0%) [io-2]")
 }
 
 func textStaysText(u user) {

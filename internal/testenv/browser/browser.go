@@ -156,6 +156,42 @@ func (p *Page) Text(selector string) string {
 	return text
 }
 
+// Await waits until the first element that a CSS selector matches shows a text, and ends the test if it never does.
+func (p *Page) Await(selector, want string) {
+	p.t.Helper()
+	var got string
+	for end := time.Now().Add(30 * time.Second); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		// An error means that a page is still loading.
+		raw, err := chromedp.Run(p.ctx, chromedp.Evaluate[[]byte](fmt.Sprintf(`document.querySelector(%q)?.innerText ?? ""`, selector)))
+		if err == nil && json.Unmarshal(raw, &got) == nil && strings.Contains(strings.Join(strings.Fields(got), " "), want) {
+			return
+		}
+	}
+	p.t.Fatalf("browser: %s shows %q, which lacks %q", selector, got, want)
+}
+
+// Box scrolls the first element that a CSS selector matches into view, and gives its place in the window.
+func (p *Page) Box(selector string) (box struct{ X, Y, Width, Height float64 }) {
+	p.t.Helper()
+	p.Eval(fmt.Sprintf(`{ const e = document.querySelector(%q); e.scrollIntoView({block: "center"}); e.getBoundingClientRect().toJSON() }`, selector), &box)
+	return box
+}
+
+// Click clicks the middle of an element with the mouse.
+func (p *Page) Click(selector string) {
+	p.t.Helper()
+	box := p.Box(selector)
+	p.Run(chromedp.MouseClickXY(box.X+box.Width/2, box.Y+box.Height/2))
+}
+
+// Drag presses the mouse button at one place in the window and lets go at another.
+func (p *Page) Drag(fromX, fromY, toX, toY float64) {
+	p.t.Helper()
+	p.Run(chromedp.MouseEvent(chromedp.MousePressed, fromX, fromY, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent(chromedp.MouseMoved, toX, toY, chromedp.ButtonLeft),
+		chromedp.MouseEvent(chromedp.MouseReleased, toX, toY, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+}
+
 // Dark switches between the dark and the light colour scheme.
 func (p *Page) Dark(on bool) {
 	p.t.Helper()

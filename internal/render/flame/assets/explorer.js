@@ -33,7 +33,8 @@ function explore(element) {
 
   function describe(track, samples, asked, stretch) {
     const span = ({ from, to }) => `${from / 1000}s to ${to / 1000}s`;
-    const title = `${track.name}, ${track.title}: `;
+    const wanted = address.get("profile"), absent = wanted && !tracks.some(other => other.name === wanted || other.replica === wanted);
+    const title = `${absent ? wanted + " has no profile. This is " : ""}${track.name}, ${track.title}: `;
     if (!stretch) return `${title}nothing was recorded from ${span(asked)}. It covers ${span(samples.all)}.`;
     if (!asked) return `${title}the whole window, ${span(stretch)}. Drag over a chart or the heatmap, or click a spike, to select a time.`;
     const fitted = stretch.from === asked.from && stretch.to === asked.to ? "" : `, the nearest that its samples allow to ${span(asked)}`;
@@ -44,7 +45,7 @@ function explore(element) {
   async function update() {
     const selection = address.selection(), mine = ++turn;
     const asked = selection && { from: Math.round(selection.from * 1000), to: Math.round(selection.to * 1000) };
-    const track = choose(asked), key = JSON.stringify(asked);
+    const track = choose(asked), key = JSON.stringify([asked, address.get("profile")]);
     if (track !== shown.track || key !== shown.key) {
       element.ariaBusy = true;
       const samples = await (track.samples ??= Samples.unpack(track.packed));
@@ -54,7 +55,7 @@ function explore(element) {
       fields.from.value = selection?.from ?? "";
       fields.to.value = selection?.to ?? "";
       fields.clear.disabled = !asked;
-      heatmap.show(samples.data.heat, asked && stretch);
+      heatmap.show(samples.data.heat, samples.all, asked && stretch);
       part("stretch").textContent = describe(track, samples, asked, stretch);
       part("notes").replaceChildren(...(track.notes ?? []).map(textContent => Object.assign(document.createElement("p"), { className: "flame-note", textContent })));
       part("command").hidden = !asked || !stretch;

@@ -12,10 +12,10 @@ class Heatmap {
     canvas.addEventListener("pointerdown", event => {
       if (event.button) return;
       anchor = this.cellAt(event);
-      if (event.isTrusted) canvas.setPointerCapture(event.pointerId);
+      canvas.setPointerCapture(event.pointerId);
     });
     canvas.addEventListener("pointermove", event => {
-      const at = this.cellAt(event), count = this.heat.counts[(at - this.heat.from) / this.heat.step];
+      const at = this.cellAt(event), count = this.count(at);
       this.caption.textContent = `${at / 1000}s: ${count === undefined ? "not recorded" : count + (count === 1 ? " sample" : " samples")}`;
       dispatchEvent(new CustomEvent("timecursor", { detail: { seconds: at / 1000, source: canvas } }));
       if (anchor !== null) this.draw(between(anchor, at));
@@ -37,14 +37,20 @@ class Heatmap {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
   }
 
-  show(heat, selection) {
+  // count is undefined for a cell that lies outside the recorded time.
+  count(at) {
+    const { heat } = this;
+    return at + heat.step > this.recorded.from ? heat.counts[(at - heat.from) / heat.step] : undefined;
+  }
+
+  show(heat, recorded, selection) {
     this.element.hidden = !heat;
     if (heat && heat !== this.heat) {
       // One outlier should not wash out the rest.
       const sorted = Int32Array.from(heat.counts).filter(count => count).sort();
       this.full = Math.max(4, sorted[Math.floor(sorted.length * 0.995)] ?? 0);
     }
-    Object.assign(this, { heat, selection });
+    Object.assign(this, { heat, recorded, selection });
     this.draw();
   }
 
@@ -85,7 +91,7 @@ class Heatmap {
     for (let second = Math.floor(from / 1000) * 1000; second < to; second += 1000) {
       pen.fillStyle = "#e0561f";
       for (let offset = 0; offset < 1000; offset += heat.step) {
-        const count = heat.counts[(second + offset - heat.from) / heat.step];
+        const count = this.count(second + offset);
         if (count === undefined) continue;
         pen.globalAlpha = 0.04 + 0.96 * Math.min(1, count / this.full);
         fill(second, offset, offset + heat.step);

@@ -53,7 +53,7 @@ for (const plot of timePlots) {
   plot.addEventListener("pointerdown", event => {
     if (event.button) return;
     press = event;
-    if (event.isTrusted) plot.setPointerCapture(event.pointerId);
+    plot.setPointerCapture(event.pointerId);
   });
   plot.addEventListener("pointermove", event => dragged(event) && showSelection(between(timeOf(press), timeOf(event))));
   plot.addEventListener("pointerup", event => {
