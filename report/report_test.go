@@ -32,7 +32,7 @@ func written(t *testing.T, r *result.Result, samples []result.Sample) (dir, read
 
 func TestReadmeGoldens(t *testing.T) {
 	for _, name := range []string{"eventful", "probed", "stillborn", "interrupted"} {
-		r, samples := examples[name]()
+		r, samples := exampleRuns[name]()
 		_, readme := written(t, r, samples)
 		golden.Check(t, name+".md", []byte(readme))
 	}
@@ -96,7 +96,7 @@ func TestPagesInABrowser(t *testing.T) {
 	}
 
 	p.Run(chromedp.EmulateViewport(360, 740))
-	for name, run := range examples {
+	for name, run := range exampleRuns {
 		p.Load(pageOf(run()))
 		var overflow int
 		p.Eval(`document.documentElement.scrollWidth - document.documentElement.clientWidth`, &overflow)

@@ -105,6 +105,6 @@ func crowded() (*result.Result, []result.Sample) {
 	return r, samples
 }
 
-var examples = map[string]func() (*result.Result, []result.Sample){
+var exampleRuns = map[string]func() (*result.Result, []result.Sample){
 	"eventful": eventful, "probed": probed, "stillborn": stillborn, "interrupted": interrupted, "crowded": crowded,
 }

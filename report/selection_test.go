@@ -139,7 +139,7 @@ func oneAxisAndCursor(r reader) {
 func clickASpike(r reader) {
 	r.Run(chromedp.MouseClickXY(r.place(12.4)))
 	r.Await(".flame-stretch", "broker, CPU: 12.2s to 12.6s.")
-	r.Await(".flame-finding", "This time has 140 samples, where the rest has 40 samples in as long a time")
+	r.Await(".flame-finding", "This time has 140 samples, where the rest has 40 in as long a time")
 	r.Await(".flame-table tbody", "100 0 +100 +100 org.example.storage.ledger.AnUncommonlyLongNameForAWriteAheadLog.flush 40 40 in noise in noise a.Main.serve")
 	r.Await(".flame-command", "perfrun jfr flame components/broker/broker.jfr --view cpu --from 12.2s --to 12.6s")
 	r.Click(".flame-threads")

@@ -114,7 +114,7 @@ func addressKeysAndThreads(u user) {
 	u.Eval(`document.querySelector(".flame-scroll").focus()`, nil)
 	u.Run(chromedp.KeyEvent(kb.ArrowDown + kb.ArrowDown + kb.ArrowLeft))
 	u.sees(".flame-detail", "30 samples (30.0%) flush")
-	u.Run(chromedp.KeyEvent("i" + kb.ArrowDown + kb.Enter + "/flu"))
+	u.Run(chromedp.KeyEvent("i" + kb.ArrowDown + kb.Enter + "/" + kb.Backspace + "flu")) // chromedp types a key even if the page has taken it
 	u.Run(chromedp.Reload())
 	u.sees(".flame-detail", "70 samples (70.0%) decode")
 	u.points(0.9, 2, "70 samples (70.0%) read")
