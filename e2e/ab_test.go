@@ -154,6 +154,7 @@ func TestABFindsAPlantedSlowdown(t *testing.T) {
 	}
 	t.Logf("CPU a message went from %+v to %+v", c.Metrics["cpu.perMessage"].Base, c.Metrics["cpu.perMessage"].Candidate)
 	wantText(t, slower.stderr.String(), "without the changes in your checkout")
+	wantText(t, slower.read("base/1/index.html"), `<a href="../../comparison.html">`)
 	all, _ := runs.Load(slower.dir)
 	for _, each := range all {
 		side := filepath.Base(filepath.Dir(each.Dir))

@@ -21,6 +21,7 @@ func TestBatchGoesOnAfterAFailure(t *testing.T) {
 	b.wait().wantCode(1)
 
 	wantText(t, b.read(result.PageFile), "strict/payload-64B/index.html", "easy/payload-64B/index.html")
+	wantText(t, b.read("strict/payload-64B", result.PageFile), `<a href="../../index.html">← All runs`, "strict (workload.payload=64B)")
 	wantText(t, b.read("junit.xml"), `tests="2" failures="1" errors="0"`, "latency.p50")
 	written, _ := os.ReadFile(summary)
 	wantText(t, string(written), "an earlier command", "1 passed, 1 failed", "easy")

@@ -50,6 +50,12 @@ func (r *run) wantFrames(name, view string, frames ...string) {
 	}
 	wantText(r.t, stacks.String(), frames...)
 	wantText(r.t, r.read(result.PageFile), `href="`+views[i].Page)
+	if view == "cpu" || view == "wall" { // whose samples have times
+		file := recording.RunProfile{Profile: r.profile(name), Dir: r.dir}.File()
+		drawn := perfrun(r.t, "jfr", "flame", filepath.Join(r.dir, file), "--view", view, "--to", "1h", "--format", "collapsed").wantCode(0)
+		wantText(r.t, drawn.stdout.String(), frames...)
+		wantText(r.t, r.read(result.PageFile), `"command":"perfrun jfr flame `+file+" --view "+view)
+	}
 }
 
 func (r *run) summary(file string) *recording.Summary {

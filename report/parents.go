@@ -26,8 +26,8 @@ func parents(dir string) page.Links {
 		switch {
 		case planned && levels >= 2 && has(runs.ExperimentFile):
 			// Runs are SIDE/NUMBER in the folder of their comparison, which for a bisection is that of a step.
-			if filepath.Base(filepath.Dir(dir)) != runs.Attempts {
-				return page.Links{page.LinkOut("The comparison", "../../"+runs.ComparisonPage)}
+			if side := filepath.Base(filepath.Dir(dir)); side != runs.Attempts {
+				return page.Links{page.LinkOut("The comparison, in which this is "+side+" "+filepath.Base(dir), "../../"+runs.ComparisonPage)}
 			}
 		case planned && has(result.PageFile) && has(runs.JUnitFile):
 			return page.Links{page.LinkOut("All runs of the batch", up+result.PageFile)}

@@ -160,7 +160,7 @@ func dragOverAStretch(r reader) {
 	from, y := r.place(20)
 	to, _ := r.place(15)
 	r.Drag(from, y, to, y)
-	r.Await(".flame-finding", "No method differs beyond sampling noise")
+	r.Await(".flame-finding", "1 method differs") // flush, which only the rest has
 	r.holds(`{ const at = new URLSearchParams(location.hash.slice(1)); Math.abs(at.get("from") - 15) < 0.1 && Math.abs(at.get("to") - 20) < 0.1 }`)
 	from, y = r.place(-7)
 	to, _ = r.place(-5)

@@ -3,6 +3,7 @@ package compare
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -11,12 +12,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
 	"github.com/perfrun/perfrun/internal/testenv/browser"
+	"github.com/perfrun/perfrun/report"
 	"github.com/perfrun/perfrun/internal/testenv/golden"
 )
 
@@ -155,7 +159,7 @@ func TestProfilesAreComparedPerMessage(t *testing.T) {
 	}
 
 	dir := t.TempDir()
-	if err := c.WriteFiles(dir); err != nil {
+	if err := errors.Join(report.Write(filepath.Join(base, "1")), c.WriteFiles(dir)); err != nil {
 		t.Fatal(err)
 	}
 	p := browser.Open(t, filepath.Join(dir, Files[HTML]))
@@ -164,6 +168,18 @@ func TestProfilesAreComparedPerMessage(t *testing.T) {
 	p.Eval(`document.querySelectorAll("path.faint").length`, &curves)
 	if dots != 6*len(DefaultGates) || curves != 6 || !strings.Contains(p.Text(".flame-table"), planted) {
 		t.Errorf("%d dots, %d curves, flame table %q", dots, curves, p.Text(".flame-table"))
+	}
+
+	p.Click(`a[href*="1/index.html"]`)
+	p.Await(".parents", "The comparison")
+	p.Click(".parents a")
+	p.Await(".flame-table", planted)
+
+	p.Run(chromedp.EmulateViewport(360, 740))
+	var hidden []string
+	p.Eval(`[...document.querySelectorAll(".status, td")].filter(e => e.getBoundingClientRect().right > 360).map(e => e.textContent)`, &hidden)
+	if len(hidden) > 0 {
+		t.Errorf("a phone does not show %q", hidden)
 	}
 }
 
