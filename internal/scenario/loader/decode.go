@@ -141,6 +141,10 @@ func (l *loader) decodeList(n *tree.Node, v reflect.Value, path string, f field)
 		if strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && secret.Named(flag) &&
 			!secret.Switch(value) && !strings.HasPrefix(value, "--") {
 			l.markSecret(itemPath(path, i))
+		} else if secret.IsLogin(flag, value) {
+			l.markSecret(itemPath(path, i))
+			_, password, _ := strings.Cut(value, ":")
+			l.secrets.add(password, "")
 		}
 	}
 }

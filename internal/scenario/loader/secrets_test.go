@@ -49,6 +49,16 @@ components:
       /b.conf: {from: b.conf}
 `
 
+func TestALoginInACommandIsASecret(t *testing.T) {
+	for _, command := range []string{"curl -u me:SHH-login x", `[curl, --user, "me:SHH-login", x]`, `[sh, -c, "curl -u me:SHH-login x"]`} {
+		writeFiles(t, "s.yaml", "extends: nats\ncomponents:\n  side:\n    image: x\n    command: "+command+"\n")
+		loaded := mustLoad(t, "s.yaml", Options{})
+		if text := string(loaded.ResolvedYAML()) + loaded.Mask("it said SHH-login"); strings.Contains(text, "SHH") {
+			t.Errorf("%s shows in:\n%s", command, text)
+		}
+	}
+}
+
 func TestSecretsAreWrittenNowhereAndComeBack(t *testing.T) {
 	cert, key := keyPair(t)
 	writeFiles(t, "s.yaml", secretScenario, "cert.pem", cert, "key.pem", key, "a.conf", "password: SHH-file\n", "b.conf", "port: 1\n")

@@ -25,7 +25,7 @@ func Find(text string) []Span {
 	for _, at := range bearer.FindAllStringSubmatchIndex(text, -1) {
 		spans = append(spans, firstGroup(at))
 	}
-	spans = append(spans, slices.DeleteFunc(namedValues(text), func(s Span) bool {
+	spans = append(spans, slices.DeleteFunc(append(namedValues(text), userFlags(text)...), func(s Span) bool {
 		return Switch(s.of(text)) || reference.MatchString(s.of(text))
 	})...)
 	return slices.DeleteFunc(spans, func(s Span) bool { return s.Start == s.End })
@@ -42,6 +42,27 @@ var (
 	loginWithSlash = regexp.MustCompile(`^([^\s/:@\[]*:\S*?)@[^\s/@,]*(?:[\s/,]|$)`)
 	hostAndPort    = regexp.MustCompile(`^[^:]*:(?:\d+[/,?#"']|[${])`)
 )
+
+var (
+	userFlag = regexp.MustCompile(`(?:^|[\s"'])(?:-u|--(?:proxy-)?user)[ =]*(?:"[\w.@+-]+:([^"\n]*)"|'[\w.@+-]+:([^'\n]*)'|[\w.@+-]+:([^\s"']*))`)
+	// After -u, digits are a group or a port, and slashes begin a URL.
+	notPassword = regexp.MustCompile(`^(?:\d{1,5}$|//)`)
+)
+
+// userFlags locates the password in curl's -u user:password.
+func userFlags(text string) (spans []Span) {
+	for _, at := range userFlag.FindAllStringSubmatchIndex(text, -1) {
+		if span := firstGroup(at); !notPassword.MatchString(span.of(text)) {
+			spans = append(spans, span)
+		}
+	}
+	return spans
+}
+
+// IsLogin says whether two words of a command are a flag and user:password.
+func IsLogin(flag, value string) bool {
+	return slices.Contains([]string{"-u", "--user", "--proxy-user"}, flag) && len(Find(flag+" "+value)) > 0
+}
 
 // logins locates the user and password of each URL.
 func logins(text string) (spans []Span) {

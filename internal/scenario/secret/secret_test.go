@@ -43,6 +43,8 @@ func TestSpellings(t *testing.T) {
 		{`curl -H "Authorization: Basic dTpw" x`, `curl -H "Authorization: Basic ***" x`},
 		{`{"Authorization": "Token abcd"}`, `{"Authorization": "Token ***"}`},
 		{"Bearer abcd", "Bearer ***"},
+		{`curl -u me:abcd x; curl --user="me:a b" x`, `curl -u me:*** x; curl --user="me:***" x`},
+		{"run -u 1000:1000 -u nats://a:1 -u me:$FROM", "run -u 1000:1000 -u nats://a:1 -u me:$FROM"},
 		{"<a><password>x y</password><user>me</user></a>", "<a><password>***</password><user>me</user></a>"},
 		{"<s:Password Type=\"t\">\n  abcd\n</s:Password>", "<s:Password Type=\"t\">\n  ***\n</s:Password>"},
 		{"<token><![CDATA[a<b]]></token>", "<token><![CDATA[***]]></token>"},
