@@ -26,6 +26,8 @@ const (
 	End    = Prefix + "end"
 	// Contention only turns on mutex and block sampling, for reading through /debug/pprof/.
 	Contention = Prefix + "contention"
+	// Goroutines gives their profile, and keeps the megabyte that this allocates out of the recording.
+	Goroutines = Prefix + "goroutines"
 )
 
 // sampleContention keeps the cost low; the runtime scales the values back up.
@@ -69,6 +71,14 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if r.URL.Path == Goroutines {
+		before := allocated()
+		_ = pprof.Lookup("goroutine").WriteTo(w, 0) // the reader sees a failure
+		if h.current != nil {
+			h.current.Allocated -= allocated() - before
+		}
+		return
+	}
 	var recording *Recording
 	if h.current != nil {
 		recording, h.current = h.current.end(), nil

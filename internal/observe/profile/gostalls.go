@@ -11,6 +11,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/perfrun/perfrun/internal/agent/goprof"
+	"github.com/perfrun/perfrun/internal/observe/jvm"
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -48,10 +50,14 @@ type stallWatcher struct {
 	waits []measure.Wait
 }
 
-func (g *goRecorder) watchStalls(ctx context.Context, path string) *stallWatcher {
+func (g *goRecorder) watchStalls(ctx context.Context) *stallWatcher {
 	w := &stallWatcher{stop: func() {}}
 	if g.Agent != nil || g.run.Paired || g.run.AwaitStall == nil {
 		return w
+	}
+	path := "/debug/pprof/goroutine"
+	if jvm.IsPerfrun(g.Target) {
+		path = goprof.Goroutines
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
