@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -60,7 +59,7 @@ func (r relay) start(t testing.TB, seconds int, args ...string) *run {
 		component = fmt.Sprintf(`image: perfrun-test/jdk25, files: {/app: {from: %q}},
     command: [java, -Xmx512m, -Xms512m, -XX:+UseSerialGC, %s -cp, /app, Stalls, "4000", broker, "4222", /data, %s]`, dir, strings.Join(append(r.jvm, ""), ", "), strings.Join(r.plants, ", "))
 	} else {
-		component = fmt.Sprintf(`image: perfrun-test/glibc, files: {/stalls: {from: %q, mode: "0755"}}, pprof: 6060,
+		component = fmt.Sprintf(`image: perfrun-test/glibc, files: {/stalls: {from: %q, executable: true}}, pprof: 6060,
     command: [/stalls, ":4000", "broker:4222", ":6060", /data, %s]`, stallsProgram(t), strings.Join(r.plants, ", "))
 	}
 	if r.profiled {
@@ -179,7 +178,7 @@ func (y *tally) add(prefix string, r *run, plants []plant) {
 // outside plants stalls from the test itself, one a second.
 func (r relay) outside(b *testing.B, name string, cause result.Cause, stall func(container func(string) string), args ...string) (*run, []plant) {
 	const count = 5
-	running := r.start(b, count+2, args...)
+	running := r.start(b, 2*count, args...)
 	running.awaitProgress("measure")
 	unfinished, err := result.Read(running.dir)
 	if err != nil {
@@ -236,16 +235,10 @@ func (y *tally) addOutside(b *testing.B) {
 			docker(b, "unpause", id)
 		}
 	}
+	// The kernel shares the cores out by control group, so only a heavier one can crowd the run's containers out.
 	crowd := func(func(string) string) {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(40 * runtime.NumCPU()))
-		var all sync.WaitGroup
-		for end, n := time.Now().Add(400*time.Millisecond), 0; n < 40*runtime.NumCPU(); n++ {
-			all.Go(func() {
-				for time.Now().Before(end) {
-				}
-			})
-		}
-		all.Wait()
+		docker(b, "run", "--rm", "--network", "none", "--cpu-shares", "65536", "perfrun-test/busybox",
+			"sh", "-c", strings.Repeat("yes >/dev/null & ", runtime.NumCPU())+"usleep 400000")
 	}
 	for _, trial := range []struct {
 		name  string

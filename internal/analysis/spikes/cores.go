@@ -70,9 +70,11 @@ func (s *suspects) shortages(spike spike) (accounts []account) {
 		pool, queued := u.highest(func(name string, pool measure.PoolTick) time.Duration {
 			return min(pool.Queued, length) - time.Duration(r.usuallyQueued[name]*float64(length))
 		})
-		if throttled := min(u.throttled, length); throttled > queued/2 && r.carries() {
+		// The kernel sums throttled time over the cores. No thread was held back for longer than it was ready to run.
+		_, ready := u.highest(func(_ string, pool measure.PoolTick) time.Duration { return pool.Queued })
+		if throttled := min(u.throttled, ready, length); throttled > queued/2 && r.carries() {
 			a := account{cause: result.CauseThrottling, replica: r, explains: throttled}
-			a.evidence = fmt.Sprintf("for up to %s, %s had used up its CPU limit of %v", format(throttled), r.Name, r.Resources.CPUs)
+			a.evidence = fmt.Sprintf("for %s, %s had used up its CPU limit of %v", format(throttled), r.Name, r.Resources.CPUs)
 			accounts = append(accounts, a.byRuntime([]usage{u}, 0))
 		} else if sum += queued; queued > cores.explains {
 			cores = account{cause: result.CauseCPU, replica: r, explains: queued, evidence: fmt.Sprintf("for %s, %q in %s waited for a core", format(queued), pool, r.Name)}

@@ -44,6 +44,7 @@ func (s *suspects) explain(spike spike, side string) (cause result.Cause, compon
 	}
 	share := func(d time.Duration) float64 { return float64(d) / float64(spike.excess()) }
 	accounts = slices.DeleteFunc(accounts, func(a account) bool { return share(a.explains) < worthAWord/2 || !a.reaches(side) })
+	leaveTheRest(accounts, spike)
 	slices.SortStableFunc(accounts, func(a, b account) int { return cmp.Compare(b.explains, a.explains) })
 	if len(accounts) == 0 || share(accounts[0].explains) < mustLead || share(together(accounts)) < mustExplain {
 		return result.CauseUnknown, "", s.unexplained(spike, accounts)
@@ -56,7 +57,8 @@ func (s *suspects) explain(spike spike, side string) (cause result.Cause, compon
 	}
 	named := s.blame(accounts[lead], spike)
 	for i, a := range accounts {
-		if i != lead && share(a.explains) >= worthAWord && a.cause != result.CauseGenerator {
+		// A late generator or a stopped replica is mostly the named cause, seen again.
+		if i != lead && share(a.explains) >= worthAWord && a.cause != result.CauseGenerator && a.cause != result.CauseUnknown {
 			named.evidence += "; also, " + a.evidence
 			break
 		}
@@ -65,6 +67,21 @@ func (s *suspects) explain(spike spike, side string) (cause result.Cause, compon
 		component = named.replica.Name
 	}
 	return named.cause, component, named.evidence
+}
+
+// leaveTheRest bounds waiting for a core by what the timed waits leave over. While a message stands behind a lock, it is in no run queue.
+func leaveTheRest(accounts []account, spike spike) {
+	var timed []span
+	for _, a := range accounts {
+		if a.cause != result.CauseGenerator {
+			timed = append(timed, a.spans...)
+		}
+	}
+	for i, a := range accounts {
+		if a.cause == result.CauseCPU {
+			accounts[i].explains = min(a.explains, spike.slowest.length()-union(timed))
+		}
+	}
 }
 
 func (a account) depth() int { return slices.Index(deepestFirst, a.cause) }

@@ -55,6 +55,12 @@ func (s *scene) wait(replica, thread string, cause result.Cause, from, to int64)
 	return s
 }
 
+func (s *scene) goroutine(busy bool, from, to int64) *scene {
+	waits := s.wait("broker", "main.save", result.CauseDisk, from, to).Clues["broker"].Waits
+	waits[len(waits)-1].Goroutine, waits[len(waits)-1].Busy = true, busy
+	return s
+}
+
 // ticks gives the broker the same tick every 50 ms.
 func (s *scene) ticks(from, to int64, tick measure.Tick) *scene {
 	clues := s.Clues["broker"]
@@ -121,20 +127,24 @@ func TestCauses(t *testing.T) {
 		"a sync that is mostly harmless": {
 			stalled().wait("broker", "io-1", disk, 1000, 1200).wait("broker", "io-1", disk, 3000, 3200).wait("broker", "io-1", disk, 5000, 5200), "unknown ",
 		},
-		"one cause after another": {stalled().wait("broker", "", gc, 3000, 3090).wait("broker", "io-1", disk, 3090, 3200), "gc broker for 90 ms, broker did gc; also, for 110 ms"},
-		"throttling":              {stalled().ticks(3000, 3200, measure.Tick{Throttled: 45 * time.Millisecond, Pools: queued("io", 45)}), "throttling broker"},
-		"slight throttling":       {stalled().ticks(3000, 3200, measure.Tick{Throttled: 5 * time.Millisecond, Pools: queued("io", 5)}), "unknown "},
-		"no core":                 {stalled().ticks(3000, 3200, measure.Tick{Pools: queued("io", 45)}), `cpu broker for 180 ms, "io" in broker waited for a core`},
-		"no core off the path":    {stalled().ticks(3000, 3200, measure.Tick{Pools: queued("cleaner", 45)}), "unknown "},
-		"no core, as ever":        {stalled().ticks(0, 10_000, measure.Tick{Pools: queued("io", 35)}), "unknown "},
-		"a compiler on the core":  {stalled().ticks(3000, 3200, measure.Tick{CPU: 50 * time.Millisecond, Pools: compiling}), "jit broker"},
-		"a fault":                 {stalled().fault("broker", 2995, 3200).wait("broker", "", gc, 3000, 3200), "fault broker the planned fault pause broker began 5 ms before"},
-		"a fault off the path":    {stalled().fault("bystander", 2995, 3200), "unknown "},
-		"a fault that is over":    {stalled().fault("broker", 1000, 2900), "unknown "},
-		"a late gateway":          {stalled().late("gateways", 3000, 3200), "generator gateways"},
-		"a gateway's own pause":   {stalled().wait("gateways", "", gc, 3000, 3200), "generator gateways"},
-		"a stalled machine":       {stalled().late("gateways", 3000, 3200).late("", 3000, 3200), "cpu "},
-		"a stalled consumer":      {newScene().deliveryStall(3000, 3200).late("applications", 3000, 3200), "generator applications"},
+		"one cause after another":  {stalled().wait("broker", "", gc, 3000, 3090).wait("broker", "io-1", disk, 3090, 3200), "gc broker for 90 ms, broker did gc; also, for 110 ms"},
+		"throttling":               {stalled().ticks(3000, 3200, measure.Tick{Throttled: 45 * time.Millisecond, Pools: queued("io", 45)}), "throttling broker"},
+		"slight throttling":        {stalled().ticks(3000, 3200, measure.Tick{Throttled: 5 * time.Millisecond, Pools: queued("io", 5)}), "unknown "},
+		"throttling on many cores": {stalled().ticks(3000, 3200, measure.Tick{Throttled: 60 * time.Millisecond, Pools: queued("io", 4)}), "unknown "},
+		"a lock on a busy machine": {stalled().wait("broker", "io-1", lock, 3070, 3200).ticks(3000, 3200, measure.Tick{Pools: queued("io", 48)}), "lock broker"},
+		"a goroutine's sync":       {stalled().wait("broker", "io", disk, 3000, 3200).goroutine(true, 3000, 3200), `disk broker for 200 ms, "main.save"`},
+		"an idle goroutine's sync": {stalled().wait("broker", "io", disk, 3000, 3200).goroutine(false, 3000, 3200), "unknown "},
+		"no core":                  {stalled().ticks(3000, 3200, measure.Tick{Pools: queued("io", 45)}), `cpu broker for 180 ms, "io" in broker waited for a core`},
+		"no core off the path":     {stalled().ticks(3000, 3200, measure.Tick{Pools: queued("cleaner", 45)}), "unknown "},
+		"no core, as ever":         {stalled().ticks(0, 10_000, measure.Tick{Pools: queued("io", 35)}), "unknown "},
+		"a compiler on the core":   {stalled().ticks(3000, 3200, measure.Tick{CPU: 50 * time.Millisecond, Pools: compiling}), "jit broker"},
+		"a fault":                  {stalled().fault("broker", 2995, 3200).wait("broker", "", gc, 3000, 3200), "fault broker the planned fault pause broker began 5 ms before"},
+		"a fault off the path":     {stalled().fault("bystander", 2995, 3200), "unknown "},
+		"a fault that is over":     {stalled().fault("broker", 1000, 2900), "unknown "},
+		"a late gateway":           {stalled().late("gateways", 3000, 3200), "generator gateways"},
+		"a gateway's own pause":    {stalled().wait("gateways", "", gc, 3000, 3200), "generator gateways"},
+		"a stalled machine":        {stalled().late("gateways", 3000, 3200).late("", 3000, 3200), "cpu "},
+		"a stalled consumer":       {newScene().deliveryStall(3000, 3200).late("applications", 3000, 3200), "generator applications"},
 		"a consumer that cannot have held up the acknowledgements": {stalled().late("applications", 3000, 3200), "unknown "},
 	} {
 		spikes := test.explain()

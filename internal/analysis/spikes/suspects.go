@@ -92,7 +92,7 @@ func (r *replica) holdsUp(w measure.Wait) bool {
 	if w.Thread == "" {
 		return r.carries()
 	}
-	if onPath, seen := r.onPath[result.PoolOf(w.Thread[:min(len(w.Thread), kernelName)])]; seen {
+	if onPath, seen := r.onPath[result.PoolOf(w.Thread[:min(len(w.Thread), kernelName)])]; seen && !w.Goroutine {
 		return onPath
 	}
 	return w.Busy && r.carries()

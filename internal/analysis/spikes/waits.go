@@ -1,6 +1,7 @@
 package spikes
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ const leastSlack = 10 * time.Millisecond
 func (s *suspects) waits(r *replica, spike spike) (accounts []account) {
 	byCause := map[result.Cause][]measure.Wait{}
 	for _, w := range r.Waits {
-		if s.fits(w, spike) && r.holdsUp(w) && !r.harmless(w) {
+		if s.fits(w, spike) && r.holdsUp(w) && !r.harmless(w) && !r.knownBetter(w) {
 			w = r.behindLock(w)
 			byCause[w.Cause] = append(byCause[w.Cause], w)
 		}
@@ -45,6 +46,14 @@ func (s *suspects) fits(w measure.Wait, spike spike) bool {
 	return bounds.holds(w.From) && bounds.holds(w.To)
 }
 
+// knownBetter holds for a thread's wait for the disk if a profile shows which goroutine it was running. Any thread runs any goroutine.
+func (r *replica) knownBetter(w measure.Wait) bool {
+	whole := span{w.From, w.To}
+	return w.Cause == result.CauseDisk && !w.Goroutine && slices.ContainsFunc(r.Waits, func(g measure.Wait) bool {
+		return g.Goroutine && g.Cause == result.CauseDisk && whole.within(span{g.From, g.To}.widened(g.Error+w.Error)).length() >= whole.length()/2
+	})
+}
+
 // behindLock passes a wait for a lock on to the disk, if that is what its holder waited for.
 func (r *replica) behindLock(w measure.Wait) measure.Wait {
 	if w.Holder == "" {
@@ -52,7 +61,8 @@ func (r *replica) behindLock(w measure.Wait) measure.Wait {
 	}
 	whole := span{w.From, w.To}
 	for _, held := range r.Waits {
-		if held.Thread == w.Holder && held.Cause == result.CauseDisk && float64(whole.within(span{held.From, held.To}).length()) >= nearly*float64(whole.length()) {
+		if held.Thread == w.Holder && cmp.Or(held.ThreadID, w.HolderID) == w.HolderID && held.Cause == result.CauseDisk &&
+			float64(whole.within(span{held.From, held.To}).length()) >= nearly*float64(whole.length()) {
 			w.Cause, w.Detail = held.Cause, w.Detail+", which "+held.What
 			break
 		}

@@ -141,12 +141,12 @@ func readStall(v jfrfile.Value, stacks *resolver) (s stall, ok bool) {
 	case "jdk.JavaMonitorEnter":
 		s.Detail = "a " + javaName(clip(v.Get("monitorClass").Get("name").Text()))
 		if owner := v.Get("previousOwner"); !owner.IsNull() {
-			s.Holder = threadName(owner)
+			s.Holder, s.HolderID = threadName(owner), owner.Get("javaThreadId").Int()
 			s.Detail += `, last held by "` + s.Holder + `"`
 		}
 	}
 	if !event.whole {
-		s.Thread = threadName(v.Get("eventThread"))
+		s.Thread, s.ThreadID = threadName(v.Get("eventThread")), v.Get("eventThread").Get("javaThreadId").Int()
 		if id, found := stacks.stack(v.Type().Field("stackTrace"), v.Key("stackTrace")); found {
 			s.stack = int64(id)
 		}

@@ -87,7 +87,7 @@ func (g *goRecorder) watchStalls(ctx context.Context) *stallWatcher {
 
 var errTooManyLooks = fmt.Errorf("more than %d looks a second", looksPerSecond)
 
-// followStall waits for a stall, and gives the waits that were seen in it and were over by its end.
+// followStall waits for a stall, and gives the waits that were seen in it. One that outlasts it held nothing up, and is not Busy.
 // A look that fails, as it does at a program that is down, leaves the stall unexplained.
 func followStall(ctx context.Context, await func(context.Context, int64) (int64, error), now func() time.Time, look func() (map[measure.Wait]bool, error)) (ended []measure.Wait, err error) {
 	since, err := await(ctx, 0)
@@ -101,7 +101,7 @@ func followStall(ctx context.Context, await func(context.Context, int64) (int64,
 		half := time.Duration(at-before) / 2
 		for kind, wait := range open {
 			if !seen[kind] {
-				wait.To, wait.Error = before+int64(half), max(wait.Error, half)
+				wait.To, wait.Error, wait.Busy = before+int64(half), max(wait.Error, half), true
 				ended = append(ended, wait)
 			}
 		}
@@ -114,6 +114,10 @@ func followStall(ctx context.Context, await func(context.Context, int64) (int64,
 			}
 		}
 		if before = at; !stalled {
+			for _, wait := range open {
+				wait.To = at
+				ended = append(ended, wait)
+			}
 			break
 		}
 		since, err = await(ctx, since)
@@ -132,7 +136,7 @@ func waitingGoroutines(content []byte) (map[measure.Wait]bool, error) {
 		frames := framesOf(sample)
 		for _, kind := range goWaits {
 			if slices.ContainsFunc(frames, kind.frame.MatchString) && !slices.ContainsFunc(frames, profilersOwn.MatchString) {
-				waits[measure.Wait{Cause: kind.cause, Thread: goroutineName(frames), What: kind.what + " in " + goCaller(frames)}] = true
+				waits[measure.Wait{Cause: kind.cause, Thread: goroutineName(frames), Goroutine: true, What: kind.what + " in " + goCaller(frames)}] = true
 				break
 			}
 		}
@@ -183,7 +187,7 @@ func (g *goRecorder) addStalls(a *analysis) {
 		}
 	}
 	for _, wait := range g.stalls.waits {
-		if wait.Busy = working[wait.Thread] >= busyShare; wait.Cause == result.CauseLock {
+		if wait.Busy = wait.Busy && working[wait.Thread] >= busyShare; wait.Cause == result.CauseLock {
 			wait.Detail = holder
 		}
 		if wait.Thread != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -41,7 +42,8 @@ func followLooks(t *testing.T, looks ...string) []measure.Wait {
 
 func TestAGoroutineCountsOnlyIfItsWaitEndsWithTheStall(t *testing.T) {
 	waits := followLooks(t, "stalled always", "stalled always", "stalled always", "always")
-	if want := (measure.Wait{Thread: "stalled", From: 1020, To: 1140, Error: 20}); len(waits) != 1 || waits[0] != want {
+	want := []measure.Wait{{Thread: "stalled", From: 1020, To: 1140, Error: 20, Busy: true}, {Thread: "always", From: 1020, To: 1160, Error: 20}}
+	if !slices.Equal(waits, want) {
 		t.Errorf("got %+v, want %+v", waits, want)
 	}
 	if waits := followLooks(t, "stalled", "down", ""); len(waits) > 0 {

@@ -21,13 +21,16 @@ type Wait struct {
 	// Error is how far each end may be off, if the wait was sampled.
 	Error time.Duration
 	// Thread is empty if the whole replica stood still. A goroutine goes by the function that it runs.
-	Thread string
+	Thread    string
+	Goroutine bool
 	// Busy says that a profile saw this thread's pool at work through the window.
 	Busy bool
 	// What completes a sentence about the thread, such as "waited for a lock in Log.append".
 	// Like waits have the same words here; those that differ from one to the next are in Detail.
 	What, Detail string
 	Holder       string // the thread that had the lock
+	// A JVM's ids tell threads of one name apart. They are 0 if they are unknown.
+	ThreadID, HolderID int64
 }
 
 // Tick is what the kernel counted for a replica since the tick before.
