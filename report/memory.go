@@ -59,9 +59,15 @@ func memorySection(r *run) page.Section {
 func ledgerChart(r *run, c result.Component) chart.Chart {
 	var total chart.Trace
 	accounts := map[string]*chart.Trace{}
+	var startUp int64 // the peak of what is not drawn
 	err := result.EachMemorySample(r.dir, c.Name, func(sample result.MemorySample) {
 		x := r.timeline.seconds(sample.At)
-		total.Add(x, float64(ledger.Totals(sample.Bytes)[""]))
+		bytes := ledger.Totals(sample.Bytes)[""]
+		if r.timeline.tooEarly(x) {
+			startUp = max(startUp, bytes)
+			return
+		}
+		total.Add(x, float64(bytes))
 		if _, bare := sample.Bytes[ledger.Anonymous]; bare && c.Memory.Runtime != "" {
 			return
 		}
@@ -86,8 +92,11 @@ func ledgerChart(r *run, c result.Component) chart.Chart {
 		series = append(series, chart.Series{Name: "limit", Color: 5, Points: []chart.Point{{X: points[0].X, Y: limit}, {X: points[len(points)-1].X, Y: limit}}})
 	}
 	drawn := r.timeline.chart("Memory of "+c.Name, metric.Bytes, series...)
+	if startUp > 0 {
+		drawn.Note = "Its start-up began before this axis, with at most " + metric.Bytes.Format(float64(startUp)) + " until then."
+	}
 	if err != nil {
-		drawn.Note = result.MemoryFile + " could not be read to its end."
+		drawn.Note = join(" ", drawn.Note, result.MemoryFile+" could not be read to its end.")
 	}
 	return drawn
 }

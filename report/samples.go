@@ -17,6 +17,8 @@ type timeline struct {
 	origin     time.Time // second zero of every chart
 	originName string
 	samples    int
+	first      float64 // the times of the first and the last sample
+	last       float64
 	err        error // why the samples end early
 
 	sent, published, delivered, backlog chart.Trace
@@ -87,6 +89,9 @@ func (t *timeline) add(sample result.Sample) {
 	}
 	t.samples++
 	x, missing := t.seconds(sample.At), math.NaN()
+	if t.last = x; t.samples == 1 {
+		t.first = x
+	}
 	t.sent.Add(x, sample.Sent)
 	t.published.Add(x, sample.Published)
 	t.delivered.Add(x, sample.Delivered)
@@ -120,6 +125,11 @@ func (t *timeline) cell(at time.Time) page.Cell {
 		return page.Number(moment(at))
 	}
 	return page.Number(at.Sub(t.origin).Round(time.Millisecond).String())
+}
+
+// tooEarly tells a moment so long before the load that an axis with it would squeeze every chart.
+func (t *timeline) tooEarly(x float64) bool {
+	return t.samples > 0 && x < t.first-max(2, (t.last-t.first)/10)
 }
 
 // chart plots series over the run's time, with its phases, faults, events, exits and spikes.

@@ -94,11 +94,15 @@ func TestJFRFlameOfAStretch(t *testing.T) {
 			t.Errorf("%s %s: got %q and %q", filepath.Base(test.file), test.flags, out, errs)
 		}
 	}
+	page := filepath.Join(dir, "spike.html")
+	runJFR(t, 0, "flame", whole, "--from", "1s", "--to", "2s", "--output", page)
+	if html, _ := os.ReadFile(page); !strings.Contains(string(html), `href="index.html"`) || !strings.Contains(string(html), "Run a1b2c3d4 of telemetry: 1s to 2s") {
+		t.Error("the page does not name its run and time, or link to the report")
+	}
 	for _, test := range []struct {
 		code        int
 		flags, says string
 	}{
-		{0, "--from 1s --to 2s", "against the rest of 0s to 5s"},
 		{0, "--from 1s --to 2s --view alloc", "against the rest of 0s to 5s"},
 		{2, "--from 20s --to 25s", "choose a time within -4s to 6s"},
 		{2, "--from 2s --to 1s", "is empty"},

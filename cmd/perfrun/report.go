@@ -16,7 +16,7 @@ func newReportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "report RUN",
 		Short: "Rebuild a run's index.html and README.md",
-		Long:  "Rebuild a run's index.html and README.md from its result.json and samples.jsonl, and print its verdict.\nThe exit code is 0 once they are written, whatever the run's status.",
+		Long:  "Rebuild a run's index.html and README.md from its result.json, samples.jsonl and recordings, and print its verdict.\nThe exit code is 0 once they are written, whatever the run's status.",
 		Args:  usage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := args[0]

@@ -15,6 +15,8 @@ import (
 
 	"github.com/perfrun/perfrun/internal/format/jfrfile"
 	"github.com/perfrun/perfrun/internal/render/flame"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/runs"
 )
 
 // A Selection is a stretch of time to draw. In a run's own file, an offset counts from
@@ -28,6 +30,7 @@ type Selection struct {
 type axis struct {
 	zero           time.Time // on the file's clock
 	origin, run    string    // in words
+	dir            string    // of the run
 	selected, rest flame.Stretch
 	goSamples      *flame.Timed // of a Go program, whose file has no times itself
 }
@@ -59,7 +62,7 @@ func DrawSelection(ctx context.Context, r DrawRequest, s Selection) (write func(
 	if len(selected.Sample) == 0 {
 		warnings = append(warnings, fmt.Sprintf("no %s sample lies in that time; choose a longer one", r.View))
 	}
-	options := flame.Options{Title: filepath.Base(r.Path) + ": " + string(r.View), Subtitle: a.run + about, Notes: warnings}
+	options := flame.Options{Title: filepath.Base(r.Path) + ": " + string(r.View), Subtitle: a.run + about, Report: reportFrom(r.Output, a.dir), Notes: warnings}
 	warnings = slices.Concat(warnings, selected.Comments)
 	var graph *flame.Graph
 	switch {
@@ -76,6 +79,15 @@ func DrawSelection(ctx context.Context, r DrawRequest, s Selection) (write func(
 		return nil, "", warnings, jfrfile.Invalidf("%s: %w", r.Path, err)
 	}
 	return graph.WritePage, about, warnings, nil
+}
+
+// reportFrom is the path to a run's report from a page, if it is known where both are.
+func reportFrom(output, dir string) string {
+	path, err := filepath.Rel(runs.RealPath(filepath.Dir(output)), filepath.Join(dir, result.PageFile))
+	if err != nil || dir == "" || output == "" || output == "-" {
+		return ""
+	}
+	return path
 }
 
 func describe(s flame.Stretch) string {
@@ -123,6 +135,7 @@ func (r DrawRequest) place(ctx context.Context, s Selection) (*axis, error) {
 	window := all
 	if p != nil {
 		_, origin := run.Origin()
+		a.dir = p.Dir
 		a.origin, a.run, window = origin+", as on the report's charts", fmt.Sprintf("Run %s of %s: ", run.ID, run.Scenario), p.window().Within(all)
 	}
 	asked := flame.Stretch{From: at(s.From, window.From), To: at(s.To, window.To)}

@@ -43,7 +43,7 @@ func script(start string) template.JS {
 type Options struct {
 	// Title, Subtitle and Report are shown on a page of its own, not when embedded.
 	Title, Subtitle string
-	Report          string // the relative address of the run's report
+	Report          string // the relative path of the run's report
 
 	Per   string   // what scaled values are per, such as "message"
 	Notes []string // shown above the graph, with the profile's comments
@@ -133,7 +133,7 @@ func newGraph(options Options, share float64, sides ...Side) (*Graph, error) {
 		return nil, err
 	}
 	return &Graph{
-		Title: cmp.Or(options.Title, "Flame graph"), Subtitle: options.Subtitle, Report: options.Report,
+		Title: cmp.Or(options.Title, "Flame graph"), Subtitle: options.Subtitle, Report: page.LinkOut("", options.Report).Href(),
 		Notes: slices.Concat(options.Notes, profiles[0].Comments), Data: template.JS(encoded), Style: template.CSS(style),
 		Script: script("showEmbedded(document.currentScript.parentElement);\n"),
 	}, nil

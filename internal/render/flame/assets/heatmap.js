@@ -101,7 +101,7 @@ class Heatmap {
       fill(second, Math.max(0, selection.from - second), Math.min(1000, selection.to - second));
     }
     Object.assign(pen, { globalAlpha: 1, fillStyle: colour("--muted"), font: "11px system-ui, sans-serif", textAlign: "right", textBaseline: "middle" });
-    for (const offset of [0, 500, 1000]) pen.fillText(`+${offset} ms`, -8, y(offset));
+    for (const offset of [0, 500, 1000]) pen.fillText(`+${offset / 1000} s`, -8, y(offset));
     pen.textAlign = "center";
     const tick = 1000 * ([1, 2, 5, 10, 15, 30, 60].find(seconds => seconds * 6000 >= to - from) ?? 120);
     for (let at = Math.ceil(from / tick) * tick; at <= to; at += tick) pen.fillText(at / 1000 + "s", x(at), height + 12);

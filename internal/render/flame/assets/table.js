@@ -56,8 +56,9 @@ class FunctionTable {
     for (const column of columns) column.head.ariaSort = column === order ? "descending" : null;
     const weights = model.names.map((_, name) => Math.abs(order.value(name)));
     const first = name => !!(order.first ?? (order.hidesNoise ? order.findings : null))?.has(name);
+    const differs = name => columns.some(column => column.findings?.has(name));
     const present = name => model.sides.some(side => side.functions.total[name] > 0);
-    const names = [...weights.keys()].filter(name => (matches ? matches[name] && present(name) : weights[name] > 0 || first(name)));
+    const names = [...weights.keys()].filter(name => (matches ? matches[name] && present(name) : weights[name] > 0 || differs(name)));
     const body = this.element.tBodies[0];
     body.replaceChildren();
     for (const name of names.sort((a, b) => first(b) - first(a) || weights[b] - weights[a]).slice(0, TABLE_ROWS)) {

@@ -10,7 +10,7 @@ function element(tag, className, text) {
 function closest(series, distance) {
   let best = 0;
   for (let i = 1; i < series.x.length; i++) {
-    if (distance(series, i) < distance(series, best)) best = i;
+    if (distance(series, i) <= distance(series, best)) best = i; // a gap may end at the time of the next value
   }
   return { series, i: best, away: distance(series, best) };
 }
