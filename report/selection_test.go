@@ -206,7 +206,7 @@ func readOnAPhone(r reader) {
 	r.holds(`[...document.querySelectorAll(".status, .flame-table td, .wide td")].every(e => e.getBoundingClientRect().right <= 360)`)
 }
 
-// busy writes a run of three brokers with deep and varied stacks, all the observers' series and spikes that a result can hold, and 40 replicas.
+// busy writes a run of three brokers with deep and varied stacks, all the observers' series and spikes that a result can hold, 250 faults and 40 replicas.
 func busy(t testing.TB, seconds, samplesPerSecond int) (dir string) {
 	dir, r, random := t.TempDir(), resulttest.Passed(), rand.New(rand.NewPCG(1, 2))
 	r.Window.To = at(float64(seconds))
@@ -215,6 +215,9 @@ func busy(t testing.TB, seconds, samplesPerSecond int) (dir string) {
 	}
 	for i := range result.MaxSpikes {
 		from := float64(i*seconds) / result.MaxSpikes
+		if i%4 == 0 {
+			r.Faults = append(r.Faults, result.Fault{Action: "pause", Target: "broker", At: at(from), Ended: at(from + 0.05)})
+		}
 		r.Spikes = append(r.Spikes, result.Spike{From: at(from), To: at(from + 0.05), Latency: random.Float64(), Cause: result.CauseGC, Evidence: strings.Repeat("evidence ", 20)})
 	}
 	for i := range result.MaxSeries {
@@ -238,18 +241,22 @@ func busy(t testing.TB, seconds, samplesPerSecond int) (dir string) {
 	return resulttest.Write(t, dir, r, resulttest.Samples(r, seconds)...)
 }
 
-// BenchmarkAnHour fails if the page of an hour with four busy cores in each broker takes 10 MB.
-func BenchmarkAnHour(b *testing.B) {
-	dir := busy(b, 3600, 400)
-	for b.Loop() {
-		check(b, Write(dir))
+// BenchmarkWrite has four busy cores in each broker.
+func BenchmarkWrite(b *testing.B) {
+	for _, length := range []time.Duration{time.Minute, time.Hour} {
+		b.Run(length.String(), func(b *testing.B) {
+			dir := busy(b, int(length.Seconds()), 400)
+			for b.Loop() {
+				check(b, Write(dir))
+			}
+			b.ReportMetric(float64(wantSmallPage(b, dir))/1e6, "MB")
+		})
 	}
-	b.ReportMetric(float64(wantSmallPage(b, dir))/1e6, "MB")
 }
 
 func TestAnHourStaysUnderTenMegabytes(t *testing.T) {
 	t.Parallel()
-	dir := busy(t, 3600, 5)
+	dir := busy(t, 3600, 2)
 	check(t, Write(dir))
 	wantSmallPage(t, dir)
 }

@@ -27,12 +27,12 @@ func spikesSection(r *run) page.Section {
 		threshold := metric.Seconds.Format(search.Threshold)
 		switch listed := len(r.Spikes); {
 		case search.Found > listed:
-			section.Add(page.Text(fmt.Sprintf("Latency reached %s in %s, of which the highest %s are listed.",
-				threshold, termtext.Count(search.Found, "spike"), metric.Integer(int64(listed)))))
+			section.Add(page.Text(fmt.Sprintf("%s reached %s or more, of which the highest %s are listed.",
+				termtext.Count(search.Found, "spike"), threshold, metric.Integer(int64(listed)))))
 		case listed == 0:
 			section.Add(page.Text("No spike was found. A latency of " + threshold + " or more would have been one."))
 		default:
-			section.Add(page.Text(fmt.Sprintf("Latency reached %s in %s.", threshold, termtext.Count(listed, "spike"))))
+			section.Add(page.Text(fmt.Sprintf("%s reached %s or more.", termtext.Count(listed, "spike"), threshold)))
 		}
 	}
 	table := page.Table{Columns: []string{"Time", "Highest latency", "Side", "Cause", "Component", "Evidence"}}

@@ -18,6 +18,9 @@ func timelineSection(r *run) page.Section {
 			chart.Series{Name: "published", Color: 2, Points: t.published.Points()},
 			chart.Series{Name: "delivered", Color: 1, Points: t.delivered.Points()})
 		throughput.Note = "Time counts from " + t.originName + ". Delivered and backlog are the slowest application's."
+		if len(r.Spikes) > 0 {
+			throughput.Note += " Amber stripes are spikes."
+		}
 		if t.sent.Thinned() {
 			throughput.Note += " " + chart.ThinnedNote
 		}

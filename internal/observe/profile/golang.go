@@ -18,7 +18,7 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	// maxSlice is the most of a profile that is lost when the process is killed.
-	// The gap between two slices is about a tenth of a second.
+	// The gap between two slices is at most about a tenth of a second.
 	maxSlice    = 10 * time.Second
 	aimedSlices = 300
 )
@@ -86,21 +86,20 @@ func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
 	return profiles
 }
 
-// slice takes CPU profiles back to back. They are long during the planned duration and short
-// after it, so that the last one reaches only a little past the window.
+// slice takes CPU profiles back to back. A sample's time is only known to its slice,
+// so they are as short as they can be without a long run having too many.
 func (g *goRecorder) slice(ctx context.Context) {
 	defer close(g.done)
-	// A sample's time is only known to its slice, so a run gets as many as it can keep.
-	began, longest := time.Now(), min(max(g.run.Scenario.Workload.Duration.Std()/aimedSlices, time.Second), maxSlice)
+	began, longest := time.Now(), maxSlice
 	if g.mayBeKilled() {
-		longest = min(longest, 2*time.Second)
+		longest = 2 * time.Second
 	}
 	for {
 		if jvm.IsPerfrun(g.Target) {
 			_, _ = g.get(ctx, goprof.Contention, 0) // each time, since it may have restarted; a failure shows below
 		}
 		elapsed := time.Since(began)
-		length := min(max(g.run.Scenario.Workload.Duration.Std()-elapsed, elapsed/20, time.Second), longest)
+		length := min(max(max(g.run.Scenario.Workload.Duration.Std(), elapsed)/aimedSlices, time.Second), longest)
 		content, err := g.get(ctx, fmt.Sprintf("/debug/pprof/profile?seconds=%d", length/time.Second), length)
 		var pause time.Duration
 		if err == nil {

@@ -86,6 +86,9 @@ func layOut(c Chart) (view, error) {
 	if c.Timeline != nil {
 		v.Shared, v.Stripes = &x.ends, c.Timeline.stripes(x)
 	}
+	if marks, note := c.Timeline.thinMarks(c.Marks); note != "" {
+		c.Marks, v.Note = marks, strings.TrimSpace(v.Note+" "+note)
+	}
 	hover := readout{Nearest: true, Spans: v.annotate(c, x)}
 	for i, series := range c.Series {
 		var thinned bool

@@ -1,16 +1,19 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
+const pointsPerMark = 4
+
 // A Timeline is the X axis that the charts of one run share, in seconds. Their page gives them one cursor and one selection.
 type Timeline struct {
 	// Stripes are stretches to be seen on every chart, in order of From. They may be many.
 	Stripes []Band
-	// MostPoints, unless 0, bounds each line by keeping the lowest and highest of each stretch.
+	// MostPoints, unless 0, bounds each line by keeping the lowest and highest of each stretch. It bounds the marks too.
 	MostPoints int
 
 	xs []float64 // the lowest and the highest
@@ -67,4 +70,16 @@ func (t *Timeline) thin(series Series) (points []Point, thinned bool) {
 		trace.buckets = append(trace.buckets, all)
 	}
 	return trace.Points(), true
+}
+
+// thinMarks applies MostPoints to marks, each of which takes the room of several points.
+func (t *Timeline) thinMarks(marks []Mark) (kept []Mark, note string) {
+	if t == nil || t.MostPoints < pointsPerMark || len(marks) <= t.MostPoints/pointsPerMark {
+		return marks, ""
+	}
+	marks = slices.SortedStableFunc(slices.Values(marks), func(a, b Mark) int { return cmp.Compare(a.At, b.At) })
+	for some := range slices.Chunk(marks, (len(marks)-1)/(t.MostPoints/pointsPerMark)+1) {
+		kept = append(kept, some[len(some)-1]) // the last mark of a run is often what ended it
+	}
+	return kept, fmt.Sprintf("Of %d faults, exits and events, %d are marked.", len(marks), len(kept))
 }
