@@ -30,15 +30,17 @@ func check(t testing.TB, errs ...error) {
 	}
 }
 
+// addSample takes a time on the charts' axis, and the keys of a thread and a stack.
+type addSample func(at time.Duration, thread, stack int)
+
 // addRecording gives a component a JVM's recording, which begins ten seconds before the window, on a clock of its own.
-// record gets a function that adds a sample at a time on the charts' axis.
-func addRecording(t testing.TB, dir string, r *result.Result, c *result.Component, record func(add func(at time.Duration, thread string, frames ...string))) {
+func addRecording(t testing.TB, dir string, r *result.Result, c *result.Component, record func(*jfrtest.Chunk, addSample)) {
 	const startUp = 10 * time.Second
 	chunk, window := jfrtest.New(2), r.Window.To.Sub(r.Window.From)
 	chunk.Duration = startUp + window
 	chunk.EventType("jdk.ExecutionSample", "sampledThread *Thread", "stackTrace *Stack")
-	record(func(at time.Duration, thread string, frames ...string) {
-		chunk.Event("jdk.ExecutionSample", startUp+at, chunk.Thread(thread), chunk.Stack(frames...))
+	record(chunk, func(at time.Duration, thread, stack int) {
+		chunk.Event("jdk.ExecutionSample", startUp+at, thread, stack)
 	})
 	base := "components/" + c.Name + "/" + c.Name
 	p := result.Profile{Name: c.Name, Recording: base + ".jfr", Measurement: base + ".measurement.jfr", From: r.Window.From, To: r.Window.To, Views: []result.ProfileView{{View: "cpu"}}}
@@ -78,12 +80,12 @@ func spiked(t *testing.T) (page string) {
 		{From: at(25), To: at(25.1), Latency: 0.05, Cause: result.CauseCPU, Component: "applications"},
 	}
 	r.Series = []result.Series{{Name: "entries", Component: "broker", Unit: metric.Count, Readings: []result.Reading{{At: at(-8), Value: 1}, {At: at(20), Value: 2}}}}
-	addRecording(t, dir, r, &r.Components[0], func(add func(time.Duration, string, ...string)) {
+	addRecording(t, dir, r, &r.Components[0], func(c *jfrtest.Chunk, add addSample) {
 		for at := -10 * time.Second; at < 30*time.Second; at += 10 * time.Millisecond {
-			add(at, "io-1", "a/Main#run", map[bool]string{true: "a/Main#startUp", false: "a/Main#serve"}[at < 0])
+			add(at, c.Thread("io-1"), c.Stack("a/Main#run", map[bool]string{true: "a/Main#startUp", false: "a/Main#serve"}[at < 0]))
 		}
 		for at := 12200 * time.Millisecond; at < 12600*time.Millisecond; at += 4 * time.Millisecond {
-			add(at, "journal", "a/Main#run", longName)
+			add(at, c.Thread("journal"), c.Stack("a/Main#run", longName))
 		}
 	})
 	addSlices(t, dir, r, &r.Components[1])
@@ -228,13 +230,17 @@ func busy(t testing.TB, seconds, samplesPerSecond int) (dir string) {
 		r.Series = append(r.Series, series)
 	}
 	for i := range 3 {
-		addRecording(t, dir, r, &r.Components[i], func(add func(time.Duration, string, ...string)) {
-			frames := make([]string, 20)
+		addRecording(t, dir, r, &r.Components[i], func(c *jfrtest.Chunk, add addSample) {
+			frames, stacks := make([]string, 20), []int{}
 			for n := range seconds * samplesPerSecond {
-				for depth := range frames {
-					frames[depth] = fmt.Sprintf("a/Level%d#method%d", depth, int(random.ExpFloat64()*float64(depth)/20))
+				if n%20 == 0 { // a new stack
+					for depth := range frames {
+						frames[depth] = fmt.Sprintf("a/Level%d#method%d", depth, int(random.ExpFloat64()*float64(depth)/20))
+					}
+					stacks = append(stacks, c.Stack(frames...))
 				}
-				add(time.Duration(n)*time.Second/time.Duration(samplesPerSecond), fmt.Sprint("io-", random.IntN(32)), frames...)
+				at := time.Duration(n) * time.Second / time.Duration(samplesPerSecond)
+				add(at, c.Thread(fmt.Sprint("io-", random.IntN(32))), stacks[random.IntN(len(stacks))])
 			}
 		})
 	}

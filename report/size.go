@@ -11,13 +11,15 @@ const (
 	pageBytes    = 9_500_000
 	chartBytes   = 4_000_000
 	sampleBytes  = 7_000_000 // at most
+	mostPoints   = 800       // of a chart.Trace
 	fewestPoints = 25
 )
 
 // fitPage adds the section of the selected time, and writes the page.
 func fitPage(r *run, document page.Page) ([]byte, error) {
 	html, err := document.HTML()
-	for points := 400; err == nil && len(html) > chartBytes && points >= fewestPoints; points /= 2 {
+	for points := mostPoints; err == nil && len(html) > chartBytes && points > fewestPoints; {
+		points = max(fewestPoints, points*chartBytes/len(html)/2)
 		r.timeline.axis.MostPoints = points
 		html, err = document.HTML()
 	}

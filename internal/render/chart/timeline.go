@@ -16,7 +16,8 @@ type Timeline struct {
 	// MostPoints, unless 0, bounds each line by keeping the lowest and highest of each stretch. It bounds the marks too.
 	MostPoints int
 
-	xs []float64 // the lowest and the highest
+	xs    []float64 // the lowest and the highest
+	drawn string    // the stripes, once a chart has needed them
 }
 
 // Include widens the axis to a moment.
@@ -44,6 +45,9 @@ func (t *Timeline) Cover(c Chart) {
 // stripes is one path for all of them, in which those that touch on a screen are joined.
 func (t *Timeline) stripes(x ruler) string {
 	const narrowest = 0.15
+	if t.drawn != "" {
+		return t.drawn
+	}
 	var path strings.Builder
 	for i := 0; i < len(t.Stripes); {
 		from := percent(x.position(t.Stripes[i].From))
@@ -53,7 +57,8 @@ func (t *Timeline) stripes(x ruler) string {
 		}
 		fmt.Fprintf(&path, "M%[1]g 0L%[1]g 100L%.4[2]g 100L%.4[2]g 0z", from, to)
 	}
-	return path.String()
+	t.drawn = path.String()
+	return t.drawn
 }
 
 // thin applies MostPoints to a series.
