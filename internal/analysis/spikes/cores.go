@@ -54,6 +54,16 @@ func (u usage) highest(of func(name string, pool measure.PoolTick) time.Duration
 	return name, highest
 }
 
+// total adds a time up over the pools on the path.
+func (u usage) total(of func(name string, pool measure.PoolTick) time.Duration) (total time.Duration) {
+	for name, pool := range u.byPool {
+		if u.onPath[name] {
+			total += of(name, pool)
+		}
+	}
+	return total
+}
+
 func (r *replica) busiest(s spike) (pool string, cpu time.Duration) {
 	return r.usageIn(s.slowest).highest(func(_ string, pool measure.PoolTick) time.Duration { return pool.CPU })
 }
@@ -67,23 +77,24 @@ func (s *suspects) shortages(spike spike) (accounts []account) {
 	for _, r := range s.replicas {
 		u := r.usageIn(spike.slowest)
 		all = append(all, u)
-		pool, queued := u.highest(func(name string, pool measure.PoolTick) time.Duration {
-			return min(pool.Queued, length) - time.Duration(r.usuallyQueued[name]*float64(length))
-		})
+		unusual := func(name string, pool measure.PoolTick) time.Duration {
+			return max(min(pool.Queued, length)-time.Duration(r.usuallyQueued[name]*float64(length)), 0)
+		}
+		pool, queued := u.highest(unusual)
 		// The kernel sums throttled time over the cores. No thread was held back for longer than it was ready to run.
 		_, ready := u.highest(func(_ string, pool measure.PoolTick) time.Duration { return pool.Queued })
 		if throttled := min(u.throttled, ready, length); throttled > queued/2 && r.carries() {
 			a := account{cause: result.CauseThrottling, replica: r, explains: throttled}
 			a.evidence = fmt.Sprintf("for %s, %s had used up its CPU limit of %v", format(throttled), r.Name, r.Resources.CPUs)
 			accounts = append(accounts, a.byRuntime([]usage{u}, 0))
-		} else if sum += queued; queued > cores.explains {
+		} else if sum += u.total(unusual); queued > cores.explains {
 			cores = account{cause: result.CauseCPU, replica: r, explains: queued, evidence: fmt.Sprintf("for %s, %q in %s waited for a core", format(queued), pool, r.Name)}
 		}
 	}
 	if cores.replica == nil {
 		return accounts
 	}
-	// A message waits in one replica after another, but the replicas also wait at the same time.
+	// A message waits in one pool after another, but the pools also wait at the same time.
 	if others := (sum - cores.explains) / 2; others > cores.explains/10 {
 		cores.explains, cores.evidence = min(cores.explains+others, length), cores.evidence+", as did others on the path"
 	}
