@@ -17,6 +17,9 @@ import (
 
 const selectionTitle = "Selected time"
 
+// exactSpikes can be selected to the millisecond, however long the run. Each one costs the other times some detail.
+const exactSpikes = 100
+
 // timedProfile is a recording, and those of its views that can be placed in time.
 type timedProfile struct {
 	recording.RunProfile
@@ -50,7 +53,7 @@ func selectionSection(r *run, room int) (page.Section, error) {
 			`To get one, run with <code>--extends profile-broker</code>.</p>`)))
 	}
 	var keys []flame.Stretch
-	for _, spike := range r.Spikes {
+	for _, spike := range highestFirst(r.Spikes)[:min(len(r.Spikes), exactSpikes)] {
 		keys = append(keys, r.timeline.stretch(spike))
 	}
 	var tracks []flame.Track

@@ -36,7 +36,7 @@ func spikesSection(r *run) page.Section {
 		}
 	}
 	table := page.Table{Columns: []string{"Time", "Highest latency", "Side", "Cause", "Component", "Evidence"}}
-	for _, spike := range slices.SortedStableFunc(slices.Values(r.Spikes), func(a, b result.Spike) int { return cmp.Compare(b.Latency, a.Latency) }) {
+	for _, spike := range highestFirst(r.Spikes) {
 		cause := page.Word(string(spike.Cause))
 		if spike.Cause == result.CauseUnknown {
 			cause = cause.In(page.Muted)
@@ -46,6 +46,10 @@ func spikesSection(r *run) page.Section {
 	}
 	section.Add(table.Compact().Folded(shownSpikes)...)
 	return section
+}
+
+func highestFirst(spikes []result.Spike) []result.Spike {
+	return slices.SortedStableFunc(slices.Values(spikes), func(a, b result.Spike) int { return cmp.Compare(b.Latency, a.Latency) })
 }
 
 // stretch is a spike on the charts' axis, in whole milliseconds.

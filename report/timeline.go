@@ -27,6 +27,7 @@ func timelineSection(r *run) page.Section {
 		backlog := t.chart("Backlog", metric.Count, chart.Series{Name: "acknowledged, not yet received", Points: t.backlog.Points()})
 		latency := latencyChart(t, "Latency, end to end", &t.latency)
 		latency.Series = append(append(latency.Series, eventDots(t)...), t.spikes)
+		throughput.Whole, backlog.Whole = true, true
 		section.Add(page.Charts{throughput}, page.Charts{backlog}, page.Charts{latency})
 		// It is not in older runs, nor in those whose broker does not acknowledge.
 		if publish := latencyChart(t, "Publish latency, until the acknowledgement", &t.publish); !publish.Empty() {
@@ -50,6 +51,6 @@ func latencyChart(t *timeline, title string, l *latencyTrace) chart.Chart {
 		chart.Series{Name: "max", Color: 3, Points: l.max.Points()},
 		chart.Series{Name: "p99", Color: 2, Points: l.p99.Points()},
 		chart.Series{Name: "p50", Color: 1, Points: l.p50.Points()})
-	c.Y.Scale = chart.Logarithmic
+	c.Y.Scale, c.Whole = chart.Logarithmic, true
 	return c
 }

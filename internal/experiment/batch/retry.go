@@ -90,7 +90,7 @@ func runOnce(ctx context.Context, launcher launch.Launcher, options launch.Optio
 func (o Outcome) publish(attempt string) error {
 	if o.Result != nil && len(o.Discarded) > 0 {
 		o.Result.Warnings = append(o.Result.Warnings, result.Warningf(result.KindRetried, "", "this is attempt %d; perfrun could not carry out the earlier ones, which are in %s/", len(o.Discarded)+1, runs.Attempts))
-		if err := errors.Join(result.Write(attempt, o.Result), report.Write(attempt)); err != nil {
+		if err := result.Write(attempt, o.Result); err != nil {
 			return err
 		}
 	}
@@ -112,5 +112,8 @@ func (o Outcome) publish(attempt string) error {
 	}
 	_ = os.Remove(attempt)
 	_ = os.Remove(filepath.Dir(attempt)) // stays if it holds discarded attempts
-	return nil
+	if o.Result == nil {
+		return nil
+	}
+	return report.Write(o.Dir) // whose link to the batch starts from its place
 }

@@ -19,6 +19,7 @@ type Chart struct {
 	Marks  []Mark
 	// Timeline is the axis that it shares with other charts, if it does.
 	Timeline *Timeline
+	Whole    bool // its lines are spared from the Timeline's MostPoints
 }
 
 // Style is how a series is drawn.

@@ -91,9 +91,10 @@ func layOut(c Chart) (view, error) {
 	}
 	hover := readout{Nearest: true, Spans: v.annotate(c, x)}
 	for i, series := range c.Series {
-		var thinned bool
-		if series.Points, thinned = c.Timeline.thin(series); thinned && !strings.Contains(v.Note, ThinnedNote) {
-			v.Note = strings.TrimSpace(v.Note + " " + ThinnedNote)
+		if points, thinned := c.Timeline.thin(series); thinned && !c.Whole {
+			if series.Points = points; !strings.Contains(v.Note, ThinnedNote) {
+				v.Note = strings.TrimSpace(v.Note + " " + ThinnedNote)
+			}
 		}
 		series.Name, series.Color = termtext.Line(series.Name), cmp.Or(series.Color, i%Colors+1)
 		drawn := draw(series, x, y)

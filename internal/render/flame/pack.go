@@ -22,7 +22,10 @@ const (
 	keyWeight = 100
 	// Beyond poolStep, telling threads apart costs too much of the time's resolution.
 	poolStep = time.Second
-	maxPacks = 8
+	// Until the tree is down to fewestNodes, it is pruned to leave fewestBins.
+	fewestBins  = 200
+	fewestNodes = 2000
+	maxPacks    = 8
 )
 
 // steps are the lengths of a bin, in the order in which they are tried. The last makes one bin of any run.
@@ -108,31 +111,39 @@ func upTo(sorted []time.Duration, at time.Duration) int {
 }
 
 // fit prunes the tree to so many nodes, and takes the shortest step that gives no more than so many cells.
+// If that step would be too long to select by, it gives up more of the tree first.
 func (p *packer) fit(nodes, cells int) (data trackData, notes []string) {
-	set := p.set.pruned(p.weights, nodes)
-	rare, pooled := p.rareShare(set), false
-	slices.SortFunc(set.stacks, byPathAndThread)
+	var set *stackSet
 	var distinct []stack
 	var step time.Duration
-	for _, step = range steps {
-		if step > poolStep && !pooled {
-			set.poolThreads()
-			slices.SortFunc(set.stacks, byPathAndThread)
-			pooled = true
-		}
-		if int(p.Length()/step) <= cells {
-			if data, distinct = p.bin(set.stacks, p.edges(step), cells, step == steps[len(steps)-1]); data.Edges != nil {
+	var pooled bool
+	for ; data.Edges == nil; nodes /= 4 {
+		set, pooled = p.set.pruned(p.weights, nodes), false
+		slices.SortFunc(set.stacks, byPathAndThread)
+		for _, step = range steps {
+			if step > max(poolStep, p.Length()/fewestBins) && nodes > fewestNodes {
 				break
+			}
+			if step > poolStep && !pooled {
+				set.poolThreads()
+				slices.SortFunc(set.stacks, byPathAndThread)
+				pooled = true
+			}
+			if int(p.Length()/step) <= cells {
+				if data, distinct = p.bin(set.stacks, p.edges(step), cells, step == steps[len(steps)-1]); data.Edges != nil {
+					break
+				}
 			}
 		}
 	}
+	rare := p.rareShare(set)
 	data.tree = newTree(set.names, distinct)
 	data.dropUnusedNames()
 	for _, covered := range p.covered() {
 		data.Covered = append(data.Covered, [2]int64{covered.From.Milliseconds(), covered.To.Milliseconds()})
 	}
 	if step > steps[0] {
-		notes = append(notes, fmt.Sprintf("To keep the page small, a selection grows to steps of %s, or to the edge of a spike.",
+		notes = append(notes, fmt.Sprintf("To keep the page small, a selection grows to steps of %s, or to the edge of one of the highest spikes.",
 			metric.Seconds.Format(min(step, p.Length()).Seconds())))
 	}
 	if rare > 0 {
