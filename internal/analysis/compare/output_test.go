@@ -20,8 +20,8 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
 	"github.com/perfrun/perfrun/internal/testenv/browser"
-	"github.com/perfrun/perfrun/report"
 	"github.com/perfrun/perfrun/internal/testenv/golden"
+	"github.com/perfrun/perfrun/report"
 )
 
 func must[T any](value T, err error) T {
