@@ -18,7 +18,7 @@ const shownProfiles = 4
 
 var viewTitles = map[string]string{
 	"cpu": "CPU", "wall": "Wall clock", "alloc": "Allocation", "lock": "Lock",
-	"nativemem": "Native memory", "mutex": "Mutex", "block": "Blocking",
+	"nativemem": "Native memory", "mutex": "Mutex", "block": "Blocking", "netty-chunks": "Netty chunks",
 }
 
 func viewTitle(view result.ProfileView) string { return cmp.Or(viewTitles[view.View], view.View) }

@@ -32,7 +32,7 @@ type Profile struct {
 
 // ProfileView is one kind of sample.
 type ProfileView struct {
-	View    string   `json:"view"` // cpu, wall, alloc, lock, nativemem, mutex or block
+	View    string   `json:"view"` // cpu, wall, alloc, lock, nativemem, netty-chunks, mutex or block
 	Pprof   string   `json:"pprof"`
 	Page    string   `json:"page"`
 	Total   float64  `json:"total,omitempty"`

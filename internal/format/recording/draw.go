@@ -27,7 +27,7 @@ type DrawRequest struct {
 }
 
 // pprofTypes are the sample types of Go's profiles that correspond to a view.
-var pprofTypes = map[View]string{CPU: "cpu", Wall: "wall", Alloc: "alloc_space", Lock: "delay", NativeMem: "malloc_space"}
+var pprofTypes = map[View]string{CPU: "cpu", Wall: "wall", Alloc: "alloc_space", Lock: "delay", NativeMem: "malloc_space", NettyChunks: "chunk_space"}
 
 // Draw reads the input and returns a function that writes the result, so that
 // nothing is written for bad input. A view with no samples is a warning.

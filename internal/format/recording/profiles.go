@@ -20,10 +20,12 @@ const (
 	Alloc     View = "alloc"
 	Lock      View = "lock"
 	NativeMem View = "nativemem"
+
+	NettyChunks View = "netty-chunks"
 )
 
 // Views lists all views.
-func Views() []View { return []View{CPU, Wall, Alloc, Lock, NativeMem} }
+func Views() []View { return []View{CPU, Wall, Alloc, Lock, NativeMem, NettyChunks} }
 
 // A tier is one way to fill a view. A view takes the first tier that has
 // samples: adding up two samplers would count the same time twice.
@@ -53,6 +55,8 @@ var views = map[View]struct {
 	Lock: {"delay", "nanoseconds", []tier{{needs: fromLock}},
 		"no thread waited longer than the threshold, or async-profiler's lock option and the JDK's jdk.JavaMonitorEnter were off"},
 	NativeMem: {"malloc_space", "bytes", []tier{{needs: fromMalloc}}, "record with async-profiler's nativemem option"},
+	NettyChunks: {"chunk_space", "bytes", []tier{{needs: fromNettyChunk}},
+		"Netty allocated no chunk in this time, as with a warm pool, or io.netty.AllocateChunk was not recorded with stackTrace on, which needs Netty 4.2.4 or later"},
 }
 
 // Remedy says what to do about a recording with no samples for this view.
@@ -82,7 +86,7 @@ type ProfileOptions struct {
 }
 
 // Profiles reads several views in one pass. A view with no samples is absent
-// from the result. Each profile counts "samples"; alloc, lock and nativemem
+// from the result. Each profile counts "samples"; all but cpu and wall
 // have a second, default value in bytes or nanoseconds. Notes on their accuracy are in Comments.
 func Profiles(ctx context.Context, path string, options ProfileOptions) (profiles map[View]*profile.Profile, warnings []string, err error) {
 	asked := options.Views

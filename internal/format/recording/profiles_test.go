@@ -45,6 +45,28 @@ func TestAllViewsInOnePass(t *testing.T) {
 	}
 }
 
+func collapsed(t *testing.T, p *profile.Profile) string {
+	t.Helper()
+	var stacks strings.Builder
+	if p == nil || p.CheckValid() != nil || flame.WriteCollapsed(&stacks, p, "") != nil {
+		t.Fatalf("not a valid profile: %v", p)
+	}
+	return stacks.String()
+}
+
+func TestNettyChunksAreWeighedByCapacity(t *testing.T) {
+	c := jfrtest.New(2)
+	for _, name := range []string{"io.netty.AllocateChunk", "io.netty.buffer.AllocateChunkEvent", "io.netty.FreeChunk"} {
+		c.EventType(name, "stackTrace *Stack", "capacity int")
+		c.Event(name, 0, c.Stack("a/Main#run", "a/Pool#grow"), 4096)
+	}
+	c.Event("io.netty.AllocateChunk", 0, c.Stack("a/Main#read"), 100)
+	profiles, _, err := Profiles(t.Context(), jfrtest.File(t, c.Bytes()), ProfileOptions{})
+	if got := collapsed(t, profiles[NettyChunks]); err != nil || got != "a.Main.read 100\na.Main.run;a.Pool.grow 8192\n" {
+		t.Errorf("%v, got\n%s", err, got)
+	}
+}
+
 func TestTotalsOfTheCorpus(t *testing.T) {
 	files, _ := filepath.Glob(testenv.NeedCorpus(t, "jfr", "*_expected_collapsed.txt.gz"))
 	type key struct {
@@ -111,9 +133,10 @@ func TestTotalsAgreeWithTheConverter(t *testing.T) {
 	if _, err := Cut(t.Context(), whole, cut, Bound{offset: 1, base: +1}, Bound{offset: -100e6, base: -1}); err != nil {
 		t.Fatal(err)
 	}
-	for path, views := range map[string][]View{whole: Views(), cut: {CPU, Lock}} {
+	converted := []View{CPU, Wall, Alloc, Lock, NativeMem}
+	for path, views := range map[string][]View{whole: converted, cut: {CPU, Lock}} {
 		profiles, warnings, err := Profiles(t.Context(), path, ProfileOptions{})
-		if err != nil || len(warnings) > 0 || len(profiles) != len(Views()) {
+		if err != nil || len(warnings) > 0 || len(profiles) != len(converted) {
 			t.Fatal(len(profiles), warnings, err)
 		}
 		for _, view := range views {

@@ -20,6 +20,7 @@ const (
 	fromAllocationSample
 	fromLock
 	fromMalloc
+	fromNettyChunk
 	sources = iota
 
 	fromAnySampler = fromCPUEngine | fromCPUTime | fromRunning | fromNativeCall | fromSleeping | fromWallRunning
@@ -43,6 +44,13 @@ var sampleEvents = map[string]sampleEvent{
 	"jdk.JavaMonitorEnter":            {sources: fromLock, class: "monitorClass", value: "duration"},
 	"jdk.ThreadPark":                  {sources: fromLock, class: "parkedClass", value: "duration"},
 	"profiler.Malloc":                 {sources: fromMalloc, value: "size"},
+}
+
+func sampleEventOf(t *jfrfile.Type) sampleEvent {
+	if kind, ok := nettyKindOf(t.Name); ok && kind == allocateChunk {
+		return sampleEvent{sources: fromNettyChunk, value: nettyEvents[kind].size}
+	}
+	return sampleEvents[t.ModernName()]
 }
 
 // The places in a Row of a sample's fields.
@@ -86,7 +94,7 @@ func newChunkSamples(c *jfrfile.Chunk, wanted source, byThread bool) *chunkSampl
 	s := &chunkSamples{chunk: c, wanted: wanted, readers: make([]*sampleReader, len(c.Types()))}
 	s.laneLimit = min(c.Size()/8, 1<<20)
 	for i, t := range c.Types() {
-		if event := sampleEvents[t.ModernName()]; event.sources&wanted != 0 {
+		if event := sampleEventOf(t); event.sources&wanted != 0 {
 			s.readers[i] = newSampleReader(c, t, event, byThread)
 		}
 	}

@@ -38,6 +38,9 @@ func (u *uploader) send(ctx context.Context, r replica, a analysis) {
 		return
 	}
 	for _, view := range a.Views {
+		if !pyroscope.Takes(view.View) {
+			continue
+		}
 		content, err := os.ReadFile(filepath.Join(u.run.Dir, view.Pprof))
 		var p *pprof.Profile
 		if err == nil {

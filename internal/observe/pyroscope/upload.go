@@ -33,6 +33,12 @@ var kinds = map[string]struct{ count, total, shownAs string }{
 	"block":     {"contentions", "delay", "block"},
 }
 
+// Takes reports whether the server has a kind of profile for a view.
+func Takes(view string) bool {
+	_, ok := kinds[view]
+	return ok
+}
+
 // Upload sends one view of a recording, in as many parts as the server's limits call for.
 // A recording is never sent as JFR, whose size the same limit would refuse.
 func (s Server) Upload(ctx context.Context, labels map[string]string, view string, p *profile.Profile, from, to time.Time) error {
