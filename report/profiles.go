@@ -18,7 +18,7 @@ const shownProfiles = 4
 
 var viewTitles = map[string]string{
 	"cpu": "CPU", "wall": "Wall clock", "alloc": "Allocation", "lock": "Lock",
-	"nativemem": "Native memory", "mutex": "Mutex", "block": "Blocking", "netty-chunks": "Netty chunks",
+	"nativemem": "Native memory", "mutex": "Mutex", "block": "Blocking", "netty-chunks": "Netty chunks", "offcpu": "Off-CPU",
 }
 
 func viewTitle(view result.ProfileView) string { return cmp.Or(viewTitles[view.View], view.View) }
@@ -27,14 +27,16 @@ func profilesSection(r *run) page.Section {
 	return eachProfile(r, "Profiles", func(p result.Profile) (section page.Section) {
 		var flames page.Links
 		for _, view := range p.Views {
-			flames = append(flames, page.Link(viewTitle(view)+" flame graph", view.Page))
+			if view.Page != "" {
+				flames = append(flames, page.Link(viewTitle(view)+" flame graph", view.Page))
+			}
 		}
 		section.Add(flames, profileFacts(r, p))
 		for _, note := range p.Notes {
 			section.Add(page.Text("Note: " + note + "."))
 		}
 		for i, view := range p.Views {
-			if len(view.Hottest) == 0 {
+			if len(view.Hottest) == 0 || view.View == offCPUView { // which has a section of its own
 				continue
 			}
 			title := fmt.Sprintf("%s: hottest methods, of %s", viewTitle(view), viewTotal(view))

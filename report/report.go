@@ -26,6 +26,7 @@ var sections = []func(*run) page.Section{
 	observationsSection,
 	memorySection,
 	profilesSection,
+	offCPUSection,
 	nettySection,
 	evidenceSection,
 	clocksSection,

@@ -31,7 +31,11 @@ func newJFRFlameCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the file to write (default: standard output)")
 	cmd.Flags().BoolVar(&request.ByThread, "threads", false, "put each stack under its thread's name")
 	cmd.Flags().StringVar(&request.SampleType, "value", "", "the kind of value to show, such as samples in place of bytes or time")
+	cmd.Flags().StringArrayVar(&request.Idle, "idle", nil, "with --view offcpu, a `rule` for waits to leave out as idle: METHOD, CALLER > METHOD or thread:NAME (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(request.Idle) > 0 && view.value != string(recording.OffCPU) {
+			return exit.Inputf("--idle filters only the off-CPU view; add --view offcpu")
+		}
 		if file, ok := cmd.OutOrStdout().(*os.File); ok && output == "" && format.value != "collapsed" && term.IsTerminal(int(file.Fd())) {
 			return exit.Inputf("%s is not for a terminal; add --output FILE, or use --format collapsed", format.value)
 		}

@@ -30,6 +30,8 @@ type Info struct {
 	// Cluster names the machines of an engine that has several, of which nothing more is known.
 	Cluster string
 
+	// SameKernel is whether instances run on the launcher's own kernel.
+	SameKernel bool
 	// Isolated engines run images, enforce limits and give each instance its own address.
 	Isolated bool
 	// The optional capabilities: instances are Pausers or Disconnecters, the engine a Builder.

@@ -28,13 +28,15 @@ type Profile struct {
 	GCPauses []Pause       `json:"gcPauses,omitempty"`
 	Unnamed  *Unnamed      `json:"unnamed,omitempty"`
 	Netty    *Netty        `json:"netty,omitempty"`
+	OffCPU   *OffCPU       `json:"offCpu,omitempty"`
+	Blocked  *Blocked      `json:"blocked,omitempty"` // on a replica's first recording, for all its processes
 }
 
 // ProfileView is one kind of sample.
 type ProfileView struct {
-	View    string   `json:"view"` // cpu, wall, alloc, lock, nativemem, netty-chunks, mutex or block
+	View    string   `json:"view"` // cpu, wall, alloc, lock, offcpu, nativemem, netty-chunks, mutex or block
 	Pprof   string   `json:"pprof"`
-	Page    string   `json:"page"`
+	Page    string   `json:"page"` // empty for an offcpu view in which all waits were idle
 	Total   float64  `json:"total,omitempty"`
 	Unit    string   `json:"unit,omitempty"` // s, B or count (of samples)
 	Hottest []Method `json:"hottest,omitempty"`

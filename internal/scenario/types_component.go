@@ -77,6 +77,9 @@ type Profiling struct {
 	JFREvents            map[string]string  `json:"jfrEvents,omitempty" doc:"Single settings, such as jdk.ThreadPark#threshold: 1 ms"`
 	PerfEvents           bool               `json:"perfEvents,omitempty" doc:"Sample with perf events, which needs SYS_ADMIN and no seccomp profile"`
 	JVMOptionsEnv        string             `json:"jvmOptionsEnv,omitempty" doc:"The variable to add JVM options to, where perfrun's own choice does not fit the image"`
+	WallInterval         Duration           `json:"wallInterval,omitempty" doc:"Also sample every thread this often, running or not, so that the off-CPU view has short waits too; not for Go"`
+	IdleWaits            []string           `json:"idleWaits,omitempty" doc:"More waits for the off-CPU view to leave out: METHOD, CALLER > METHOD or thread:NAME, or !RULE to keep one"`
+	EBPF                 bool               `json:"ebpf,omitempty" doc:"Measure blocked time exactly with eBPF, which needs perfrun to run as root on the component's own Linux kernel"`
 }
 
 // JFRConfiguration is written as a name. Loading fills Content for a .jfc file.

@@ -124,7 +124,7 @@ func (e *Engine) handshake(ctx context.Context, at address, timeout time.Duratio
 	}
 	// The daemon's folder means the same here only if it is not on another machine, virtual or not.
 	if name, _ := os.Hostname(); name == system.Name && strings.HasPrefix(at.host, "unix://") {
-		e.info.FreeDiskBytes = engine.FreeDisk(system.DockerRootDir)
+		e.info.FreeDiskBytes, e.info.SameKernel = engine.FreeDisk(system.DockerRootDir), true
 	}
 	return nil
 }

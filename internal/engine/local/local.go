@@ -30,7 +30,7 @@ func New() *Engine { return &Engine{temp: os.TempDir()} }
 
 // Info describes this machine.
 func (e *Engine) Info() engine.Info {
-	info := engine.Info{Name: "local", OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), CanPause: true, FreeDiskBytes: engine.FreeDisk(e.temp)}
+	info := engine.Info{Name: "local", OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), SameKernel: true, CanPause: true, FreeDiskBytes: engine.FreeDisk(e.temp)}
 	var system unix.Utsname
 	if unix.Uname(&system) == nil {
 		info.Version = unix.ByteSliceToString(system.Release[:])

@@ -24,6 +24,8 @@ type DrawRequest struct {
 	SampleType string
 	ByThread   bool
 	Format     string // html, collapsed or pprof
+
+	Idle []string // rules for the offcpu view
 }
 
 // pprofTypes are the sample types of Go's profiles that correspond to a view.
@@ -62,7 +64,7 @@ func Draw(ctx context.Context, r DrawRequest) (write func(io.Writer) error, warn
 
 func (r *DrawRequest) readRecording(ctx context.Context) (*profile.Profile, []string, error) {
 	view := cmp.Or(r.View, CPU)
-	profiles, warnings, err := Profiles(ctx, r.Path, ProfileOptions{Views: []View{view}, ByThread: r.ByThread})
+	profiles, warnings, err := Profiles(ctx, r.Path, ProfileOptions{Views: []View{view}, ByThread: r.ByThread, Idle: r.Idle})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,6 +83,8 @@ func (r *DrawRequest) readPprof() (*profile.Profile, error) {
 		return nil, jfrfile.Invalidf("%w; nor is it a JFR recording", err)
 	case r.ByThread:
 		return nil, jfrfile.Invalidf("%s is a pprof file, which has no threads; leave out --threads", r.Path)
+	case r.View == OffCPU:
+		return offCPUOfPprof(r.Path, p, r.Idle)
 	}
 	// A profile made from a recording names its view as its period's type.
 	if r.SampleType == "" && (p.PeriodType == nil || p.PeriodType.Type != string(r.View)) {

@@ -22,10 +22,11 @@ const (
 	NativeMem View = "nativemem"
 
 	NettyChunks View = "netty-chunks"
+	OffCPU      View = "offcpu"
 )
 
 // Views lists all views.
-func Views() []View { return []View{CPU, Wall, Alloc, Lock, NativeMem, NettyChunks} }
+func Views() []View { return []View{CPU, Wall, Alloc, Lock, OffCPU, NativeMem, NettyChunks} }
 
 // A tier is one way to fill a view. A view takes the first tier that has
 // samples: adding up two samplers would count the same time twice.
@@ -55,6 +56,8 @@ var views = map[View]struct {
 	Lock: {"delay", "nanoseconds", []tier{{needs: fromLock}},
 		"no thread waited longer than the threshold, or async-profiler's lock option and the JDK's jdk.JavaMonitorEnter were off"},
 	NativeMem: {"malloc_space", "bytes", []tier{{needs: fromMalloc}}, "record with async-profiler's nativemem option"},
+	OffCPU: {"delay", "nanoseconds", nil, // ReadOffCPU fills it
+		"record with async-profiler's wall option, or with the JDK's jdk.ThreadPark and jdk.JavaMonitorEnter and a threshold that the waits exceed"},
 	NettyChunks: {"chunk_space", "bytes", []tier{{needs: fromNettyChunk}},
 		"Netty allocated no chunk in this time, as with a warm pool, or io.netty.AllocateChunk was not recorded with stackTrace on, which needs Netty 4.2.4 or later"},
 }
@@ -81,22 +84,30 @@ func (v View) pick(present source) (tier, bool) {
 
 // ProfileOptions choose what Profiles reads.
 type ProfileOptions struct {
-	Views    []View // none means all that the recording has
-	ByThread bool   // adds each thread's name as the root frame
+	Views    []View   // none means all that the recording has, but for offcpu, which takes a pass of its own
+	ByThread bool     // adds each thread's name as the root frame
+	Idle     []string // rules for offcpu, to put before the shipped ones
 }
 
 // Profiles reads several views in one pass. A view with no samples is absent
 // from the result. Each profile counts "samples"; all but cpu and wall
 // have a second, default value in bytes or nanoseconds. Notes on their accuracy are in Comments.
 func Profiles(ctx context.Context, path string, options ProfileOptions) (profiles map[View]*profile.Profile, warnings []string, err error) {
+	if slices.Equal(options.Views, []View{OffCPU}) {
+		view, warnings, err := ReadOffCPU(ctx, path, OffCPUOptions{Idle: options.Idle, ByThread: options.ByThread})
+		if view == nil {
+			return nil, warnings, err
+		}
+		return map[View]*profile.Profile{OffCPU: view.Profile}, warnings, nil
+	}
 	asked := options.Views
 	if len(asked) == 0 {
-		asked = Views()
+		asked = slices.DeleteFunc(Views(), func(v View) bool { return v == OffCPU })
 	}
 	var wanted source
 	for _, view := range asked {
 		if view.sources() == 0 {
-			return nil, nil, fmt.Errorf("unknown view %q", view)
+			return nil, nil, fmt.Errorf("view %q is unknown, or must be read alone", view)
 		}
 		wanted |= view.sources()
 	}

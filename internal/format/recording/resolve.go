@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/perfrun/perfrun/internal/format/jfrfile"
@@ -40,6 +41,9 @@ func (t *stackTable) resolve(s *chunkSamples) []tallyEntry {
 		if reader.value == "duration" {
 			e.value = s.chunk.Timespan(e.value)
 		}
+		if reader.class == "parkedClass" && !isLock(s.chunk.Constant(reader.classOf, uint64(e.class)).Get("name").Text()) {
+			continue
+		}
 		resolved = append(resolved, tallyEntry{sampleKey{
 			stack: int64(stack), source: e.source,
 			thread: label(threads, reader.thread, e.thread, threadLabel),
@@ -50,6 +54,12 @@ func (t *stackTable) resolve(s *chunkSamples) []tallyEntry {
 		resolved = t.resolveLane(resolved, s, i)
 	}
 	return resolved
+}
+
+// isLock tells by the class that a thread parked on whether it waited for a lock. Idle workers park too:
+// on conditions, which the JDK records, and on semaphores, which async-profiler's lock option records as well.
+func isLock(class string) bool {
+	return (strings.Contains(class, "Lock") || strings.Contains(class, "Mutex")) && !strings.Contains(class, "Condition")
 }
 
 // resolveLane shares a lane's stacks out among the cores: a chunk with that

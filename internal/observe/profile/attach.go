@@ -36,8 +36,8 @@ type jfrRecorder struct {
 	log        string // what async-profiler complained of
 }
 
-// apply changes the replica's Spec so that it records. It gives nil if there is nothing to record with.
-func (p *plan) apply(r replica) (recorder, error) {
+// attach changes the replica's Spec so that it records. It gives nil if there is nothing to record with.
+func (p *plan) attach(r replica) (recorder, error) {
 	if p.runtime == runtimeGo {
 		return &goRecorder{replica: r}, nil
 	}

@@ -134,8 +134,13 @@ func (g *goRecorder) addCumulative(a *analysis) error {
 		if err := g.addView(a, view.name, readable(p.Compact())); err != nil {
 			return err
 		}
-		if view.name == "alloc" {
+		switch view.name {
+		case "alloc":
 			a.allocated = a.sampledAllocation()
+		case "block":
+			if err := g.addOffCPU(a, p); err != nil {
+				return err
+			}
 		}
 		if a.view(view.name) == nil {
 			a.Notes = append(a.Notes, fmt.Sprintf("it has no %s profile, since too little of that happened in the window to be sampled", view.name))

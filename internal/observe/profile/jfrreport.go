@@ -152,6 +152,9 @@ func (j *jfrRecorder) analyse(ctx context.Context, a *analysis, c *capture, wind
 	if err := j.addViews(ctx, a, c, measurement); err != nil {
 		return err
 	}
+	if err := j.addOffCPU(ctx, a, whole, from, to); err != nil {
+		return err
+	}
 	if err := j.addSummary(ctx, a, c, measurement); err != nil {
 		return err
 	}

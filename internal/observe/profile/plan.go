@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/perfrun/perfrun/images"
@@ -48,6 +49,9 @@ func (p *plan) warnAndNote(format string, args ...any) {
 
 func (p *profiler) plan(ctx context.Context, t *observe.Target) (*plan, error) {
 	plan := &plan{run: p.run, component: t.Spec.Component, profiling: t.Component.Profiling}
+	if err := plan.checkEBPF(); err != nil {
+		return nil, err
+	}
 	if err := plan.chooseRuntime(ctx, t); err != nil || plan.runtime == runtimeGo {
 		return plan, err
 	}
@@ -123,6 +127,9 @@ func profilerOptions(profiling *scenario.Profiling, runtime, os string) string {
 		default:
 			list[i] = "event=ctimer"
 		}
+	}
+	if profiling.WallInterval > 0 && !hasOption(options, "wall") && !slices.Contains(list, "event=wall") {
+		list = append(list, fmt.Sprintf("wall=%dus", profiling.WallInterval.Std().Microseconds()))
 	}
 	if runtime == runtimeNative && !hasOption(options, "cstack") {
 		list = append(list, "cstack=dwarf") // C libraries are built without frame pointers

@@ -2,8 +2,10 @@ package loader
 
 import (
 	"regexp"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/format/jfc"
+	"github.com/perfrun/perfrun/internal/format/recording/offcpu"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -26,6 +28,12 @@ func (l *loader) checkProfiling(at string, c *scenario.Component) {
 	}
 	if len(p.JFREvents) > 0 && len(p.JFRConfigurations) == 0 {
 		l.Warn(at+".profiling.jfrEvents", "has no effect, since jfrConfigurations: [] turns JFR off")
+	}
+	if _, err := offcpu.NewIdleList(p.IdleWaits); err != nil {
+		l.Refuse(at+".profiling.idleWaits", "%v", err)
+	}
+	if p.WallInterval != 0 && p.WallInterval.Std() < time.Millisecond {
+		l.Refuse(at+".profiling.wallInterval", "is under 1ms, at which sampling would be most of the work; try 20ms")
 	}
 	if p.JVMOptionsEnv != "" && !variableName.MatchString(p.JVMOptionsEnv) {
 		l.Refuse(at+".profiling.jvmOptionsEnv", "%q is not the name of a variable, such as JAVA_OPTS", p.JVMOptionsEnv)
