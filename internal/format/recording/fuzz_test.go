@@ -3,6 +3,7 @@ package recording
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -38,6 +39,9 @@ func survive(t *testing.T, dir string, data []byte) {
 	must(json.NewEncoder(io.Discard).Encode([]any{s, s.Text(), n, n.Text()}))
 	profiles, _, err := Profiles(t.Context(), path, ProfileOptions{ByThread: true})
 	must(err)
+	waits, _, err := Profiles(t.Context(), path, ProfileOptions{Views: []View{OffCPU}, ByThread: true})
+	must(err)
+	maps.Copy(profiles, waits)
 	for _, p := range profiles {
 		must(p.CheckValid())
 		must(flame.WriteCollapsed(io.Discard, p, ""))
