@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/analysis/compare"
-	"github.com/perfrun/perfrun/internal/observe/sched"
+	"github.com/perfrun/perfrun/internal/observe/blockedtime"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
@@ -107,7 +107,7 @@ func TestOffCPURanksAPlantedLockFirstInGo(t *testing.T) {
 }
 
 func TestBlockedTimeByEBPF(t *testing.T) {
-	if err := sched.Check(); err != nil {
+	if err := blockedtime.Check(); err != nil {
 		testenv.Missing(t, err.Error())
 	}
 	onEngines(t, func(t *testing.T, engine string) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
-	"github.com/perfrun/perfrun/internal/observe/sched"
+	"github.com/perfrun/perfrun/internal/observe/blockedtime"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/wait"
 )
@@ -21,7 +21,7 @@ func (p *plan) checkEBPF() error {
 	}
 	err := errors.New("eBPF needs the component on the launcher's own kernel, which takes --engine local, or a Docker daemon on this machine and not in a virtual one")
 	if p.run.Engine.Info().SameKernel {
-		err = sched.Check()
+		err = blockedtime.Check()
 	}
 	if err != nil {
 		return exit.Inputf("components.%s.profiling.ebpf: %w; without that key, the off-CPU view and run-queue times need no privilege", p.component, err)
@@ -56,8 +56,8 @@ func (t *tracedRecorder) begin(ctx context.Context) {
 		t.failure = errors.New("its engine does not list its processes")
 		return
 	}
-	var tracer *sched.Tracer
-	if tracer, t.failure = sched.Start(); t.failure != nil {
+	var tracer *blockedtime.Tracer
+	if tracer, t.failure = blockedtime.Start(); t.failure != nil {
 		return
 	}
 	failure := tracer.Watch(lister.Processes())

@@ -1,9 +1,9 @@
-// Package sched measures, with eBPF on the scheduler's tracepoints, how long the threads of
+// Package blockedtime measures, with eBPF on the scheduler's tracepoints, how long the threads of
 // chosen processes were blocked and how long they then waited for a core.
 //
 // Its two programs are written as instructions, so that building perfrun needs no C compiler.
 // They attach to raw tracepoints, which need no tracefs.
-package sched
+package blockedtime
 
 import (
 	"bufio"
