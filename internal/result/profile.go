@@ -40,6 +40,16 @@ type ProfileView struct {
 	Total   float64  `json:"total,omitempty"`
 	Unit    string   `json:"unit,omitempty"` // s, B or count (of samples)
 	Hottest []Method `json:"hottest,omitempty"`
+
+	Revision int `json:"revision,omitempty"` // of the view's meaning; absent for the first
+}
+
+// ViewRevision is what a view that is made today has. Since revision 2, the lock view has no idle threads.
+func ViewRevision(view string) int {
+	if view == "lock" {
+		return 2
+	}
+	return 0
 }
 
 // Method is a frame's share of a view, from 0 to 1: by itself, and with what it calls.

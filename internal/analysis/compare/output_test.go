@@ -181,3 +181,15 @@ func TestMarkdownFitsAPullRequest(t *testing.T) {
 		t.Errorf("it has %d bytes", size)
 	}
 }
+
+func TestAViewWhoseMeaningChangedIsLeftOut(t *testing.T) {
+	samples := map[string]int64{"steady": 9000}
+	base, candidate := must(Load(profiled(t, t.TempDir(), 1e7, samples))), must(Load(profiled(t, t.TempDir(), 1e7, samples)))
+	for _, run := range candidate.measured {
+		run.Result.Components[0].Profiles[0].Views[0].Revision = 2
+	}
+	c := judged(t, base, candidate)
+	if said := strings.Join(Lines(c.Warnings), "\n"); len(c.Profiles) > 0 || !strings.Contains(said, "the meaning of the cpu view of broker changed") {
+		t.Errorf("%d profiles, and the warnings: %s", len(c.Profiles), said)
+	}
+}

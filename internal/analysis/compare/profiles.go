@@ -58,8 +58,9 @@ type profileKey struct{ component, view string }
 
 // recorded is one run's files for a profileKey.
 type recorded struct {
-	run   runs.Run
-	files []string
+	run      runs.Run
+	files    []string
+	revision int // of the view's meaning
 }
 
 func (c *Comparison) compareProfiles() {
@@ -70,6 +71,10 @@ func (c *Comparison) compareProfiles() {
 	var unread []error
 	for _, key := range keys {
 		if before[key] == nil {
+			continue
+		}
+		if all := slices.Concat(before[key], after[key]); slices.ContainsFunc(all, func(r recorded) bool { return r.revision != all[0].revision }) {
+			unread = append(unread, fmt.Errorf("the meaning of the %s view of %s changed between the releases of perfrun that made these runs; measure the older ones again", key.view, key.component))
 			continue
 		}
 		p := Profile{Component: key.component, View: key.view}
@@ -110,18 +115,18 @@ func (p Profile) largestMove() float64 {
 func (s *Side) recordings() map[profileKey][]recorded {
 	all := map[profileKey][]recorded{}
 	for _, run := range s.measured {
-		files := map[profileKey][]string{}
+		files, revisions := map[profileKey][]string{}, map[profileKey]int{}
 		for _, component := range run.Result.Components {
 			for _, p := range component.Profiles {
 				for _, view := range p.Views {
 					if key := (profileKey{cmp.Or(component.Component, component.Name), view.View}); view.Pprof != "" {
-						files[key] = append(files[key], view.Pprof)
+						files[key], revisions[key] = append(files[key], view.Pprof), view.Revision
 					}
 				}
 			}
 		}
 		for key, paths := range files {
-			all[key] = append(all[key], recorded{run, paths})
+			all[key] = append(all[key], recorded{run, paths, revisions[key]})
 		}
 	}
 	return all

@@ -132,12 +132,16 @@ func (s *offCPUScan) name(entries []tallyEntry) []offcpu.Wait {
 func (s *offCPUScan) stack(id int64) offcpu.Stack {
 	stack, ok := s.stacks[id]
 	if !ok {
-		var frames []offcpu.Frame
-		for _, id := range slices.Backward(s.table.appendFrames(nil, id)) {
-			frames = append(frames, offcpu.Frame{Name: s.table.frames[id].name, Library: s.table.frames[id].library})
-		}
-		stack = offcpu.RecordedStack(frames)
+		stack = s.table.waitStack(id)
 		s.stacks[id] = stack
 	}
 	return stack
+}
+
+func (t *stackTable) waitStack(id int64) offcpu.Stack {
+	var frames []offcpu.Frame
+	for _, id := range slices.Backward(t.appendFrames(nil, id)) {
+		frames = append(frames, offcpu.Frame{Name: t.frames[id].name, Library: t.frames[id].library})
+	}
+	return offcpu.RecordedStack(frames)
 }

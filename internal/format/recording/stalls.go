@@ -3,7 +3,6 @@ package recording
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +73,7 @@ func Stalls(ctx context.Context, path string) (waits []measure.Wait, err error) 
 			continue
 		}
 		if s.stack != noFrame {
-			s.What += " in " + table.caller(s.stack)
+			s.What += " in " + table.waitStack(s.stack).Waiter()
 		}
 		s.Busy = float64(len(all.busy[result.PoolOf(s.Thread)])) >= extent.End.Sub(extent.Start).Seconds()/3
 		waits = append(waits, s.Wait)
@@ -152,13 +151,4 @@ func readStall(v jfrfile.Value, stacks *resolver) (s stall, ok bool) {
 		}
 	}
 	return s, true
-}
-
-var jdkFrame = regexp.MustCompile(`^(java|jdk|sun)\.`)
-
-// caller is the innermost method of a stack that is the program's own.
-func (t *stackTable) caller(stack int64) string {
-	ids := t.appendFrames(nil, stack)
-	own := slices.IndexFunc(ids, func(id uint32) bool { return t.frames[id].library == "" && !jdkFrame.MatchString(t.frames[id].name) })
-	return t.frames[ids[max(own, 0)]].name
 }

@@ -11,6 +11,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/perfrun/perfrun/internal/format/recording/offcpu"
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -36,11 +37,6 @@ var goWaits = []struct {
 	{regexp.MustCompile(`^(syscall|golang\.org/x/sys/unix)\.(Fsync|Fdatasync|Msync|SyncFileRange)$`), result.CauseDisk, "synced a file"},
 	{regexp.MustCompile(`^os\.\(\*File\)\.(Write|WriteAt|ReadAt)$`), result.CauseDisk, "read or wrote a file"},
 }
-
-var (
-	goLibrary = regexp.MustCompile(`^(runtime|internal|sync|syscall|os|net|io|bufio|time|golang\.org/x/sys)[./]`)
-	goWrapper = regexp.MustCompile(`\.(func|gowrap)[\d.]+$`)
-)
 
 // stallWatcher follows one Go program through a window.
 type stallWatcher struct {
@@ -144,22 +140,17 @@ func framesOf(sample *pprof.Sample) (frames []string) {
 	return frames
 }
 
-// goCaller is the innermost function that is the program's own.
-func goCaller(frames []string) string {
-	return frames[max(slices.IndexFunc(frames, func(frame string) bool { return !goLibrary.MatchString(frame) }), 0)]
+func goStack(frames []string) offcpu.Stack {
+	fromRoot := slices.Clone(frames)
+	slices.Reverse(fromRoot)
+	return offcpu.GoStack(fromRoot)
 }
 
-// goroutineName is the outermost of the program's own functions that is more than a wrapper.
-func goroutineName(frames []string) (name string) {
-	for _, frame := range slices.Backward(frames) {
-		if !goLibrary.MatchString(frame) {
-			if name = frame; !goWrapper.MatchString(frame) {
-				break
-			}
-		}
-	}
-	return name
-}
+// goCaller is the innermost function that is the program's own.
+func goCaller(frames []string) string { return goStack(frames).Waiter() }
+
+// goroutineName is empty for a goroutine that runs none of the program's own functions.
+func goroutineName(frames []string) string { return goStack(frames).Goroutine() }
 
 // addStalls says of each wait whether its goroutine does the program's work, and who holds the mutexes.
 func (g *goRecorder) addStalls(a *analysis) {

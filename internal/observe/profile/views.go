@@ -20,7 +20,7 @@ func (r replica) addView(a *analysis, view string, p *pprof.Profile) error {
 	if err != nil || top.Total <= 0 {
 		return err
 	}
-	added := result.ProfileView{View: view, Total: float64(top.Total), Unit: "count"}
+	added := result.ProfileView{View: view, Total: float64(top.Total), Unit: "count", Revision: result.ViewRevision(view)}
 	switch top.Unit {
 	case "nanoseconds":
 		added.Total, added.Unit = added.Total/1e9, "s"

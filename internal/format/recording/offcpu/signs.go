@@ -14,7 +14,7 @@ var (
 		"libc.so*", "libc-*", "ld-*", "libc.musl*", "libpthread*", "librt*", "libstdc++*", "libc++*", "libgcc*",
 		"libsystem_*", "libjvm.*", "libjli.*", "libasyncProfiler*", "[*",
 	}
-	goWrappers       = []string{"*.gowrap*", "*-fm", "golang.org/x/sync/*"}
+	goWrappers       = []string{"*.gowrap*", "*-fm", "golang.org/x/sync/*", "golang.org/x/sys/*"}
 	standardPackages = strings.Fields(`archive bufio bytes compress container context crypto database encoding expvar fmt hash
 		html internal io iter log maps mime net os reflect regexp runtime slices sort strings sync syscall testing text time unique vendor`)
 )

@@ -105,10 +105,10 @@ func isStandard(function string) bool {
 	return slices.Contains(standardPackages, function[:end])
 }
 
-// goroutine names a goroutine by its first function that is not a closure.
-func (s Stack) goroutine() string {
+// Goroutine is the application's first function on the stack that is not a closure. It is empty if the application has none.
+func (s Stack) Goroutine() string {
 	if s.entry < 0 {
-		return s.Waiter()
+		return ""
 	}
 	for _, frame := range s.frames[s.entry:s.waiter] {
 		if !isStandard(frame) && !matchesAny(goWrappers, frame) && !strings.Contains(frame, ".func") {

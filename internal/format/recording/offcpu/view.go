@@ -85,7 +85,7 @@ func addLocation(p *profile.Profile, name string) *profile.Location {
 
 func (w Wait) pool() string {
 	if w.Thread == "" {
-		return w.Stack.goroutine()
+		return cmp.Or(w.Stack.Goroutine(), w.Stack.Waiter())
 	}
 	if numbered, group, ok := strings.Cut(w.Thread, " ("); ok && result.PoolOf(numbered) == "Thread" {
 		return strings.TrimSuffix(group, ")") // Artemis has Thread-3 (activemq-broker)
