@@ -82,13 +82,17 @@ func (r rule) fits(s Stack, thread string) bool {
 	if r.entry && s.entry >= 0 && s.entry != s.waiter {
 		return false
 	}
+	innermost := len(s.frames) - 1
+	if r.entry && s.entry >= 0 {
+		innermost = min(innermost, s.waiter+1) // a select deep in database/sql is no wait for work
+	}
 	// The method must be the waiter or beneath it, so that naming a loop hides nothing that its tasks do.
 	lowest := s.waiter
 	if s.entry < 0 {
 		lowest = 0
 	}
 	left := len(r.chain) - 1
-	for i := len(s.frames) - 1; i >= lowest && left >= 0; i-- {
+	for i := innermost; i >= lowest && left >= 0; i-- {
 		if matches(r.chain[left], s.frames[i]) {
 			left, lowest = left-1, 0
 		}
