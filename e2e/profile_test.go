@@ -94,6 +94,10 @@ func TestProfilePulsar(t *testing.T) {
 	wantText(t, r.read("components/broker/broker.measurement.netty-allocator.json"), `"perMessage"`)
 	wantText(t, r.read(result.PageFile), "Netty allocator events", "buffer allocations", "ctimer, unprivileged")
 	wantText(t, r.warningsOf("broker"), "an event for every buffer")
+	r.wantOnlyAllocator("broker", "AdaptiveByteBufAllocator") // as Pulsar 5's own start script chooses
+	if o := p.OffCPU; o == nil || o.Idle < 10*o.Waited {
+		t.Errorf("the idle list does not fit Pulsar: %+v", o)
+	}
 
 	cut, whole := r.summary("components/broker/broker.measurement.jfr"), r.summary(p.Recording)
 	if cut.Start.Sub(r.Window.From).Abs() > 20*time.Millisecond || cut.End.Sub(r.Window.To).Abs() > 20*time.Millisecond {

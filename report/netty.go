@@ -9,6 +9,11 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
+const (
+	nettyChunksView = "netty-chunks"
+	shownSites      = 5
+)
+
 func nettySection(r *run) page.Section {
 	perMessage := r.Window != nil && r.Window.Messages > 0
 	return eachProfile(r, "Netty allocator events", func(p result.Profile) (section page.Section) {
@@ -19,21 +24,45 @@ func nettySection(r *run) page.Section {
 		for _, finding := range p.Netty.Findings {
 			section.Add(page.Text(finding))
 		}
-		for _, part := range []struct {
-			title, column string
-			figures       []result.NettyFigure
-		}{
-			{"Allocations by allocator and kind of memory", "Allocated", p.Netty.Groups},
-			{"Buffers by size", "Size", p.Netty.Sizes},
-			{"Allocations by thread pool", "Thread pool", p.Netty.Threads},
-		} {
-			if len(part.figures) > 0 {
-				section.Add(page.Fold{Summary: part.title, Blocks: []page.Block{nettyTable(part.column, part.figures, perMessage)}})
+		for _, split := range p.Netty.Splits {
+			if split.By == result.ByCallSite {
+				section.Add(nettyTable("Call sites of "+split.Figure, split.Parts, perMessage).Folded(shownSites)...)
 			}
 		}
-		section.Add(page.Links{page.Link(path.Base(p.Netty.File), p.Netty.File)})
+		fold := func(title string, tables ...page.Table) {
+			var part page.Section
+			for _, table := range tables {
+				part.Add(table)
+			}
+			if len(part.Blocks) > 0 {
+				section.Add(page.Fold{Summary: title, Blocks: part.Blocks})
+			}
+		}
+		fold("Allocations by allocator and kind of memory", nettyTable("Allocated", p.Netty.Groups, perMessage))
+		fold("Buffers by size", nettyTable("Size", p.Netty.Sizes, perMessage))
+		if pools := threadPoolTables(p.Netty, perMessage); len(pools) > 0 {
+			fold("Allocations and frees by thread pool", pools...)
+		} else { // a run from before there were splits
+			fold("Allocations by thread pool", nettyTable("Thread pool", p.Netty.Threads, perMessage))
+		}
+		var links page.Links
+		for _, view := range p.Views {
+			if view.View == nettyChunksView {
+				links = append(links, page.Link("Netty chunks flame graph", view.Page))
+			}
+		}
+		section.Add(append(links, page.Link(path.Base(p.Netty.File), p.Netty.File)))
 		return section
 	})
+}
+
+func threadPoolTables(netty *result.Netty, perMessage bool) (tables []page.Table) {
+	for _, split := range netty.Splits {
+		if split.By == result.ByThreadPool {
+			tables = append(tables, nettyTable("Thread pools of "+split.Figure, split.Parts, perMessage))
+		}
+	}
+	return tables
 }
 
 func nettyTable(name string, figures []result.NettyFigure, perMessage bool) page.Table {

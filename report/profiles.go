@@ -36,7 +36,7 @@ func profilesSection(r *run) page.Section {
 			section.Add(page.Text("Note: " + note + "."))
 		}
 		for i, view := range p.Views {
-			if len(view.Hottest) == 0 || view.View == offCPUView { // which has a section of its own
+			if len(view.Hottest) == 0 || view.View == offCPUView || view.View == nettyChunksView { // which have sections of their own
 				continue
 			}
 			title := fmt.Sprintf("%s: hottest methods, of %s", viewTitle(view), viewTotal(view))

@@ -65,26 +65,6 @@ type Unnamed struct {
 	Libraries map[string]float64 `json:"libraries,omitempty"`
 }
 
-// Netty summarises a recording's allocator events; File has all of it.
-type Netty struct {
-	File     string        `json:"file"`
-	Figures  []NettyFigure `json:"figures"`          // by kind of event, such as "chunk allocations"
-	Groups   []NettyFigure `json:"groups,omitempty"` // allocations, by allocator and kind of memory
-	Sizes    []NettyFigure `json:"bufferSizes,omitempty"`
-	Threads  []NettyFigure `json:"threadPools,omitempty"` // of buffers if they were recorded, else of chunks
-	Findings []string      `json:"findings,omitempty"`
-}
-
-// NettyFigure counts allocator events that were recorded. Without Window.Messages, the figures per message are 0.
-type NettyFigure struct {
-	Name            string  `json:"name"`
-	Count           int64   `json:"count"`
-	Bytes           int64   `json:"bytes"`
-	PerSecond       float64 `json:"perSecond"`
-	PerMessage      float64 `json:"perMessage"`
-	BytesPerMessage float64 `json:"bytesPerMessage"`
-}
-
 // Pause is one stop of the world, on the run's clock.
 type Pause struct {
 	At      time.Time `json:"at"`

@@ -30,7 +30,7 @@ func (c *Comparison) comment() page.Page {
 
 	warnings, doubts := warningNotes(c.Warnings, false), c.doubtTable()
 	body.Add(page.Fold{Summary: termtext.Count(len(warnings)+len(doubts.Rows), "doubt"), Blocks: slices.Concat(warnings, doubts.Cut(briefRows))})
-	for _, section := range []page.Section{c.profileSection(false), c.nettySection()} {
+	for _, section := range []page.Section{c.profileSection(false), c.nettySection(false)} {
 		body.Add(page.Fold{Summary: section.Title, Blocks: section.Blocks})
 	}
 	others := c.ordered(false)

@@ -51,6 +51,8 @@ type Comparison struct {
 	Culprit  *Culprit           `json:"culprit,omitempty"`
 	Netty    []NettyFigure      `json:"netty,omitempty"`
 
+	NettyParts []NettyPart `json:"nettyParts,omitempty"`
+
 	pairs [][2]runs.Run // the base's first
 }
 

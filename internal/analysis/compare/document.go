@@ -30,7 +30,7 @@ func (c *Comparison) document() page.Page {
 
 	setup := page.Section{Title: "Runs"}
 	setup.Add(c.sideTable(), c.excludedTable())
-	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(), rest, setup)
+	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(true), rest, setup)
 }
 
 func (c *Comparison) page(sections ...page.Section) page.Page {

@@ -16,7 +16,8 @@ func (c *Comparison) terminal(color bool) string {
 	blocks = append(blocks, c.sideTable(), c.excludedTable())
 	blocks = append(blocks, byVerdict(metricTable(c.ordered(false), ""))...)
 	blocks = append(blocks, c.briefProfiles()...)
-	blocks = append(blocks, c.nettyTable(), c.doubtTable())
+	blocks = append(blocks, c.nettySection(false).Blocks...)
+	blocks = append(blocks, c.doubtTable())
 	blocks = append(blocks, withAdviceBelow(metricTable(c.ordered(true), "Gated metric"))...)
 	reasons := Lines(c.Failures)
 	if culprit := c.culprit(); culprit != "" {

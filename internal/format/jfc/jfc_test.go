@@ -28,6 +28,9 @@ func TestShipped(t *testing.T) {
 		if err != nil || !slices.Equal(settings.Enabled(), events) {
 			t.Errorf("%s: %v, %v", name, settings.Enabled(), err)
 		}
+		if settings["io.netty.AllocateChunk#stackTrace"] != "true" || settings["io.netty.FreeChunk#stackTrace"] != "true" {
+			t.Errorf("%s records chunks without stacks", name)
+		}
 	}
 	for _, name := range []string{"", ".", "../jfr/pulsar.jfc", "profile"} {
 		if _, ok := Shipped(name); ok {

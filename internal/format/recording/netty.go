@@ -36,6 +36,7 @@ type Netty struct {
 	Groups      []NettyGroup `json:"groups"`
 	BufferSizes []SizeClass  `json:"bufferSizes"`
 	ThreadPools []ThreadPool `json:"threadPools"` // busiest first
+	CallSites   []CallSite   `json:"callSites"`
 	LiveChunks  []LiveChunks `json:"liveChunks"`
 	Findings    []Finding    `json:"findings"`
 }
@@ -76,6 +77,14 @@ type ThreadPool struct {
 	Threads int    `json:"threads"`
 	Buffers Flow   `json:"bufferAllocations"`
 	Chunks  Flow   `json:"chunkAllocations"`
+
+	BufferFrees Flow `json:"bufferFrees"`
+	ChunkFrees  Flow `json:"chunkFrees"`
+}
+
+// Of gives the pool's events of one kind, such as FreeChunk. Reallocations and returns are not counted by pool.
+func (p ThreadPool) Of(event string) Flow {
+	return map[string]Flow{"AllocateBuffer": p.Buffers, "AllocateChunk": p.Chunks, "FreeBuffer": p.BufferFrees, "FreeChunk": p.ChunkFrees}[event]
 }
 
 // LiveChunks is chunk bytes allocated minus freed since the recording began,

@@ -69,8 +69,16 @@ func TestRealNettyWithKnownAllocations(t *testing.T) {
 	if kinds(n) != "one-off-chunks" || !strings.Contains(n.Findings[0].Message, "too large for the pool") {
 		t.Errorf("findings: %v", n.Findings)
 	}
-	if n := summarizeNetty(t, filepath.Join(dir, "churn.jfr"), NettyOptions{}); n.ChunkFrees.Count != 60 || kinds(n) != "chunk-churn no-buffer-events" {
-		t.Errorf("churn:\n%s", n.Text())
+	n, got = summarizeNetty(t, filepath.Join(dir, "churn.jfr"), NettyOptions{}), nil
+	for _, site := range n.CallSites {
+		got = append(got, fmt.Sprintf("%s %s %d", site.Event, strings.TrimRight(site.Name(), "$0123456789"), site.Count))
+	}
+	for _, pool := range n.ThreadPools {
+		got = append(got, fmt.Sprint(pool.Name, " ", pool.Chunks.Count, pool.ChunkFrees.Count))
+	}
+	want := []string{"AllocateChunk Allocations.take 60", "AllocateChunk Allocations.churn 1", "FreeChunk Allocations.lambda$drop 60", "main 61 0", "evictor 0 60"}
+	if !slices.Equal(got, want) || kinds(n) != "chunk-churn no-buffer-events" || !strings.Contains(n.Text(), "Allocations.take") {
+		t.Errorf("churn: %q\n%s", got, n.Text())
 	}
 	if n := summarizeNetty(t, filepath.Join(dir, "disabled.jfr"), NettyOptions{}); !strings.Contains(n.Findings[0].Message, "not to have been enabled") {
 		t.Errorf("disabled:\n%s", n.Text())
@@ -86,7 +94,7 @@ type fakeNetty struct {
 func newFakeNetty(format string) fakeNetty {
 	c := fakeNetty{jfrtest.New(2), format}
 	for _, event := range nettyEvents {
-		c.EventType(fmt.Sprintf(format, event.name), "eventThread *Thread", "allocatorType *Class", event.size+" int", "direct boolean",
+		c.EventType(fmt.Sprintf(format, event.name), "eventThread *Thread", "stackTrace *Stack", "allocatorType *Class", event.size+" int", "direct boolean",
 			cmp.Or(event.pooled, "a")+" boolean", cmp.Or(event.threadLocal, "b")+" boolean")
 	}
 	return c
@@ -96,7 +104,7 @@ func newFakeNetty(format string) fakeNetty {
 func (c fakeNetty) spread(event string, n, from, to, size int, pooled, threadLocal bool) {
 	for i := range n {
 		at := time.Duration(from)*time.Second + time.Duration(i*(to-from))*time.Second/time.Duration(n)
-		c.Event(fmt.Sprintf(c.format, event), at, c.Thread("io-1"), c.Class("io/netty/buffer/AdaptiveByteBufAllocator"), size, true, pooled, threadLocal)
+		c.Event(fmt.Sprintf(c.format, event), at, c.Thread("io-1"), c.Stack("a/Main#run", "io/netty/buffer/Pool#grow"), c.Class("io/netty/buffer/AdaptiveByteBufAllocator"), size, true, pooled, threadLocal)
 	}
 }
 
@@ -160,6 +168,23 @@ func TestWindowKeepsEarlierChunksLive(t *testing.T) {
 		}
 		if !slices.Equal(n.LiveChunks[0].Points, want) {
 			t.Errorf("got %v, want %v", n.LiveChunks[0].Points, want)
+		}
+	}
+}
+
+func TestCallSiteIsOutsideTheAllocator(t *testing.T) {
+	const pool = "io.netty.buffer.PoolArena.allocate io.netty.buffer.AbstractByteBufAllocator.buffer "
+	for stack, want := range map[string]string{
+		pool + "b.allocator.ByteBufAllocatorImpl.buffer b.Cache.copy io.netty.util.concurrent.Loop.run":                  "Cache.copy",
+		pool + "io.netty.channel.RecvByteBufAllocator$Handle.allocate io.netty.channel.Socket.read java.lang.Thread.run": "Socket.read",
+		pool + "io.netty.handler.Encoder.write io.netty.channel.Pipeline.write b.Producer.send":                          "Encoder.write from Producer.send",
+		"shade.io.netty.buffer.PoolArena.free shade.io.netty.util.ReferenceCountUtil.release b.Entry.close":              "Entry.close",
+		"io.netty.buffer.PoolArena.free io.netty.buffer.PoolThreadCache.finalize java.lang.ref.Finalizer.run":            "PoolThreadCache.finalize",
+		"": "no stack recorded",
+	} {
+		var site CallSite
+		if site.Method, site.Caller = callSite(strings.Fields(stack)); site.Name() != want {
+			t.Errorf("%s: got %s, want %s", stack, site.Name(), want)
 		}
 	}
 }

@@ -73,9 +73,11 @@ type nettyReader struct {
 	kind       nettyKind
 	typ        *jfrfile.Type
 	plan       *jfrfile.Plan
+	stackPlan  *jfrfile.Plan // apart, since plan is full
 	allocators keyed[[flagValues]amount]
 	threads    keyed[amount]
 	steps      map[stepKey]*chunkFlow
+	stacks     map[stackKey]*amount
 }
 
 type stepKey struct{ allocator, direct, step int64 }
@@ -137,12 +139,12 @@ func scanNetty(ctx context.Context, c *jfrfile.Chunk, line timeline) *nettyScan 
 				start = "startTime"
 			}
 			s.readers[i] = &nettyReader{
-				kind: kind, typ: t, steps: map[stepKey]*chunkFlow{},
-				plan: t.Plan(start, "eventThread", "allocatorType", event.size, "direct", event.pooled, event.threadLocal),
+				kind: kind, typ: t, steps: map[stepKey]*chunkFlow{}, stacks: map[stackKey]*amount{},
+				plan: t.Plan(start, "eventThread", "allocatorType", event.size, "direct", event.pooled, event.threadLocal), stackPlan: t.Plan("stackTrace"),
 			}
 		}
 	}
-	var row jfrfile.Row
+	var row, stack jfrfile.Row
 	for e := c.Events(ctx); e.Next(); {
 		r := s.readers[e.Type.Index]
 		if r == nil {
@@ -172,8 +174,11 @@ func scanNetty(ctx context.Context, c *jfrfile.Chunk, line timeline) *nettyScan 
 		if r.kind == allocateBuffer {
 			s.sizes[sizeClass(one.value)].add(one)
 		}
-		if r.kind == allocateBuffer || r.kind == allocateChunk {
+		if r.kind != reallocateBuffer && r.kind != returnChunk {
 			r.threads.at(row[nettyThread]).add(one)
+		}
+		if (r.kind == allocateChunk || r.kind == freeChunk) && e.Read(r.stackPlan, &stack) {
+			entry(r.stacks, stackKey{row[nettyAllocator], stack[0]}).add(one)
 		}
 	}
 	return s

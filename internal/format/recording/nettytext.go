@@ -7,7 +7,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
-const shownPools = 15
+const shownRows = 15
 
 // Text is the summary for a terminal.
 func (n *Netty) Text() string {
@@ -40,7 +40,13 @@ func (n *Netty) Text() string {
 		p.table(align, rows)
 	}
 	if len(n.ThreadPools) > 0 {
-		p.table("lrrrrr", n.poolRows())
+		rows := n.poolRows()
+		p.table("l"+strings.Repeat("r", len(rows[0])-1), rows)
+	}
+	for _, kind := range []nettyKind{allocateChunk, freeChunk} {
+		if rows := n.siteRows(nettyEvents[kind].name); len(rows) > 1 {
+			p.table("rrll", rows)
+		}
 	}
 	if len(n.LiveChunks) > 0 {
 		rows := [][]string{{"Live chunk bytes", "Start", "Peak", "End", "Over time"}}
@@ -72,25 +78,50 @@ func (n *Netty) eventRows() (rows [][]string) {
 		rows = append(rows, flowRow(nettyEvents[kind].name, *total))
 		for _, g := range n.Groups {
 			if g.Event == nettyEvents[kind].name {
-				allocator := cmp.Or(strings.TrimSuffix(g.Allocator, "ByteBufAllocator"), g.Allocator)
 				label := strings.TrimRight(strings.Join([]string{g.Memory, g.Chunk, g.Scope}, ", "), ", ")
-				rows = append(rows, flowRow("  "+allocator+": "+label, g.Flow))
+				rows = append(rows, flowRow("  "+shortAllocator(g.Allocator)+": "+label, g.Flow))
 			}
 		}
 	}
 	return rows
 }
 
+func shortAllocator(name string) string {
+	return cmp.Or(strings.TrimSuffix(name, "ByteBufAllocator"), name)
+}
+
+// poolRows leaves out the kinds of event of which there were none.
 func (n *Netty) poolRows() [][]string {
-	rows := [][]string{{"Thread pool", "Threads", "Buffers", "Bytes", "Chunks", "Bytes"}}
-	for _, pool := range n.ThreadPools[:min(len(n.ThreadPools), shownPools)] {
-		rows = append(rows, []string{
-			pool.Name, count(int64(pool.Threads)),
-			count(pool.Buffers.Count), size(pool.Buffers.Bytes), count(pool.Chunks.Count), size(pool.Chunks.Bytes),
-		})
+	pools := n.ThreadPools[:min(len(n.ThreadPools), shownRows)]
+	rows := [][]string{{"Thread pool", "Threads"}}
+	for _, pool := range pools {
+		rows = append(rows, []string{pool.Name, count(int64(pool.Threads))})
 	}
-	if more := len(n.ThreadPools) - shownPools; more > 0 {
-		rows = append(rows, []string{count(int64(more)) + " more in --format json", "", "", "", "", ""})
+	for kind, head := range [nettyKinds]string{allocateBuffer: "Buffers", freeBuffer: "Buffers freed", allocateChunk: "Chunks", freeChunk: "Chunks freed"} {
+		if head == "" || n.totals()[kind].Count == 0 {
+			continue
+		}
+		rows[0] = append(rows[0], head, "Bytes")
+		for i, pool := range pools {
+			flow := pool.Of(nettyEvents[kind].name)
+			rows[i+1] = append(rows[i+1], count(flow.Count), size(flow.Bytes))
+		}
+	}
+	if more := len(n.ThreadPools) - shownRows; more > 0 {
+		rows = append(rows, append([]string{count(int64(more)) + " more in --format json"}, make([]string, len(rows[0])-1)...))
+	}
+	return rows
+}
+
+func (n *Netty) siteRows(event string) [][]string {
+	rows := [][]string{{"Chunks", "Bytes", "Allocator", "Call site of " + event}}
+	for _, site := range n.CallSites {
+		if site.Event == event {
+			rows = append(rows, []string{count(site.Count), size(site.Bytes), shortAllocator(site.Allocator), site.Name()})
+		}
+	}
+	if more := len(rows) - 1 - shownRows; more > 0 {
+		rows = append(rows[:1+shownRows], []string{"", "", "", count(int64(more)) + " more in --format json"})
 	}
 	return rows
 }

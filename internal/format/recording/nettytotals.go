@@ -26,8 +26,8 @@ func (k seriesKey) compare(other seriesKey) int {
 }
 
 type poolTotals struct {
-	threads         map[string]bool
-	buffers, chunks amount
+	threads map[string]bool
+	events  [nettyKinds]amount
 }
 
 // nettyTotals adds up chunks by name.
@@ -36,6 +36,7 @@ type nettyTotals struct {
 	groups     map[groupKey]*amount
 	sizes      [sizeClasses]amount
 	pools      map[string]*poolTotals
+	sites      map[siteKey]*amount
 	series     map[seriesKey][]chunkFlow // [0] is all that came before the window
 	allocators map[string]bool
 	facts      *facts
@@ -45,7 +46,7 @@ type nettyTotals struct {
 
 func newNettyTotals(line timeline) *nettyTotals {
 	return &nettyTotals{
-		timeline: line, groups: map[groupKey]*amount{}, pools: map[string]*poolTotals{},
+		timeline: line, groups: map[groupKey]*amount{}, pools: map[string]*poolTotals{}, sites: map[siteKey]*amount{},
 		series: map[seriesKey][]chunkFlow{}, allocators: map[string]bool{}, facts: newFacts(),
 	}
 }
@@ -62,6 +63,7 @@ func (t *nettyTotals) merge(s *nettyScan) {
 			t.mergeGroups(s, r)
 			t.mergeThreads(s, r)
 			t.mergeSteps(s, r)
+			t.mergeSites(s, r)
 		}
 	}
 }
@@ -116,11 +118,7 @@ func (t *nettyTotals) mergeThreads(s *nettyScan, r *nettyReader) {
 			pool.threads = map[string]bool{}
 		}
 		pool.threads[name] = true
-		if r.kind == allocateBuffer {
-			pool.buffers.add(*a)
-		} else {
-			pool.chunks.add(*a)
-		}
+		pool.events[r.kind].add(*a)
 	}
 }
 
@@ -180,11 +178,14 @@ func (t *nettyTotals) summary(window Extent, messages int64) *Netty {
 		n.BufferSizes = append(n.BufferSizes, class)
 	}
 	for name, pool := range t.pools {
-		n.ThreadPools = append(n.ThreadPools, ThreadPool{name, len(pool.threads), n.flow(pool.buffers), n.flow(pool.chunks)})
+		n.ThreadPools = append(n.ThreadPools, ThreadPool{
+			name, len(pool.threads), n.flow(pool.events[allocateBuffer]), n.flow(pool.events[allocateChunk]), n.flow(pool.events[freeBuffer]), n.flow(pool.events[freeChunk]),
+		})
 	}
 	slices.SortFunc(n.ThreadPools, func(a, b ThreadPool) int {
-		return cmp.Or(cmp.Compare(b.Buffers.Count, a.Buffers.Count), cmp.Compare(b.Chunks.Count, a.Chunks.Count), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.Buffers.Count, a.Buffers.Count), cmp.Compare(b.Chunks.Count+b.ChunkFrees.Count, a.Chunks.Count+a.ChunkFrees.Count), cmp.Compare(a.Name, b.Name))
 	})
+	n.CallSites = t.callSites(n)
 	for _, key := range slices.SortedFunc(maps.Keys(t.series), seriesKey.compare) {
 		n.LiveChunks = append(n.LiveChunks, t.live(key, window))
 	}

@@ -43,20 +43,26 @@ func (j *jfrRecorder) addNetty(ctx context.Context, a *analysis, c *capture, who
 	return nil
 }
 
-// nettyOverview leaves out the kinds of event that were off, which would read as zero.
-func nettyOverview(netty *recording.Netty, recorded func(event string) bool) *result.Netty {
-	overview := &result.Netty{}
-	for _, kind := range []struct {
-		event, name string
-		flow        recording.Flow
-	}{
+type nettyKind struct {
+	event, name string
+	flow        recording.Flow
+}
+
+func nettyKinds(netty *recording.Netty) []nettyKind {
+	return []nettyKind{
 		{"AllocateBuffer", "buffer allocations", netty.BufferAllocations},
 		{"FreeBuffer", "buffer frees", netty.BufferFrees},
 		{"ReallocateBuffer", "buffer reallocations", netty.Reallocations},
 		{"AllocateChunk", "chunk allocations", netty.ChunkAllocations},
 		{"FreeChunk", "chunk frees", netty.ChunkFrees},
 		{"ReturnChunk", "chunk returns", netty.ChunkReturns},
-	} {
+	}
+}
+
+// nettyOverview leaves out the kinds of event that were off, which would read as zero.
+func nettyOverview(netty *recording.Netty, recorded func(event string) bool) *result.Netty {
+	overview := &result.Netty{Splits: nettySplits(netty)}
+	for _, kind := range nettyKinds(netty) {
 		if recorded(kind.event) {
 			overview.Figures = append(overview.Figures, figure(kind.name, kind.flow))
 		}
@@ -78,7 +84,9 @@ func nettyOverview(netty *recording.Netty, recorded func(event string) bool) *re
 		if buffers {
 			flow = pool.Buffers
 		}
-		overview.Threads = append(overview.Threads, figure(pool.Name, flow))
+		if flow.Count > 0 {
+			overview.Threads = append(overview.Threads, figure(pool.Name, flow))
+		}
 	}
 	for _, finding := range netty.Findings {
 		overview.Findings = append(overview.Findings, finding.Message)

@@ -9,7 +9,7 @@ import (
 // What is not the application's, by runtime.
 var (
 	jdk             = []string{"java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "scala.*", "kotlin.*"}
-	javaPlumbing    = []string{"java.util.concurrent.locks.*", "*.misc.Unsafe.*", "java.lang.Object.wait*", "java.lang.Thread.sleep*"}
+	javaPlumbing    = []string{"java.util.concurrent.locks.*", "*.misc.Unsafe.*", "java.lang.Object.wait*", "java.lang.Thread.sleep*", "java.util.concurrent.ForkJoinPool.*anagedBlock"}
 	systemLibraries = []string{
 		"libc.so*", "libc-*", "ld-*", "libc.musl*", "libpthread*", "librt*", "libstdc++*", "libc++*", "libgcc*",
 		"libsystem_*", "libjvm.*", "libjli.*", "libasyncProfiler*", "[*",

@@ -54,10 +54,18 @@ public class Allocations {
         ByteBufAllocator pooled = pooled();
         ByteBuf held = pooled.directBuffer(3 * MIB);
         for (int round = 0; round < 60; round++) {
-            pooled.directBuffer(3 * MIB).release();
+            drop(take(pooled));
             Thread.sleep(25);
         }
         Objects.requireNonNull(held);
+    }
+
+    static ByteBuf take(ByteBufAllocator allocator) {
+        return allocator.directBuffer(3 * MIB);
+    }
+
+    static void drop(ByteBuf buffer) throws InterruptedException {
+        join(new Thread(() -> buffer.release(), "evictor-1"));
     }
 
     static void repeat(int times, Runnable action) {
