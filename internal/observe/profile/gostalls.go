@@ -11,7 +11,9 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/perfrun/perfrun/internal/agent/goprof"
 	"github.com/perfrun/perfrun/internal/format/recording/offcpu"
+	"github.com/perfrun/perfrun/internal/observe/jvm"
 	"github.com/perfrun/perfrun/internal/render/flame"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -44,10 +46,14 @@ type stallWatcher struct {
 	waits []measure.Wait
 }
 
-func (g *goRecorder) watchStalls(ctx context.Context, path string) *stallWatcher {
+func (g *goRecorder) watchStalls(ctx context.Context) *stallWatcher {
 	w := &stallWatcher{stop: func() {}}
 	if g.Agent != nil || g.run.Paired || g.run.AwaitStall == nil {
 		return w
+	}
+	path := "/debug/pprof/goroutine"
+	if jvm.IsPerfrun(g.Target) {
+		path = goprof.Goroutines
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
@@ -77,7 +83,7 @@ func (g *goRecorder) watchStalls(ctx context.Context, path string) *stallWatcher
 
 var errTooManyLooks = fmt.Errorf("more than %d looks a second", looksPerSecond)
 
-// followStall waits for a stall, and gives the waits that were seen in it and were over by its end.
+// followStall waits for a stall, and gives the waits that were seen in it. One that outlasts it held nothing up, and is not Busy.
 // A look that fails, as it does at a program that is down, leaves the stall unexplained.
 func followStall(ctx context.Context, await func(context.Context, int64) (int64, error), now func() time.Time, look func() (map[measure.Wait]bool, error)) (ended []measure.Wait, err error) {
 	since, err := await(ctx, 0)
@@ -91,7 +97,7 @@ func followStall(ctx context.Context, await func(context.Context, int64) (int64,
 		half := time.Duration(at-before) / 2
 		for kind, wait := range open {
 			if !seen[kind] {
-				wait.To, wait.Error = before+int64(half), max(wait.Error, half)
+				wait.To, wait.Error, wait.Busy = before+int64(half), max(wait.Error, half), true
 				ended = append(ended, wait)
 			}
 		}
@@ -104,6 +110,10 @@ func followStall(ctx context.Context, await func(context.Context, int64) (int64,
 			}
 		}
 		if before = at; !stalled {
+			for _, wait := range open {
+				wait.To = at
+				ended = append(ended, wait)
+			}
 			break
 		}
 		since, err = await(ctx, since)
@@ -122,7 +132,7 @@ func waitingGoroutines(content []byte) (map[measure.Wait]bool, error) {
 		frames := framesOf(sample)
 		for _, kind := range goWaits {
 			if slices.ContainsFunc(frames, kind.frame.MatchString) && !slices.ContainsFunc(frames, profilersOwn.MatchString) {
-				waits[measure.Wait{Cause: kind.cause, Thread: goroutineName(frames), What: kind.what + " in " + goCaller(frames)}] = true
+				waits[measure.Wait{Cause: kind.cause, Thread: goroutineName(frames), Goroutine: true, What: kind.what + " in " + goCaller(frames)}] = true
 				break
 			}
 		}
@@ -168,7 +178,7 @@ func (g *goRecorder) addStalls(a *analysis) {
 		}
 	}
 	for _, wait := range g.stalls.waits {
-		if wait.Busy = working[wait.Thread] >= busyShare; wait.Cause == result.CauseLock {
+		if wait.Busy = wait.Busy && working[wait.Thread] >= busyShare; wait.Cause == result.CauseLock {
 			wait.Detail = holder
 		}
 		if wait.Thread != "" {
