@@ -37,6 +37,17 @@ func (r *run) wantQuiet(name string) {
 	}
 }
 
+// wantNoIdleThreadShown checks the idle list on a real broker, whose waits for locks and the disk depend on the machine.
+func (r *run) wantNoIdleThreadShown(name string) {
+	r.t.Helper()
+	o, window := r.profile(name).OffCPU, r.Window.To.Sub(r.Window.From).Seconds()
+	if o == nil || o.Idle < window || slices.ContainsFunc(o.Methods, func(m result.Waiter) bool {
+		return m.Reason != result.WaitLock && m.Reason != result.WaitDisk && m.Seconds > 0.8*window
+	}) {
+		r.t.Errorf("the idle list does not fit %s: %+v", name, o)
+	}
+}
+
 func TestOffCPURanksAPlantedLockFirstInAJVM(t *testing.T) {
 	t.Parallel()
 	classes := t.TempDir()

@@ -95,9 +95,7 @@ func TestProfilePulsar(t *testing.T) {
 	wantText(t, r.read(result.PageFile), "Netty allocator events", "buffer allocations", "ctimer, unprivileged")
 	wantText(t, r.warningsOf("broker"), "an event for every buffer")
 	r.wantOnlyAllocator("broker", "AdaptiveByteBufAllocator") // as Pulsar 5's own start script chooses
-	if o := p.OffCPU; o == nil || o.Idle < 10*o.Waited {
-		t.Errorf("the idle list does not fit Pulsar: %+v", o)
-	}
+	r.wantNoIdleThreadShown("broker")
 
 	cut, whole := r.summary("components/broker/broker.measurement.jfr"), r.summary(p.Recording)
 	if cut.Start.Sub(r.Window.From).Abs() > 20*time.Millisecond || cut.End.Sub(r.Window.To).Abs() > 20*time.Millisecond {
@@ -115,6 +113,7 @@ func TestProfileKafkaAndNotItsSetUp(t *testing.T) {
 	t.Parallel()
 	r := startRun(t, withProfiler(t, append([]string{"run", "kafka-smoke", "--extends", "profile-broker"}, set("workload.warmup=0s", "workload.duration=3s")...)...)...).finish(0)
 	r.wantFrames("broker", "cpu", "kafka.server.KafkaApis")
+	r.wantNoIdleThreadShown("broker")
 	wantText(t, r.warningsOf("broker"), "none of the custom events of pulsar.jfc came")
 	if _, ok := r.Metrics["netty.chunkChurn.broker"]; ok || strings.Contains(r.stderr.String(), "helper JVMs") {
 		t.Errorf("metrics: %v", r.Metrics)
