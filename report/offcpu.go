@@ -107,7 +107,7 @@ func withoutPath(function string) string {
 	return function[strings.LastIndexByte(name, '/')+1:]
 }
 
-// withoutPackage shortens a method of the JDK to its class and name.
+// withoutPackage shortens a Java method to its class and name.
 func withoutPackage(method string) string {
 	parts := strings.Split(withoutPath(method), ".")
 	if strings.HasPrefix(method, "/") || strings.Contains(method, "(") {
@@ -119,7 +119,7 @@ func withoutPackage(method string) string {
 func waitersTable(waiters []result.Waiter, whole float64, group string) page.Table {
 	table := page.Table{Columns: []string{"Method that waited", "Time", "Share", "Waited for", "Mostly in", group}}
 	for _, w := range waiters {
-		table.Add(page.Word(withoutPath(w.Method)), secondsCell(w.Seconds), page.Number(metric.Ratio.Format(share(w.Seconds, whole))),
+		table.Add(page.Word(withoutPackage(w.Method)), secondsCell(w.Seconds), page.Number(metric.Ratio.Format(share(w.Seconds, whole))),
 			page.Word(cmp.Or(waitTitles[w.Reason], string(w.Reason))), page.Word(withoutPackage(w.Call)), page.Word(withoutPath(w.Pool)))
 	}
 	return table.Compact()

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
@@ -65,9 +66,14 @@ func (f NettyFigure) movedBytes() float64 {
 // nettyPartsTable leaves out the parts that most runs of both sides lack.
 func (c *Comparison) nettyPartsTable(by result.SplitBy) page.Table {
 	table := page.Table{Columns: append([]string{"Netty by " + by.Words() + ", per message"}, nettyColumns...)}
+	several := slices.ContainsFunc(c.Netty, func(f NettyFigure) bool { return f.Component != c.Netty[0].Component })
 	for _, p := range c.NettyParts {
+		label := p.Name + ": " + strings.Replace(p.Part, "ByteBufAllocator,", ",", 1)
+		if several {
+			label = p.Component + ": " + label
+		}
 		if p.By == by && (p.Base != nil && p.Base.PerMessage > 0 || p.Candidate != nil && p.Candidate.PerMessage > 0) {
-			table.Add(p.row(p.Component + ": " + p.Name + ": " + p.Part)...)
+			table.Add(p.row(label)...)
 		}
 	}
 	return table
