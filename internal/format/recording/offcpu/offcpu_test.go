@@ -125,3 +125,18 @@ func TestOnlyABlockProfileWillDo(t *testing.T) {
 		}
 	}
 }
+
+func FuzzIdleRule(f *testing.F) {
+	f.Add("!entry:a.* > *b", "a.B.run a.B.b"+park)
+	f.Add("thread:io-*", "go main.f[a/b.T] runtime.selectgo")
+	f.Fuzz(func(t *testing.T, rule, stack string) {
+		list, err := NewIdleList([]string{rule})
+		if err != nil || len(strings.Fields(strings.TrimPrefix(stack, "go "))) == 0 {
+			return
+		}
+		view := NewView(result.FromEvents, []Wait{{stackOf(stack), "io-1", 1, 1e9}}, list, true)
+		if s := view.Summary; s.Idle+s.Waited != 1 || view.Profile.CheckValid() != nil {
+			t.Errorf("%+v", s)
+		}
+	})
+}
