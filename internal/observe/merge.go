@@ -32,7 +32,7 @@ func (m merger) merge(report Report) {
 		})
 	}
 	m.Problems = slices.Insert(m.Problems, 0, report.Causes...)
-	m.addMetrics(report.Metrics)
+	m.addMetrics(report.Metrics, report.Definitions)
 	m.addSeries(report.Series)
 	m.addEvents(report.Events)
 }
@@ -44,9 +44,12 @@ func (m merger) leaveOut(what, why string) {
 // finite is false for the numbers that JSON cannot hold.
 func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 
-func (m merger) addMetrics(metrics map[string]float64) {
+func (m merger) addMetrics(metrics map[string]float64, found metric.Catalog) {
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		definition, _, known := m.declared.Lookup(name)
+		if exact, _, ok := found.Lookup(name); ok {
+			definition = exact
+		}
 		_, taken := m.Metrics[name]
 		switch {
 		case !known:
@@ -68,27 +71,44 @@ func (m merger) addSeries(all []result.Series) {
 			m.leaveOut(fmt.Sprintf("%d series", len(all)-i), fmt.Sprintf("it holds at most %d", result.MaxSeries))
 			return
 		}
-		readings := slices.DeleteFunc(slices.Clone(series.Readings), func(r result.Reading) bool { return !finite(r.Value) })
-		if series.Readings = thin(readings); len(readings) > 0 {
+		if series.Readings = thin(markGaps(series.Readings)); len(series.Readings) > 0 {
 			m.Series = append(m.Series, series)
 		}
 	}
 }
 
-// thin sorts readings by time. Of too many, it keeps the lowest and highest of each stretch, so that no peak is lost.
+func byTime(a, b result.Reading) int { return a.At.Compare(b.At) }
+
+// markGaps sorts readings by time, and turns each that is no number into a gap before the next.
+func markGaps(readings []result.Reading) (kept []result.Reading) {
+	gap := false
+	for _, reading := range slices.SortedStableFunc(slices.Values(readings), byTime) {
+		reading.AfterGap = reading.AfterGap || gap && len(kept) > 0
+		if gap = !finite(reading.Value); !gap {
+			kept = append(kept, reading)
+		}
+	}
+	return kept
+}
+
+// thin keeps, of too many readings, the lowest and highest of each stretch, so that no peak and no gap is lost.
 func thin(readings []result.Reading) []result.Reading {
-	byTime := func(a, b result.Reading) int { return a.At.Compare(b.At) }
-	byValue := func(a, b result.Reading) int { return cmp.Compare(a.Value, b.Value) }
-	slices.SortStableFunc(readings, byTime)
 	if len(readings) <= result.MaxReadings {
 		return readings
 	}
+	byValue := func(a, b result.Reading) int { return cmp.Compare(a.Value, b.Value) }
 	var kept []result.Reading
+	gap := false
 	for stretch := range slices.Chunk(readings, 2*len(readings)/result.MaxReadings+1) {
-		kept = append(kept, slices.MinFunc(stretch, byValue), slices.MaxFunc(stretch, byValue))
+		low, high := slices.Index(stretch, slices.MinFunc(stretch, byValue)), slices.Index(stretch, slices.MaxFunc(stretch, byValue))
+		for i, reading := range stretch {
+			if gap = gap || reading.AfterGap; i == low || i == high {
+				reading.AfterGap, gap = gap, false
+				kept = append(kept, reading)
+			}
+		}
 	}
-	slices.SortStableFunc(kept, byTime)
-	return slices.Compact(kept)
+	return kept
 }
 
 // addEvents keeps the longest events of each name.

@@ -54,6 +54,9 @@ type Outcome struct {
 // Report is what an observer found. It refers to a replica by the name of its target.
 type Report struct {
 	Metrics map[string]float64 // in base units; each is built in or declared
+	// Definitions replace the declared ones of the same names, where only the run could tell the unit.
+	Definitions metric.Catalog
+
 	Series  []result.Series
 	Events  []result.Event
 	// Causes fail the run. They go before its other problems, and each

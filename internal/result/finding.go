@@ -69,6 +69,7 @@ const (
 	KindObserver         Kind = "observer"
 	KindProfiling        Kind = "profiling"
 	KindMemoryAccounting Kind = "memoryAccounting"
+	KindScrape           Kind = "scrape"
 	KindMemoryGrowth     Kind = "memoryGrowth"
 	// KindUntyped is a warning from a run that recorded only its text.
 	KindUntyped Kind = "untyped"

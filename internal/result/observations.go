@@ -27,6 +27,8 @@ type Series struct {
 type Reading struct {
 	At    time.Time `json:"at"`
 	Value float64   `json:"value"`
+	// AfterGap says that the value is not known between the reading before and this one.
+	AfterGap bool `json:"afterGap,omitempty"`
 }
 
 // Event is something that an observer saw happen, on the run's clock.
@@ -65,6 +67,7 @@ func (r *Result) AllEvents() []Event {
 func (r *Result) maskObservations(mask func(string) string) {
 	for i := range r.MetricDefinitions {
 		r.MetricDefinitions[i].Description = mask(r.MetricDefinitions[i].Description)
+		r.MetricDefinitions[i].Source = mask(r.MetricDefinitions[i].Source)
 	}
 	for i := range r.Series {
 		r.Series[i].Name = mask(r.Series[i].Name)

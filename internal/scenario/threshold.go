@@ -28,6 +28,9 @@ func (t *Threshold) Parse(text string, catalog metric.Catalog) error {
 	if !known {
 		return fmt.Errorf("has the unknown metric %s; %s", name, suggestMetric(name, catalog))
 	}
+	if definition.Source != "" && definition.Unit == metric.Count {
+		definition.Unit = metric.PerSecond // a scraped figure need not be whole, and only the page tells whether it is a rate
+	}
 	value, err := parseLimit(limit, definition.Unit)
 	if err != nil {
 		return fmt.Errorf("has a limit, %s, that %w", limit, err)

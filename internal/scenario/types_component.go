@@ -34,6 +34,7 @@ type Component struct {
 	Ready      *Ready            `json:"ready,omitempty" doc:"When it counts as started; every probe given must pass"`
 	Profiling  *Profiling        `json:"profiling,omitempty" doc:"Profile it over the measured window; {} takes the defaults"`
 	Memory     Memory            `json:"memory,omitzero" doc:"Memory accounting"`
+	Metrics    *Metrics          `json:"metrics,omitempty" doc:"Its own metrics, to scrape from each replica"`
 	Pprof      int               `json:"pprof,omitempty" max:"65535" doc:"Port of a Go program's /debug/pprof endpoint"`
 	Build      *Build            `json:"build,omitempty" doc:"How perfrun ab and run --build build it from a git revision"`
 	Kubernetes Placement         `json:"kubernetes,omitzero" doc:"Where its pods may run"`

@@ -151,7 +151,7 @@ func Judge(base, candidate *Side, options Options) (*Comparison, error) {
 	definitions, redefined := define(slices.Concat(base.measured, candidate.measured))
 	for _, finding := range redefined {
 		if options.decidesBy(finding.Metric, thresholds) {
-			return nil, exit.Inputf("%s; run both sides with one release of perfrun, or leave it out of --gate and --limit", termtext.Line(finding.Message))
+			return nil, exit.Inputf("%s; %s, or leave it out of --gate and --limit", termtext.Line(finding.Message), howToAgree(catalog, finding.Metric))
 		}
 		c.Warnings = append(c.Warnings, finding)
 	}

@@ -51,6 +51,14 @@ func define(measured []runs.Run) (agreed map[string]metric.Definition, redefined
 	return agreed, redefined
 }
 
+// howToAgree says what would give a metric one definition on both sides.
+func howToAgree(catalog metric.Catalog, name string) string {
+	if d, _, _ := catalog.Lookup(name); d.Source != "" {
+		return "give its series the same settings on both sides"
+	}
+	return "run both sides with one release of perfrun"
+}
+
 // explainRevisions says which built-in metrics mean different things in different runs, and how.
 // One that was asked for by name, or under --strict, fails: a gate that was not applied did not pass.
 func (c *Comparison) explainRevisions(options Options) {

@@ -5,10 +5,12 @@ import (
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/memory"
 	"github.com/perfrun/perfrun/internal/observe/profile"
+	"github.com/perfrun/perfrun/internal/observe/scrape"
 )
 
 // All lists the observers in the order that they are called.
 var All = observe.Table{
 	profile.Definition,
 	memory.Definition,
+	scrape.Definition,
 }

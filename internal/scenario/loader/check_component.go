@@ -47,6 +47,7 @@ func (l *loader) checkComponents(s *scenario.Scenario) {
 		l.checkResources(at, c)
 		l.checkReady(at, c)
 		l.checkProfiling(at, c)
+		l.checkMetrics(at, c)
 		l.checkComponentPlaceholders(at, c)
 	}
 	l.checkDependencies(s, names)

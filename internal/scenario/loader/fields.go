@@ -33,6 +33,7 @@ var (
 	fileType      = reflect.TypeFor[scenario.File]()
 	rateType      = reflect.TypeFor[scenario.Rate]()
 	partType      = reflect.TypeFor[scenario.PayloadSize]()
+	seriesType    = reflect.TypeFor[scenario.Series]()
 	thresholdType = reflect.TypeFor[scenario.Threshold]()
 	jfcType       = reflect.TypeFor[scenario.JFRConfiguration]()
 	secretType    = reflect.TypeFor[scenario.Secret]()

@@ -90,7 +90,7 @@ func (l layout) schemaOf(t reflect.Type, f field) *schema {
 func (l layout) sectionSchema(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Patterned: map[string]*schema{"^x-": {}}, Additional: new(false)}
 	switch t {
-	case fileType:
+	case fileType, seriesType:
 		s.Type = append(s.Type, "string")
 	case partType:
 		s.Type = append(s.Type, "string", "integer")

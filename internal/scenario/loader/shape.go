@@ -37,6 +37,9 @@ func (l *loader) shape(n *tree.Node, t reflect.Type, path string) {
 			*n = *tree.NewMap(n.At).Set(key, tree.NewScalar(n.Text, n.At))
 		}
 	}
+	if t == seriesType && n.Kind == tree.Scalar {
+		*n = *tree.NewMap(n.At).Set("select", tree.NewScalar(n.Text, n.At))
+	}
 	switch t = indirect(t); {
 	case t.Kind() == reflect.Slice && n.Kind == tree.List:
 		for i, item := range n.Items {

@@ -1,4 +1,5 @@
-package profile
+// Package maven fetches pinned jars.
+package maven
 
 import (
 	"context"
@@ -22,17 +23,16 @@ const (
 	mavenImage   = "maven:3.9-eclipse-temurin-21"
 )
 
-// artifact is a jar in a Maven repository. Maven fetches it, so the user's mirrors and proxies apply.
-type artifact struct{ group, name, version, sha256 string }
+// Artifact is a jar in a Maven repository. Maven fetches it, so the user's mirrors and proxies apply.
+type Artifact struct{ Group, Name, Version, SHA256 string }
 
-var pinned = artifact{"tools.profiler", "async-profiler", "4.6", "a5d3d9f4582c2033fa9db518046e73ef97219801f3e7542b82e3e09261ebe493"}
+func (a Artifact) String() string { return a.Group + ":" + a.Name + ":" + a.Version }
 
-func (a artifact) String() string { return a.group + ":" + a.name + ":" + a.version }
+// File is the jar's name.
+func (a Artifact) File() string { return a.Name + "-" + a.Version + ".jar" }
 
-func (a artifact) file() string { return a.name + "-" + a.version + ".jar" }
-
-// get reads the jar from the user's cache, or fetches it into that.
-func (a artifact) get(ctx context.Context, run *observe.Context) ([]byte, error) {
+// Get reads the jar from the user's cache, or fetches it into that.
+func (a Artifact) Get(ctx context.Context, run *observe.Context) ([]byte, error) {
 	cache, noCache := os.UserCacheDir()
 	cache = filepath.Join(cache, "perfrun")
 	if jar, err := a.read(cache); noCache == nil && err == nil {
@@ -58,36 +58,36 @@ func (a artifact) get(ctx context.Context, run *observe.Context) ([]byte, error)
 	}
 	jar, err := a.read(dir)
 	if err == nil && noCache == nil && os.MkdirAll(cache, 0o755) == nil {
-		_ = newfile.Replace(filepath.Join(cache, a.file()), jar) // without a cache, the next run fetches again
+		_ = newfile.Replace(filepath.Join(cache, a.File()), jar) // without a cache, the next run fetches again
 	}
 	return jar, err
 }
 
-func (a artifact) read(dir string) ([]byte, error) {
-	jar, err := os.ReadFile(filepath.Join(dir, a.file()))
+func (a Artifact) read(dir string) ([]byte, error) {
+	jar, err := os.ReadFile(filepath.Join(dir, a.File()))
 	if err != nil {
 		return nil, err
 	}
-	if sum := fmt.Sprintf("%x", sha256.Sum256(jar)); sum != a.sha256 {
-		return nil, fmt.Errorf("the %s that Maven gave has the SHA-256 %s, not %s, and is not used", a, sum, a.sha256)
+	if sum := fmt.Sprintf("%x", sha256.Sum256(jar)); sum != a.SHA256 {
+		return nil, fmt.Errorf("the %s that Maven gave has the SHA-256 %s, not %s, and is not used", a, sum, a.SHA256)
 	}
 	return jar, nil
 }
 
-func (a artifact) arguments(dir string) []string {
+func (a Artifact) arguments(dir string) []string {
 	return []string{"-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy", "-Dartifact=" + a.String(), "-DoutputDirectory=" + dir}
 }
 
-func (a artifact) fetchOnHost(ctx context.Context, dir string) error {
+func (a Artifact) fetchOnHost(ctx context.Context, dir string) error {
 	cmd := exec.CommandContext(ctx, "mvn", a.arguments(dir)...)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second // away from any pom.xml
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("mvn: %w: %s", err, keyLine(string(output), "[ERROR]"))
+		return fmt.Errorf("mvn: %w: %s", err, imagejob.KeyLine(string(output), "[ERROR]"))
 	}
 	return nil
 }
 
-func (a artifact) fetchInImage(ctx context.Context, scope engine.Scope, dir string) error {
+func (a Artifact) fetchInImage(ctx context.Context, scope engine.Scope, dir string) error {
 	image := engine.MapImage(mavenImage)
 	if _, err := scope.Image(ctx, image); err != nil {
 		return fmt.Errorf("mvn is not on PATH, and Maven's image is not to be had: %w", err)
