@@ -5,6 +5,7 @@ import (
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/memory"
 	"github.com/perfrun/perfrun/internal/observe/profile"
+	"github.com/perfrun/perfrun/internal/observe/scheduler"
 	"github.com/perfrun/perfrun/internal/observe/scrape"
 )
 
@@ -13,4 +14,5 @@ var All = observe.Table{
 	profile.Definition,
 	memory.Definition,
 	scrape.Definition,
+	scheduler.Definition, // last, since it takes what follows its End for rest
 }

@@ -63,27 +63,27 @@ var All = func() []Definition {
 		define("catchUp.time", Seconds, false, "Longest time from an application's late join until it had caught up"),
 		define("catchUp.backlog", Count, false, "Most messages waiting for an application when it joined"),
 		define("cpu.perMessage", Seconds, false, "CPU time of all components over the measured window, per acknowledged message"),
-		define("cpu.perMessage." + Component, Seconds, false, "The same for one component"),
-		define("cpu.cores." + Component, Cores, false, "Mean cores in use over the measured window"),
-		define("cpu.throttled." + Component, Ratio, false, "Share of scheduler periods in which the CPU limit held it back"),
-		define("syscalls.perMessage." + Component, Count, false, "System calls of the read and write families, per acknowledged message"),
-		define("io.perMessage." + Component, Bytes, false, "Bytes that those calls moved, to and from sockets and files"),
-		define("contextSwitches.perMessage." + Component, Count, false, "Context switches of the threads that lived to the window's end, per acknowledged message"),
-		define("memory.peak." + Component, Bytes, false, "Highest sampled memory of one replica, less reclaimable page cache"),
-		define("alloc.perMessage." + Component, Bytes, false, "Heap allocation per acknowledged message, from its profile"),
-		define("gc.pauseMax." + Component, Seconds, false, "Longest garbage collection pause in the measured window, from its profile"),
-		define("netty.chunkChurn." + Component, PerSecond, false, "Netty chunks allocated and freed a second, from its profile"),
+		define("cpu.perMessage."+Component, Seconds, false, "The same for one component"),
+		define("cpu.cores."+Component, Cores, false, "Mean cores in use over the measured window"),
+		define("cpu.throttled."+Component, Ratio, false, "Share of scheduler periods in which the CPU limit held it back"),
+		define("syscalls.perMessage."+Component, Count, false, "System calls of the read and write families, per acknowledged message"),
+		define("io.perMessage."+Component, Bytes, false, "Bytes that those calls moved, to and from sockets and files"),
+		define("contextSwitches.perMessage."+Component, Count, false, "Context switches of the threads that lived to the window's end, per acknowledged message"),
+		define("memory.peak."+Component, Bytes, false, "Highest sampled memory of one replica, less reclaimable page cache"),
+		define("alloc.perMessage."+Component, Bytes, false, "Heap allocation per acknowledged message, from its profile"),
+		define("gc.pauseMax."+Component, Seconds, false, "Longest garbage collection pause in the measured window, from its profile"),
+		define("netty.chunkChurn."+Component, PerSecond, false, "Netty chunks allocated and freed a second, from its profile"),
 	}...)
 }()
 
 func timing(name, span string) []Definition {
 	var all []Definition
 	for _, p := range Percentiles {
-		all = append(all, define(name + "." + p.Name, Seconds, false, "Percentile of the time " + span))
+		all = append(all, define(name+"."+p.Name, Seconds, false, "Percentile of the time "+span))
 	}
 	return append(all,
-		define(name + ".mean", Seconds, false, "Mean time " + span),
-		define(name + ".max", Seconds, false, "Longest time " + span))
+		define(name+".mean", Seconds, false, "Mean time "+span),
+		define(name+".max", Seconds, false, "Longest time "+span))
 }
 
 // Alike reports whether values under the two definitions can be compared.
