@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/render/chart"
@@ -38,6 +39,9 @@ func seriesCharts(r *run) (blocks []page.Block) {
 	for _, series := range r.Series {
 		var trace chart.Trace
 		for _, reading := range series.Readings {
+			if reading.AfterGap {
+				trace.Add(r.timeline.seconds(reading.At), math.NaN())
+			}
 			trace.Add(r.timeline.seconds(reading.At), reading.Value)
 		}
 		line := chart.Series{Name: cmp.Or(series.Component, series.Name), Points: trace.Points()}

@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/format/promtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
@@ -24,6 +25,9 @@ const (
 	Get      wire.Method[string, []byte]        = "get"   // fetches a URL that must answer 2xx
 	Debug    wire.Method[string, []byte]        = "debug" // the same from the agent's own handler
 )
+
+// Scrape fetches a page of Prometheus text, and gives the part that is asked for. Its errors never quote the request.
+const Scrape wire.Method[promtext.Request, promtext.Excerpt] = "scrape"
 
 // What the helper does to the broker.
 const (

@@ -13,6 +13,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/client"
+	"github.com/perfrun/perfrun/internal/format/promtext"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
@@ -24,6 +25,7 @@ type Host interface {
 	Describe() measure.Machine
 	Dial(ctx context.Context, address string) error
 	Get(ctx context.Context, url string) ([]byte, error)
+	Scrape(ctx context.Context, request promtext.Request) (promtext.Excerpt, error)
 	// Debug is Get from the process's own handler, which has its profiles.
 	Debug(ctx context.Context, path string) ([]byte, error)
 	// FileLimit is the most files and connections that the process may have open.
@@ -69,6 +71,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	})
 	Dial.Handle(server, func(ctx context.Context, address string) (None, error) { return None{}, a.Host.Dial(ctx, address) })
 	Get.Handle(server, a.Host.Get)
+	Scrape.Handle(server, a.Host.Scrape)
 	Debug.Handle(server, a.Host.Debug)
 	a.handleBroker(server)
 	a.handleLoad(server)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/format/promtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
@@ -50,6 +51,8 @@ type Outcome struct {
 	Window   *result.Window              // nil if nothing was measured
 	OOMKills map[string][]time.Time      // when the kernel killed one of its processes
 	Profiles map[string][]result.Profile // from the observers earlier in the table
+	// Sending is how long load was sent for. In a run of a pair, that is about half of the window.
+	Sending time.Duration
 }
 
 // Report is what an observer found. It refers to a replica by the name of its target.
@@ -91,6 +94,8 @@ type Context struct {
 
 	// Get fetches a URL from inside the run's network, once Prepare is over.
 	Get func(ctx context.Context, url string) ([]byte, error)
+	// Scrape is Get for part of a page of Prometheus text.
+	Scrape func(ctx context.Context, request promtext.Request) (promtext.Excerpt, error)
 	// AwaitStall, between Begin and End, gives the time on the run's clock since when deliveries have stood still, or 0 if
 	// they flow. With 0 it waits for a stall. With its earlier answer it waits a while and looks again.
 	AwaitStall func(ctx context.Context, since int64) (int64, error)
@@ -108,6 +113,9 @@ type Target struct {
 	Image     engine.Image
 	Spec      engine.Spec // placeholders filled in
 	Dir       string      // its folder in the run directory
+
+	// MetricsURL is the component's metrics.url with its placeholders filled in. It may hold a secret.
+	MetricsURL string
 
 	// LogReaders, which Prepare may add to, are given each masked line of its log, one at a time, as it
 	// arrives. They must be quick, and must not keep the bytes.

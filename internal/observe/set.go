@@ -103,6 +103,9 @@ func outcomeOf(r *result.Result) Outcome {
 	outcome := Outcome{OOMKills: map[string][]time.Time{}, Profiles: map[string][]result.Profile{}}
 	if r.Window != nil {
 		outcome.Window = new(*r.Window)
+		if rate := r.Metrics["throughput.published"]; rate > 0 {
+			outcome.Sending = time.Duration(float64(r.Window.Messages) / rate * float64(time.Second))
+		}
 	}
 	for _, c := range r.Components {
 		outcome.Profiles[c.Name] = slices.Clone(c.Profiles)

@@ -28,10 +28,14 @@ func (t *Threshold) Parse(text string, catalog metric.Catalog) error {
 	if !known {
 		return fmt.Errorf("has the unknown metric %s; %s", name, suggestMetric(name, catalog))
 	}
-	if definition.Source != "" && definition.Unit == metric.Count {
+	unitless := definition.Source != "" && definition.Unit == metric.Count
+	if unitless {
 		definition.Unit = metric.PerSecond // a scraped figure need not be whole, and only the page tells whether it is a rate
 	}
 	value, err := parseLimit(limit, definition.Unit)
+	if err != nil && unitless {
+		return fmt.Errorf("has a limit, %s, that is not a number or a rate; for a time, a size or a share, give the series a unit", limit)
+	}
 	if err != nil {
 		return fmt.Errorf("has a limit, %s, that %w", limit, err)
 	}

@@ -7,6 +7,8 @@ const MaxScrapedSeries = 50
 type Metrics struct {
 	URL      string            `json:"url,omitempty" doc:"Each replica's page of Prometheus text, such as http://{{host}}:8080/metrics"`
 	Interval Duration          `json:"interval,omitempty" default:"1s" min:"100ms" doc:"The time between scrapes"`
+	Timeout  Duration          `json:"timeout,omitempty" default:"2s" min:"100ms" max:"1m" doc:"A scrape that takes longer has failed"`
+	Headers  map[string]Secret `json:"headers,omitempty" doc:"HTTP headers of each request, such as Authorization"`
 	JMX      []string          `json:"jmx,omitempty" doc:"For a JVM without such a page: patterns of the MBeans to serve at the url's port"`
 	Series   map[string]Series `json:"series,omitempty" doc:"Each becomes the metric scraped.COMPONENT.NAME; a selector alone stands for {select: ...}"`
 }

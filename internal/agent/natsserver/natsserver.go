@@ -28,6 +28,7 @@ func Run(ctx context.Context, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nats-server: %w", err)
 	}
+	http.Handle("/metrics", metricsPage{nats})
 	nats.ConfigureLogger()
 	nats.Start()
 	defer context.AfterFunc(ctx, nats.Shutdown)()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"strings"
 	"syscall"
 
 	"github.com/perfrun/perfrun/internal/agent"
@@ -14,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/format/promtext"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
@@ -102,4 +104,20 @@ func (h host) Get(ctx context.Context, address string) ([]byte, error) {
 		return nil, err
 	}
 	return nil, h.Dial(ctx, parsed.Host)
+}
+
+// Scrape is Dial, and then the engine's Metrics.
+func (h host) Scrape(ctx context.Context, request promtext.Request) (promtext.Excerpt, error) {
+	parsed, err := url.Parse(request.URL)
+	if err == nil {
+		err = h.Dial(ctx, parsed.Host)
+	}
+	var page string
+	if err == nil && h.scope.engine.Metrics != nil {
+		page, err = h.scope.engine.Metrics(ctx, parsed.Hostname())
+	}
+	if err != nil {
+		return promtext.Excerpt{}, err
+	}
+	return promtext.Cut(strings.NewReader(page), request)
 }

@@ -25,6 +25,8 @@ type Engine struct {
 	Broker Broker
 	// Programs says what components do, by name. Any other logs "Server is ready" and waits for a signal.
 	Programs map[string]Program
+	// Metrics gives the page of Prometheus text of a replica that can be reached.
+	Metrics func(ctx context.Context, replica string) (string, error)
 
 	mu     sync.Mutex
 	scopes []*Scope

@@ -14,12 +14,15 @@ import (
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
+	"github.com/perfrun/perfrun/internal/observe/maven"
 )
 
 const (
 	libraryName = "libasyncProfiler.so"
 	maxLibrary  = 128 << 20
 )
+
+var pinned = maven.Artifact{Group: "tools.profiler", Name: "async-profiler", Version: "4.6", SHA256: "a5d3d9f4582c2033fa9db518046e73ef97219801f3e7542b82e3e09261ebe493"}
 
 // library is async-profiler: a path in the image, or content to copy in.
 // One build of it serves glibc and musl alike.
@@ -75,7 +78,7 @@ func (l *libraries) find(ctx context.Context, run *observe.Context, facts imagej
 	case facts.AsyncProfiler != "":
 		return &library{path: facts.AsyncProfiler}, nil
 	}
-	l.fetch.Do(func() { l.jar, l.failure = pinned.get(ctx, run) })
+	l.fetch.Do(func() { l.jar, l.failure = pinned.Get(ctx, run) })
 	if l.failure != nil {
 		return nil, fmt.Errorf("%w; install Maven, or pass --async-profiler PATH", l.failure)
 	}

@@ -6,16 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/perfrun/perfrun/images"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/exit"
 	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/observe/imagejob"
 	"github.com/perfrun/perfrun/internal/observe/jvm"
-	"github.com/perfrun/perfrun/internal/render/termtext"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
+
+const buildTimeout = 5 * time.Minute
 
 // The runtimes.
 const (
@@ -148,29 +151,17 @@ func (p *plan) addMuslSymbols(ctx context.Context, t *observe.Target) {
 	sum := sha256.Sum256([]byte(t.Image.Ref + t.Image.ID + images.Alpine))
 	tag := fmt.Sprintf("localhost/perfrun/musl-dbg:%x", sum[:8])
 	p.run.Notify(fmt.Sprintf("%s: adding musl's debug symbols to %s, as %s", p.component, t.Image.Ref, tag))
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, buildTimeout)
 	defer cancel()
 	_, err := builder.Build(ctx, engine.BuildSpec{Tag: tag, Dockerfile: []byte(images.Alpine), Args: map[string]string{"BASE": t.Image.Ref}})
 	if err != nil {
 		reason := err.Error()
 		if failed, ok := errors.AsType[*engine.BuildError](err); ok && failed.Output != "" {
-			reason = keyLine(failed.Output, "cannot install")
+			reason = imagejob.KeyLine(failed.Output, "cannot install")
 		}
 		p.warnAndNote("its musl has no debug symbols, and adding them failed (%s), so %s", reason, advice)
 		return
 	}
 	p.image = tag
 	p.notes = append(p.notes, "musl's debug symbols were layered on its image as "+tag)
-}
-
-// keyLine picks the line of a tool's output that starts with prefix, or else its end.
-func keyLine(output, prefix string) string {
-	output = strings.Join(termtext.Lines(output), "\n")
-	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, prefix) {
-			return fmt.Sprintf("%.400s", line)
-		}
-	}
-	words := []rune(strings.Join(strings.Fields(output), " "))
-	return string(words[max(0, len(words)-400):])
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/perfrun/perfrun/internal/format/recording"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/observe/imagejob"
+	"github.com/perfrun/perfrun/internal/observe/maven"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/testenv"
 )
@@ -182,10 +183,10 @@ func TestAFetchedJarIsCheckedAndCached(t *testing.T) {
 	t.Setenv("PATH", bin)
 	t.Setenv("XDG_CACHE_HOME", bin)
 	t.Setenv("HOME", bin)
-	a := artifact{"g", "a", "1", fmt.Sprintf("%x", sha256.Sum256([]byte("good")))}
+	a := maven.Artifact{Group: "g", Name: "a", Version: "1", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("good")))}
 	for i, served := range []string{"evil", "good", "evil"} {
 		t.Setenv("JAR", served)
-		jar, err := a.get(t.Context(), &observe.Context{Notify: func(string) {}})
+		jar, err := a.Get(t.Context(), &observe.Context{Notify: func(string) {}})
 		if i == 0 && !strings.Contains(fmt.Sprint(err), "SHA-256") || i > 0 && string(jar) != "good" {
 			t.Errorf("step %d: %q, %v", i, jar, err)
 		}
@@ -194,8 +195,8 @@ func TestAFetchedJarIsCheckedAndCached(t *testing.T) {
 
 func TestThePinIsOfTheRealJar(t *testing.T) {
 	dir := filepath.Dir(filepath.Dir(testenv.NeedEnv(t, "PERFRUN_TEST_ASYNC_PROFILER")))
-	jar, err := os.ReadFile(filepath.Join(dir, pinned.group+"."+pinned.file()))
-	if sum := fmt.Sprintf("%x", sha256.Sum256(jar)); err != nil || sum != pinned.sha256 {
+	jar, err := os.ReadFile(filepath.Join(dir, pinned.Group+"."+pinned.File()))
+	if sum := fmt.Sprintf("%x", sha256.Sum256(jar)); err != nil || sum != pinned.SHA256 {
 		t.Errorf("%s, %v", sum, err)
 	}
 }

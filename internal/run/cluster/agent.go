@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/wire"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/format/promtext"
 )
 
 const (
@@ -73,5 +75,15 @@ func (c *Cluster) Get(ctx context.Context, url string) ([]byte, error) {
 		return agent.Get.Call(ctx, c.Helper.Client, fetchTimeout, c.Resolve(url))
 	default:
 		return nil, fmt.Errorf("cannot fetch %s: the helper agent has not started", url)
+	}
+}
+
+// Scrape fetches part of a page of Prometheus text from inside the run's network.
+func (c *Cluster) Scrape(ctx context.Context, request promtext.Request) (promtext.Excerpt, error) {
+	select {
+	case <-c.Helper.ready:
+		return agent.Scrape.Call(ctx, c.Helper.Client, fetchTimeout, request)
+	default:
+		return promtext.Excerpt{}, errors.New("the helper agent has not started")
 	}
 }

@@ -86,6 +86,9 @@ func (c *Cluster) newMember(name string, component *scenario.Component, host str
 		Name: host, Component: component, Spec: c.names.spec(name, component, host, replica),
 		Dir: filepath.Join(c.Dir, result.ComponentDir(host)), Running: m.running, Stop: m.stop,
 	}
+	if component.Metrics != nil {
+		m.MetricsURL = m.Fill(component.Metrics.URL)
+	}
 	m.Spec.Restarts = plannedRestarts(c.Scenario, name, host)
 	return m
 }

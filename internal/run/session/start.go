@@ -46,7 +46,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	view := &observe.Context{
 		ID: s.journal.result.ID, Name: s.config.Loaded.Name, Dir: s.dir, Revision: s.journal.result.Revision, Scenario: s.Scenario(),
 		Engine: s.config.Engine, Scope: s.scope, Get: planned.Get, Now: s.journal.now, Warn: s.Warn, Notify: s.Say,
-		Paired: s.config.Pair != nil, AwaitStall: s.awaitStall,
+		Paired: s.config.Pair != nil, AwaitStall: s.awaitStall, Scrape: planned.Scrape,
 	}
 	for _, m := range planned.Members {
 		view.Targets = append(view.Targets, &m.Target)

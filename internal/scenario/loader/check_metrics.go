@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/selector"
@@ -12,6 +13,7 @@ import (
 
 var (
 	seriesName = regexp.MustCompile(`^\w[\w-]{0,62}$`)
+	headerName = regexp.MustCompile(`^[\w-]+$`)
 	perReplica = regexp.MustCompile(`\{\{(host|replica|port\.\d+)\}\}`)
 	ownPort    = regexp.MustCompile(`^http://\{\{host\}\}:(\d+|\{\{port\.\d+\}\})/metrics$`)
 )
@@ -34,6 +36,11 @@ func (l *loader) checkMetrics(component string, c *scenario.Component) {
 		l.Refuse(at+".url", "is the same for each replica, so one page would be counted %d times; write {{host}} in it", c.Replicas)
 	case len(m.JMX) > 0 && !ownPort.MatchString(m.URL):
 		l.Conflict([]string{at + ".url", at + ".jmx"}, "with jmx, the url is http://{{host}}:PORT/metrics, with a port that is free")
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
+		if !headerName.MatchString(name) || strings.ContainsFunc(string(m.Headers[name]), unicode.IsControl) {
+			l.Refuse(at+".headers."+name, "a header's name is letters, digits and -, and its value is one line")
+		}
 	}
 	for i, pattern := range m.JMX {
 		if !strings.Contains(pattern, ":") {

@@ -1,0 +1,186 @@
+package scrape
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/format/promtext"
+	"github.com/perfrun/perfrun/internal/observe"
+	"github.com/perfrun/perfrun/internal/render/termtext"
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+const (
+	// firstTimeout is the least for a replica's first scrape, for which a JVM loads many classes.
+	firstTimeout = 10 * time.Second
+	// The interval doubles after each scrapesPerInterval, which bounds the memory of a long run.
+	scrapesPerInterval = 3600
+	// startTime tells of a restart even if the counters have since passed their old values.
+	startTime = "process_start_time_seconds"
+)
+
+// replica scrapes one target. Its poller owns the fields below stop while it runs.
+type replica struct {
+	*observe.Target
+	run     *observe.Context
+	request promtext.Request
+
+	mu      sync.Mutex
+	started bool
+	stop    func() // waits for the poller to end
+
+	tracks           []*track
+	tried, succeeded time.Time
+	startedAt        float64
+	names            []string // on the page
+	scrapes, failed  int
+	firstError       error
+}
+
+func newReplica(run *observe.Context, t *observe.Target) *replica {
+	r := &replica{Target: t, run: run, request: promtext.Request{URL: t.MetricsURL, Names: []string{startTime}, Headers: map[string]string{}}}
+	for name, value := range t.Component.Metrics.Headers {
+		r.request.Headers[name] = string(value)
+	}
+	for _, s := range seriesOf(t.Spec.Component, t.Component.Metrics) {
+		r.tracks, r.request.Names = append(r.tracks, &track{series: s}), append(r.request.Names, s.selector.Name)
+	}
+	// The name is still there if the port is not declared, and the local engine's names are in no DNS.
+	if address, err := url.Parse(t.MetricsURL); err == nil && address.Hostname() == t.Name && address.Port() != "" {
+		port, _ := strconv.Atoi(address.Port())
+		if host, _, err := run.Scope.Endpoint(t.Name, port); err == nil {
+			address.Host = net.JoinHostPort(host, address.Port())
+			r.request.URL = address.String()
+		}
+	}
+	return r
+}
+
+// start polls until halt. Unless it is the window's start, it does so only once in a run, and scrapes at once.
+func (r *replica) start(ctx context.Context, window bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.started && !window {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan struct{})
+	r.started, r.stop = true, func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		if !window {
+			r.scrape(ctx, false)
+		}
+		r.poll(ctx)
+	}()
+}
+
+func (r *replica) poll(ctx context.Context) {
+	for interval := r.Component.Metrics.Interval.Std(); ; interval *= 2 {
+		next := time.Now().Add(interval)
+		for range scrapesPerInterval {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Until(next)):
+			}
+			next = time.Now().Add(interval)
+			r.scrape(ctx, false)
+		}
+	}
+}
+
+func (r *replica) halt() {
+	r.mu.Lock()
+	stop := r.stop
+	r.started, r.stop = true, nil
+	r.mu.Unlock()
+	if stop != nil {
+		stop()
+	}
+}
+
+// begin scrapes before the window's first send, so that nothing of the warm-up is in its figures.
+func (r *replica) begin(ctx context.Context) {
+	r.halt()
+	if !r.scrape(ctx, false) {
+		r.succeeded = time.Time{}
+	}
+	for _, t := range r.tracks {
+		t.window = counts{}
+	}
+	r.start(ctx, true)
+}
+
+// end scrapes after the window's last receipt. What follows is a gap, until another window begins.
+func (r *replica) end(ctx context.Context) {
+	r.halt()
+	r.scrape(ctx, true)
+	r.tried, r.succeeded = time.Time{}, time.Time{}
+}
+
+func (r *replica) scrape(ctx context.Context, list bool) (ok bool) {
+	page, err := r.fetch(ctx, list)
+	if err != nil && ctx.Err() != nil {
+		return false // called off, which is no failure
+	}
+	s := scrape{Page: page, at: r.run.Now(), tried: r.tried, succeeded: r.succeeded}
+	r.scrapes, r.tried = r.scrapes+1, s.at
+	if err != nil {
+		if r.failed++; r.failed == 1 {
+			r.firstError = err
+			r.run.Notify(fmt.Sprintf("a scrape of %s failed: %s", r.Name, termtext.Line(err.Error())))
+		}
+		return false
+	}
+	if samples := page.Samples[startTime]; len(samples) == 1 && finite(samples[0].Value) {
+		s.restarted, r.startedAt = r.startedAt != 0 && samples[0].Value != r.startedAt, samples[0].Value
+	}
+	for _, t := range r.tracks {
+		t.add(s)
+	}
+	r.succeeded = s.at
+	return true
+}
+
+func (r *replica) fetch(ctx context.Context, list bool) (promtext.Page, error) {
+	timeout := r.Component.Metrics.Timeout.Std()
+	if r.scrapes == 0 {
+		timeout = max(timeout, firstTimeout)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
+	defer cancel()
+	request := r.request
+	request.List = list || r.names == nil
+	excerpt, err := r.run.Scrape(ctx, request)
+	if err != nil {
+		return promtext.Page{}, err
+	}
+	if request.List {
+		r.names = excerpt.Names
+	}
+	return excerpt.Parse()
+}
+
+// warnOfFailures says how many scrapes failed, and whether that cost the component its figures.
+func (r *replica) warnOfFailures(w *result.Window) {
+	if r.failed == 0 {
+		return
+	}
+	effect := "its series have gaps"
+	for _, t := range r.tracks {
+		if w != nil && t.refusal == nil && t.shareOf(w).scraped < leastCovered*w.To.Sub(w.From).Seconds() {
+			effect = "series with less than a third of the window have no figure"
+		}
+	}
+	if r.failed == r.scrapes {
+		effect = "the component's series have no data"
+	}
+	r.run.Warn(result.Warningf(result.KindScrape, r.Name, "%d of %d scrapes of %s failed, so %s. The first: %s. Unless a fault explains it, check the url and timeout of components.%s.metrics",
+		r.failed, r.scrapes, r.Name, effect, termtext.Line(r.firstError.Error()), r.Spec.Component))
+}
