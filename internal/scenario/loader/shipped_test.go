@@ -100,6 +100,9 @@ func TestEveryScenarioTakesEveryBroker(t *testing.T) {
 func TestEveryOverlayTakesEveryBrokerInEitherOrder(t *testing.T) {
 	for _, overlay := range shippedOfKind(t, KindOverlay) {
 		for _, provider := range shippedOfKind(t, KindBroker) {
+			if overlay == "metrics-pulsar-cluster" && provider != "pulsar-cluster" {
+				continue // no other has bookies
+			}
 			var set []string
 			if provider == "external" {
 				set = []string{"workload.url=pulsar://127.0.0.1:6650"}

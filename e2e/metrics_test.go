@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/perfrun/perfrun/internal/result"
+)
+
+// wantScraped checks that every series of the run had data, and that one of them counted the run's own messages.
+func (r *run) wantScraped(name string, perMessage float64) {
+	r.t.Helper()
+	for _, warning := range r.Warnings {
+		// A single scrape may time out on a busy machine.
+		if warning.Kind == result.KindScrape && !strings.Contains(warning.Message, "its series have gaps") {
+			r.t.Error(warning.Message)
+		}
+	}
+	want := perMessage * float64(r.Window.Messages) / r.Window.To.Sub(r.Window.From).Seconds()
+	if got := r.Metrics[name]; got < 0.6*want || got > 1.4*want {
+		r.t.Errorf("%s = %v, want about %v", name, got, want)
+	}
+	wantText(r.t, r.read(result.PageFile), name)
+}
+
+// patientScrapes keeps a busy machine from failing a scrape.
+const patientScrapes = "components.broker.metrics.timeout=30s"
+
+func TestEachReplicaIsScraped(t *testing.T) {
+	onEngines(t, func(t *testing.T, engine string) {
+		r := startRun(t, append([]string{"run", "quickstart", "--engine", engine, "--extends", "nats-cluster", "--extends", "metrics-nats"},
+			set(patientScrapes, "workload.rate=500", "workload.warmup=0s", "workload.duration=3s", "thresholds=scraped.broker.stalls < 1k/s")...)...).finish(0)
+		r.wantScraped("scraped.broker.messagesOut", 3) // an acknowledgement, and two applications
+		replicas := map[string]bool{}
+		for _, series := range r.Series {
+			if series.Name == "scraped.broker.stored" {
+				replicas[series.Component] = true
+			}
+		}
+		if len(replicas) != 3 {
+			t.Errorf("series of %v", replicas)
+		}
+	})
+}
+
+func TestScrapingKeepsSecretsAndMeanings(t *testing.T) {
+	t.Parallel()
+	const password, token, key = "hunter2-in-the-url", "token-in-the-query", "key-in-a-header"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, given, _ := r.BasicAuth()
+		switch {
+		case r.URL.Path == "/moved":
+			http.Redirect(w, r, "/metrics?"+r.URL.RawQuery, http.StatusFound)
+		case r.URL.Path == "/metrics" && given == password && r.Header.Get("X-Scope") == key:
+			_, _ = fmt.Fprint(w, "depth{queue=\"a\"} 3\ndepth{queue=\"b\"} 4\n")
+		default:
+			http.Error(w, fmt.Sprint(r.URL, r.Header), http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(server.Close)
+	scrape := func(path, selector string) *run {
+		return startRun(t, "run", "--engine", "local", writeFile(t, "scraped.yaml", fmt.Sprintf(`
+extends: [quickstart]
+workload: {rate: 100, warmup: 0s, duration: 1s}
+thresholds: [scraped.broker.depth < 10]
+components:
+  broker:
+    metrics: {url: "http://me:%s@%s/%s?token=%s", timeout: 30s, headers: {X-Scope: %s}, series: {depth: '%s'}}
+`, password, server.Listener.Addr(), path, token, key, selector)))
+	}
+	all, one, refused := scrape("moved", "depth"), scrape("metrics", `depth{queue="a"}`), scrape("private", "depth")
+	if a, b := all.finish(0).Metrics["scraped.broker.depth"], one.finish(0).Metrics["scraped.broker.depth"]; fmt.Sprintf("%.3f %.3f", a, b) != "7.000 3.000" {
+		t.Errorf("the depths are %v and %v", a, b)
+	}
+	refused.finish(1).wantCause(result.KindThreshold, "no data")
+	wantText(t, refused.read("result.json"), "it answered 403 Forbidden")
+	for _, r := range []*run{all, refused} {
+		written := r.stdout.String() + r.stderr.String()
+		_ = filepath.WalkDir(r.dir, func(path string, _ fs.DirEntry, _ error) error {
+			content, _ := os.ReadFile(path)
+			written += string(content)
+			return nil
+		})
+		for _, secret := range []string{password, token, key} {
+			if strings.Contains(written, secret) {
+				t.Errorf("%s is in the output or in %s", secret, r.dir)
+			}
+		}
+	}
+	compared := perfrun(t, "compare", all.dir, one.dir, "--gate", "scraped.broker.depth").wantCode(2)
+	wantText(t, compared.stderr.String(), "defined differently", `depth{queue="a"}`)
+}
