@@ -6,6 +6,7 @@ components:
       PULSAR_PREFIX_managedLedgerStatsPeriodSeconds: "1"
     metrics:
       url: http://{{host}}:8080/metrics/
+      timeout: 5s
       series:
         messagesIn: {select: pulsar_in_messages_total, description: Messages published}
         messagesOut: {select: pulsar_out_messages_total, description: Messages sent to consumers}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
@@ -12,13 +13,19 @@ func TestSmokeScenarios(t *testing.T) {
 	t.Parallel()
 	testenv.NeedDocker(t)
 	for name, args := range map[string][]string{
-		"pulsar":    {"pulsar-smoke"},
-		"kafka":     {"kafka-smoke"},
+		"pulsar":    {"pulsar-smoke", "--extends", "metrics-pulsar", "--set", patientScrapes},
+		"kafka":     {"kafka-smoke", "--extends", "metrics-kafka", "--set", patientScrapes},
 		"mosquitto": {"mqtt-smoke"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if _, err := exec.LookPath("mvn"); name == "kafka" && err != nil {
+				t.Skip("needs mvn, to fetch the JMX exporter")
+			}
 			r := startRun(t, append([]string{"run", "--engine", "docker"}, args...)...).finish(0)
 			r.wantAllDelivered()
+			if name != "mosquitto" {
+				r.wantScraped("scraped.broker.messagesIn", 1)
+			}
 			if r.Delivery.Sent != 10_000 || !r.Delivery.OrderPromised {
 				t.Errorf("delivery = %+v", r.Delivery)
 			}

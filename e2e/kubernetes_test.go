@@ -27,7 +27,11 @@ func TestKubernetesRestartsABrokerAndProfilesAJVM(t *testing.T) {
     profiling: {}
 faults: [{at: 1s, kill: broker, restartAfter: 0s}]
 `)
-	r := onKubernetes(t, file, "--async-profiler", testenv.NeedEnv(t, "PERFRUN_TEST_ASYNC_PROFILER"), "--set", "workload.delivery=at-least-once").finish(0)
+	r := onKubernetes(t, file, "--async-profiler", testenv.NeedEnv(t, "PERFRUN_TEST_ASYNC_PROFILER"), "--set", "workload.delivery=at-least-once",
+		"--extends", "metrics-nats", "--set", patientScrapes).finish(0)
+	if in := r.Metrics["scraped.broker.messagesIn"]; in <= 0 {
+		t.Errorf("scraped.broker.messagesIn = %v with %+v", in, r.Warnings)
+	}
 	if d := r.Delivery; d.Received == 0 || d.Lost != 0 || r.Engine != "kubernetes" || r.Host.CPUs != 0 {
 		t.Errorf("delivery %+v on %s, %+v", d, r.Engine, r.Host)
 	}

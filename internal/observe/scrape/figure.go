@@ -91,7 +91,7 @@ func figure(tracks []*track, w *result.Window, sending time.Duration) (value flo
 	beyond := false
 	switch k = first.kind; {
 	case k == rate && sending > 0:
-		value = observed.count / sending.Seconds()
+		value = overTime(matched, w, "sum") * w.To.Sub(w.From).Seconds() / sending.Seconds()
 	case k == rate:
 		value = overTime(matched, w, "sum")
 	case k == level:

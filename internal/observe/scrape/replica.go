@@ -3,6 +3,7 @@ package scrape
 import (
 	"context"
 	"fmt"
+	"math"
 	"net"
 	"net/url"
 	"strconv"
@@ -135,6 +136,12 @@ func (r *replica) scrape(ctx context.Context, list bool) (ok bool) {
 		if r.failed++; r.failed == 1 {
 			r.firstError = err
 			r.run.Notify(fmt.Sprintf("a scrape of %s failed: %s", r.Name, termtext.Line(err.Error())))
+		}
+		// A dead replica adds nothing to a sum, whereas one that only did not answer is taken to go on as before.
+		if !r.Running() {
+			for _, t := range r.tracks {
+				t.push(step{from: s.tried, to: s.at, value: math.NaN(), mean: math.NaN()})
+			}
 		}
 		return false
 	}

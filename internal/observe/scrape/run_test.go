@@ -218,6 +218,18 @@ func TestASilentReplicaLeavesNoPartialSum(t *testing.T) {
 	})
 }
 
+func TestADeadReplicasShareIsNotCountedTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := scraped(t, "x: c_total", func(replica string, s float64) string {
+			if replica == "broker-1" { // which takes over
+				return lines("c_total %f", 100*max(s-5, 0))
+			}
+			return lines("c_total %f", 100*s)
+		}, "components.broker.replicas=2", "faults=[{at: 5s, kill: broker-2}]")
+		r.WantMetric("scraped.broker.x", 95, 105)
+	})
+}
+
 func TestOnlyAChangeOfMeaningChangesTheDefinition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := scraped(t, `a: 'g{x="1",y="2"}', same: {select: "g{ y='2', x='1' }", description: Other words}, `+

@@ -69,10 +69,7 @@ func (t *track) add(s scrape) {
 	default:
 		next, labelSets = t.grow(s)
 	}
-	if next.from.IsZero() {
-		next.from = s.at
-	}
-	t.steps = append(t.steps, next)
+	t.push(next)
 	if labelSets > 0 && t.born.IsZero() {
 		t.born = s.at
 	}
@@ -82,6 +79,17 @@ func (t *track) add(s scrape) {
 	case labelSets > 0 && t.kind == rate && t.Quantile > 0:
 		t.refusal, t.steps = errors.New("it is a counter, which has no quantiles; remove quantile"), nil
 	}
+}
+
+// push adds a step, in place of those without a value that it bridges.
+func (t *track) push(next step) {
+	if next.from.IsZero() {
+		next.from = next.to
+	}
+	for len(t.steps) > 0 && t.steps[len(t.steps)-1].to.After(next.from) {
+		t.steps = t.steps[:len(t.steps)-1]
+	}
+	t.steps = append(t.steps, next)
 }
 
 // grow takes each label set's growth on its own, so that one's reset is not hidden by the others.
@@ -108,9 +116,6 @@ func (t *track) grow(s scrape) (next step, labelSets int) {
 	}
 	if !t.lastSeen.IsZero() {
 		next.from = t.lastSeen
-		for len(t.steps) > 0 && t.steps[len(t.steps)-1].to.After(next.from) {
-			t.steps = t.steps[:len(t.steps)-1]
-		}
 	}
 	if t.lastSeen = s.at; s.succeeded.IsZero() {
 		return next, len(totals)
