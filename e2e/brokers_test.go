@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
@@ -18,8 +17,8 @@ func TestSmokeScenarios(t *testing.T) {
 		"mosquitto": {"mqtt-smoke"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := exec.LookPath("mvn"); name == "kafka" && err != nil {
-				t.Skip("needs mvn, to fetch the JMX exporter")
+			if name == "kafka" {
+				testenv.NeedTool(t, "mvn") // which fetches the JMX exporter
 			}
 			r := startRun(t, append([]string{"run", "--engine", "docker"}, args...)...).finish(0)
 			r.wantAllDelivered()
