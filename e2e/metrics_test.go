@@ -34,17 +34,26 @@ const patientScrapes = "components.broker.metrics.timeout=30s"
 
 func TestEachReplicaIsScraped(t *testing.T) {
 	onEngines(t, func(t *testing.T, engine string) {
-		r := startRun(t, append([]string{"run", "quickstart", "--engine", engine, "--extends", "nats-cluster", "--extends", "metrics-nats"},
-			set(patientScrapes, "workload.rate=500", "workload.warmup=0s", "workload.duration=3s", "thresholds=scraped.broker.stalls < 1k/s")...)...).finish(0)
+		r := startRun(t, "run", "--engine", engine, "--set", patientScrapes, writeFile(t, "spares.yaml", `
+extends: [quickstart, metrics-nats]
+workload: {rate: 500, warmup: 0s, duration: 3s}
+thresholds: [scraped.broker.stalls < 1k/s, scraped.spare.connections == 0]
+components:
+  spare:
+    builtin: nats
+    replicas: 2
+    command: [--addr, "{{bind}}", --port, "{{port.4222}}", --profile, "{{port.6060}}"]
+    ports: [4222, 6060]
+    ready: {log: Server is ready}
+    metrics: {url: "http://{{host}}:6060/metrics", timeout: 30s, series: {connections: nats_connections}}
+`)).finish(0)
 		r.wantScraped("scraped.broker.messagesOut", 3) // an acknowledgement, and two applications
-		replicas := map[string]bool{}
+		charted := map[string]bool{}
 		for _, series := range r.Series {
-			if series.Name == "scraped.broker.stored" {
-				replicas[series.Component] = true
-			}
+			charted[series.Name+" "+series.Component] = true
 		}
-		if len(replicas) != 3 {
-			t.Errorf("series of %v", replicas)
+		if !charted["scraped.spare.connections spare-1"] || !charted["scraped.spare.connections spare-2"] {
+			t.Errorf("the series are %v", charted)
 		}
 	})
 }
