@@ -65,6 +65,7 @@ func TestRealWaitsAreKeptAndIdleOnesAreNot(t *testing.T) {
 		"go main.worker database/sql.(*DB).conn runtime.selectgo":                                   "main.worker channel",
 		"go net/http.(*conn).serve shop/cart.Add runtime.chanrecv1":                                 "shop/cart.Add channel",
 		"go net/http.(*conn).serve net/http/pprof.Profile net/http/pprof.sleep runtime.selectgo":    "idle",
+		books + "server.Main.main " + books + "server.Main.doMain ~CompletableFuture.get" + park:    "idle",
 		"go main.producer runtime.chansend1":                                                        "main.producer channel",
 		"go main.handle main.request runtime.selectgo":                                              "main.request channel",
 		"go shop/cart.Add go.uber.org/zap.Log sync.(*Mutex).Lock":                                   "go.uber.org/zap.Log lock",
