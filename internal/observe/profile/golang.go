@@ -34,7 +34,7 @@ type goRecorder struct {
 
 	recording goprof.Recording
 	failure   error
-	stalls    *stallWatcher
+	stalls    stallWatcher
 }
 
 func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) ([]byte, error) {
@@ -51,7 +51,7 @@ func (g *goRecorder) get(ctx context.Context, path string, takes time.Duration) 
 
 func (g *goRecorder) begin(ctx context.Context) {
 	g.recording, g.failure, g.started = goprof.Recording{}, nil, true
-	g.stalls = g.watchStalls(ctx)
+	g.watchStalls(ctx)
 	// A killed process loses a profile of the whole window, so one that may be killed is recorded in slices.
 	if g.exact = g.Agent != nil || jvm.IsPerfrun(g.Target) && !g.mayBeKilled(); g.exact {
 		path := goprof.Begin

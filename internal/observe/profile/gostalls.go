@@ -46,10 +46,11 @@ type stallWatcher struct {
 	waits []measure.Wait
 }
 
-func (g *goRecorder) watchStalls(ctx context.Context) *stallWatcher {
-	w := &stallWatcher{stop: func() {}}
+func (g *goRecorder) watchStalls(ctx context.Context) {
+	g.stalls = stallWatcher{stop: func() {}}
+	w := &g.stalls
 	if g.Agent != nil || g.run.Paired || g.run.AwaitStall == nil {
-		return w
+		return
 	}
 	path := "/debug/pprof/goroutine"
 	if jvm.IsPerfrun(g.Target) {
@@ -78,7 +79,6 @@ func (g *goRecorder) watchStalls(ctx context.Context) *stallWatcher {
 			w.waits = append(w.waits, waits...)
 		}
 	}()
-	return w
 }
 
 var errTooManyLooks = fmt.Errorf("more than %d looks a second", looksPerSecond)
