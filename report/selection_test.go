@@ -79,7 +79,7 @@ func spiked(t *testing.T) (page string) {
 		{From: at(5.2), To: at(5.3), Latency: 0.1, Cause: result.CauseGenerator, Component: "gateways"},
 		{From: at(25), To: at(25.1), Latency: 0.05, Cause: result.CauseCPU, Component: "applications"},
 	}
-	r.Series = []result.Series{{Name: "entries", Component: "broker", Unit: metric.Count, Readings: []result.Reading{{At: at(-8), Value: 1}, {At: at(20), Value: 2}}}}
+	r.Series = []result.Series{{Name: "entries", Component: "broker", Unit: metric.Count, Readings: []result.Reading{{At: at(-8), Value: 1}, {At: at(0), Value: 1}, {At: at(20), Value: 7, AfterGap: true}, {At: at(21), Value: 2}}}}
 	addRecording(t, dir, r, &r.Components[0], func(c *jfrtest.Chunk, add addSample) {
 		for at := -10 * time.Second; at < 30*time.Second; at += 10 * time.Millisecond {
 			add(at, c.Thread("io-1"), c.Stack("a/Main#run", map[bool]string{true: "a/Main#startUp", false: "a/Main#serve"}[at < 0]))
@@ -120,7 +120,7 @@ func (r reader) holds(condition string) {
 func TestTimelineInABrowser(t *testing.T) {
 	t.Parallel()
 	r := reader{browser.Open(t, spiked(t)), t}
-	for _, step := range []func(reader){oneAxisAndCursor, clickASpike, dragOverAStretch, selectByKeyboard, exportAChart, readOnAPhone} {
+	for _, step := range []func(reader){oneAxisAndCursor, aGapIsAGap, clickASpike, dragOverAStretch, selectByKeyboard, exportAChart, readOnAPhone} {
 		step(r)
 	}
 }
@@ -136,6 +136,14 @@ func oneAxisAndCursor(r reader) {
 	// Backlog, two latencies, CPU, memory and the observer's series follow the first chart.
 	r.holds(fmt.Sprintf(`{ const lines = [...document.querySelectorAll(".cursor:not([hidden])")];
 		lines.length == 6 && lines.every(line => Math.abs(line.getBoundingClientRect().x - %f) < 2) }`, x))
+}
+
+func aGapIsAGap(r reader) {
+	r.holds(`[...document.querySelectorAll(".plot[data-from] .series path:not(.dots)")].at(-1).getAttribute("d").replace(/[^A-Z]/g, "") == "MLML"`)
+	x, _ := r.place(20)
+	box := r.Box(`[aria-label="entries"]`)
+	r.Run(chromedp.MouseEvent(chromedp.MouseMoved, x, box.Y+box.Height/2))
+	r.Await(`[aria-label="entries"] ~ .readout`, "broker 7")
 }
 
 func clickASpike(r reader) {

@@ -40,7 +40,11 @@ func newJFRFlameCommand() *cobra.Command {
 	jfrBoundFlag(cmd, "from", "draw the time from `T` on", &selection.From)
 	jfrBoundFlag(cmd, "to", "draw the time until just before `T`", &selection.To)
 	cmd.Flags().BoolVar(&selection.Only, "only", false, "with --from or --to, do not set that time against the rest")
+	cmd.Flags().StringArrayVar(&request.Idle, "idle", nil, "with --view offcpu, a `rule` for waits to leave out as idle: METHOD, CALLER > METHOD or thread:NAME (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(request.Idle) > 0 && view.value != string(recording.OffCPU) {
+			return exit.Inputf("--idle filters only the off-CPU view; add --view offcpu")
+		}
 		if file, ok := cmd.OutOrStdout().(*os.File); ok && output == "" && format.value != "collapsed" && term.IsTerminal(int(file.Fd())) {
 			return exit.Inputf("%s is not for a terminal; add --output FILE, or use --format collapsed", format.value)
 		}

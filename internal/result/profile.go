@@ -29,16 +29,28 @@ type Profile struct {
 	GCPauses []Pause       `json:"gcPauses,omitempty"`
 	Unnamed  *Unnamed      `json:"unnamed,omitempty"`
 	Netty    *Netty        `json:"netty,omitempty"`
+	OffCPU   *OffCPU       `json:"offCpu,omitempty"`
+	Blocked  *Blocked      `json:"blocked,omitempty"` // on a replica's first recording, for all its processes
 }
 
 // ProfileView is one kind of sample.
 type ProfileView struct {
-	View    string   `json:"view"` // cpu, wall, alloc, lock, nativemem, mutex or block
+	View    string   `json:"view"` // cpu, wall, alloc, lock, offcpu, nativemem, netty-chunks, mutex or block
 	Pprof   string   `json:"pprof"`
-	Page    string   `json:"page"`
+	Page    string   `json:"page"` // empty for an offcpu view in which all waits were idle
 	Total   float64  `json:"total,omitempty"`
 	Unit    string   `json:"unit,omitempty"` // s, B or count (of samples)
 	Hottest []Method `json:"hottest,omitempty"`
+
+	Revision int `json:"revision,omitempty"` // of the view's meaning; absent for the first
+}
+
+// ViewRevision is what a view that is made today has. Since revision 2, the lock view has no idle threads.
+func ViewRevision(view string) int {
+	if view == "lock" {
+		return 2
+	}
+	return 0
 }
 
 // Method is a frame's share of a view, from 0 to 1: by itself, and with what it calls.
@@ -52,26 +64,6 @@ type Method struct {
 type Unnamed struct {
 	Share     float64            `json:"share"`
 	Libraries map[string]float64 `json:"libraries,omitempty"`
-}
-
-// Netty summarises a recording's allocator events; File has all of it.
-type Netty struct {
-	File     string        `json:"file"`
-	Figures  []NettyFigure `json:"figures"`          // by kind of event, such as "chunk allocations"
-	Groups   []NettyFigure `json:"groups,omitempty"` // allocations, by allocator and kind of memory
-	Sizes    []NettyFigure `json:"bufferSizes,omitempty"`
-	Threads  []NettyFigure `json:"threadPools,omitempty"` // of buffers if they were recorded, else of chunks
-	Findings []string      `json:"findings,omitempty"`
-}
-
-// NettyFigure counts allocator events that were recorded. Without Window.Messages, the figures per message are 0.
-type NettyFigure struct {
-	Name            string  `json:"name"`
-	Count           int64   `json:"count"`
-	Bytes           int64   `json:"bytes"`
-	PerSecond       float64 `json:"perSecond"`
-	PerMessage      float64 `json:"perMessage"`
-	BytesPerMessage float64 `json:"bytesPerMessage"`
 }
 
 // Pause is one stop of the world, on the run's clock.

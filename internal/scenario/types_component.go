@@ -34,6 +34,7 @@ type Component struct {
 	Ready      *Ready            `json:"ready,omitempty" doc:"When it counts as started; every probe given must pass"`
 	Profiling  *Profiling        `json:"profiling,omitempty" doc:"Profile it over the measured window; {} takes the defaults"`
 	Memory     Memory            `json:"memory,omitzero" doc:"Memory accounting"`
+	Metrics    *Metrics          `json:"metrics,omitempty" doc:"Its own metrics, to scrape from each replica"`
 	Pprof      int               `json:"pprof,omitempty" max:"65535" doc:"Port of a Go program's /debug/pprof endpoint"`
 	Build      *Build            `json:"build,omitempty" doc:"How perfrun ab and run --build build it from a git revision"`
 	Kubernetes Placement         `json:"kubernetes,omitzero" doc:"Where its pods may run"`
@@ -77,6 +78,9 @@ type Profiling struct {
 	JFREvents            map[string]string  `json:"jfrEvents,omitempty" doc:"Single settings, such as jdk.ThreadPark#threshold: 1 ms"`
 	PerfEvents           bool               `json:"perfEvents,omitempty" doc:"Sample with perf events, which needs SYS_ADMIN and no seccomp profile"`
 	JVMOptionsEnv        string             `json:"jvmOptionsEnv,omitempty" doc:"The variable to add JVM options to, where perfrun's own choice does not fit the image"`
+	WallInterval         Duration           `json:"wallInterval,omitempty" doc:"Also sample every thread this often, running or not, so that the off-CPU view has short waits too; not for Go"`
+	IdleWaits            []string           `json:"idleWaits,omitempty" doc:"More waits for the off-CPU view to leave out: METHOD, CALLER > METHOD or thread:NAME, or !RULE to keep one"`
+	EBPF                 bool               `json:"ebpf,omitempty" doc:"Measure blocked time exactly with eBPF, which needs perfrun to run as root on the component's own Linux kernel"`
 }
 
 // JFRConfiguration is written as a name. Loading fills Content for a .jfc file.

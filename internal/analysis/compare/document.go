@@ -31,7 +31,7 @@ func (c *Comparison) document(folder string) page.Page {
 	setup := page.Section{Title: "Runs"}
 	setup.Add(c.sideTable(), c.excludedTable())
 	setup.Add(c.runTable(folder).Folded(2 * briefRows)...)
-	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(), rest, setup)
+	return c.page(verdict, changes, figures, c.dotSection(), c.percentileSection(), c.profileSection(true), c.nettySection(true), rest, setup)
 }
 
 func (c *Comparison) page(sections ...page.Section) page.Page {

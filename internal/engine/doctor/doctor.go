@@ -54,7 +54,7 @@ func Examine(ctx context.Context, request choose.Request) ([]Finding, error) {
 	}
 	return append(findings, temporaryFolder(), openFiles(),
 		tool("git", "records each run's revision, and perfrun ab builds revisions with it; install git"),
-		tool("mvn", "fetches async-profiler; install Maven, or give --async-profiler. On Docker, a Maven image is used in its place"),
+		tool("mvn", "fetches async-profiler and the JMX exporter; install Maven, or give --async-profiler. On Docker, a Maven image is used in its place"),
 	), nil
 }
 

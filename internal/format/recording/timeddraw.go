@@ -189,6 +189,14 @@ func (r DrawRequest) split(ctx context.Context, a *axis) (selected, rest *profil
 
 // readCut reads any view of a stretch.
 func (r DrawRequest) readCut(ctx context.Context, zero time.Time, s flame.Stretch) (*profile.Profile, []string, error) {
+	if r.View == OffCPU { // in which a wait counts only for its part in the stretch
+		view, warnings, err := ReadOffCPU(ctx, r.Path, OffCPUOptions{From: At(zero.Add(s.From)), To: At(zero.Add(s.To)), Idle: r.Idle, ByThread: r.ByThread})
+		if err != nil {
+			return nil, nil, err
+		} else if view != nil {
+			return view.Profile, warnings, nil
+		}
+	}
 	dir, err := os.MkdirTemp("", "perfrun-flame-")
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot cut the recording: %w; set TMPDIR to a folder with room for it", err)
