@@ -10,8 +10,7 @@ import (
 
 // viewsByThread reads a recording's plain views again with their threads, which only their pages have.
 func viewsByThread(ctx context.Context, path string) map[recording.View]*pprof.Profile {
-	views := []recording.View{recording.CPU, recording.Wall, recording.Alloc, recording.Lock, recording.NativeMem}
 	// Threads multiply the stacks. If that makes too many, the pages go without them.
-	profiles, _, _ := recording.Profiles(ctx, path, recording.ProfileOptions{Views: views, ByThread: true})
+	profiles, _, _ := recording.Profiles(ctx, path, recording.ProfileOptions{ByThread: true})
 	return profiles
 }
