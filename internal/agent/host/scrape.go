@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/format/promtext"
 )
@@ -24,6 +26,9 @@ func (Process) Scrape(ctx context.Context, wanted promtext.Request) (promtext.Ex
 	client := http.Client{Transport: direct.Transport, CheckRedirect: sameHost}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
+		if text, _, quotes := strings.Cut(failed.Err.Error(), ` "`); quotes {
+			return promtext.Excerpt{}, errors.New(text) // what it quotes is the server's
+		}
 		return promtext.Excerpt{}, failed.Err
 	} else if err != nil {
 		return promtext.Excerpt{}, err
@@ -32,7 +37,12 @@ func (Process) Scrape(ctx context.Context, wanted promtext.Request) (promtext.Ex
 	if response.StatusCode != http.StatusOK {
 		return promtext.Excerpt{}, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return promtext.Cut(response.Body, wanted)
+	page := io.Reader(response.Body)
+	// Where HTTP tells that the page is whole, its last line need not.
+	if response.ContentLength >= 0 || len(response.TransferEncoding) > 0 {
+		page = io.MultiReader(page, strings.NewReader("\n"))
+	}
+	return promtext.Cut(page, wanted)
 }
 
 // sameHost follows Pulsar from /metrics to /metrics/, but takes no headers elsewhere, and no other host's figures.

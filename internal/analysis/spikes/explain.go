@@ -47,7 +47,7 @@ func (s *suspects) explain(spike spike, side string) (cause result.Cause, compon
 	leaveTheRest(accounts, spike)
 	slices.SortStableFunc(accounts, func(a, b account) int { return cmp.Compare(b.explains, a.explains) })
 	if len(accounts) == 0 || share(accounts[0].explains) < mustLead || share(together(accounts)) < mustExplain {
-		return result.CauseUnknown, "", s.unexplained(spike, accounts)
+		return result.CauseUnknown, "", s.unexplained(spike, side, accounts)
 	}
 	lead := 0
 	for i, a := range accounts {
@@ -88,11 +88,9 @@ func (a account) depth() int { return slices.Index(deepestFirst, a.cause) }
 
 // reaches says whether the account's replica can cause a delay on that side. Consumers hold up no acknowledgement, and gateways no delivery alone.
 func (a account) reaches(side string) bool {
-	if a.replica == nil || a.cause == result.CauseFault {
-		return true
-	}
 	role := a.replica.Component.Component
-	return (role != scenario.Applications || side != result.SidePublish) && (role != scenario.Gateways || side != result.SideDelivery)
+	return (a.cause != result.CauseFault || a.replica.carries()) &&
+		(role != scenario.Applications || side != result.SidePublish) && (role != scenario.Gateways || side != result.SideDelivery)
 }
 
 // together counts no time twice. Waiting for a core has no exact time, so it adds only to other replicas' waits.
@@ -134,10 +132,16 @@ func (s *suspects) blame(a account, spike spike) account {
 }
 
 // unexplained says what is known all the same, and how to learn more.
-func (s *suspects) unexplained(spike spike, accounts []account) string {
+func (s *suspects) unexplained(spike spike, side string, accounts []account) string {
 	parts := []string{"nothing recorded on the messages' path covers it"}
 	if len(accounts) > 0 && float64(accounts[0].explains) >= worthAWord*float64(spike.excess()) {
 		parts[0] = "only a part is explained: " + accounts[0].evidence
+	}
+	for _, a := range s.faults(spike) {
+		if !a.reaches(side) {
+			parts = append(parts, a.evidence+", but does not lie on this path")
+			break
+		}
 	}
 	var unprofiled []string
 	for _, r := range s.replicas {

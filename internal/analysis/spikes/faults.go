@@ -16,9 +16,8 @@ const faultSlack = 250 * time.Millisecond
 // One in the calm middle of a long fault has another cause.
 func (s *suspects) faults(spike spike) (accounts []account) {
 	for _, f := range s.Faults {
-		i := slices.IndexFunc(s.replicas, func(r *replica) bool {
-			return (r.Name == f.Target || r.Component.Component == f.Target) && r.carries()
-		})
+		hit := func(r *replica) bool { return r.Name == f.Target || r.Component.Component == f.Target }
+		i := max(slices.IndexFunc(s.replicas, func(r *replica) bool { return hit(r) && r.carries() }), slices.IndexFunc(s.replicas, hit))
 		if f.At.IsZero() || f.Error != "" || i < 0 {
 			continue
 		}

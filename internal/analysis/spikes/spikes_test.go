@@ -23,14 +23,17 @@ type scene struct {
 // newScene has a broker whose pool io carries the messages, while cleaner wakes now and then and timer all the time.
 func newScene() *scene {
 	s := &scene{Evidence: Evidence{Spacing: time.Millisecond, Clues: map[string]measure.Clues{}}}
-	for _, name := range []string{"broker", "bystander", "gateways", "applications"} {
+	for _, name := range []string{"broker", "bystander", "sleeper", "gateways", "applications"} {
 		s.Replicas = append(s.Replicas, result.Component{Name: name, Component: name})
 	}
 	pool := func(name string, active, wakeups, resting float64) measure.Pool {
-		return measure.Pool{ThreadPool: result.ThreadPool{Name: name}, Active: active, Wakeups: wakeups, RestingWakeups: resting}
+		return measure.Pool{ThreadPool: result.ThreadPool{Name: name}, Active: active, RestingActive: min(resting, 1), Wakeups: wakeups, RestingWakeups: resting}
 	}
-	s.Clues["broker"] = measure.Clues{Pools: []measure.Pool{pool("io", 1, 50, 0), pool("cleaner", 0.02, 0.1, 0), pool("timer", 1, 5, 5), pool("C2 CompilerThre", 0.5, 3, 0)}}
-	s.Clues["bystander"] = measure.Clues{Pools: []measure.Pool{pool("timer", 1, 5, 5)}}
+	s.Clues["broker"] = measure.Clues{Watched: true, Pools: []measure.Pool{pool("io", 1, 50, 0), pool("cleaner", 0.02, 0.1, 0), pool("timer", 1, 5, 5), pool("C2 CompilerThre", 0.5, 3, 0)}}
+	slow := pool("ticker", 0.4, 0.4, 0)
+	slow.RestingActive = 0.4
+	s.Clues["bystander"] = measure.Clues{Watched: true, Pools: []measure.Pool{pool("timer", 1, 5, 5), slow}}
+	s.Clues["sleeper"] = measure.Clues{Watched: true}
 	return s
 }
 
@@ -140,11 +143,14 @@ func TestCauses(t *testing.T) {
 		"a compiler on the core":   {stalled().ticks(3000, 3200, measure.Tick{CPU: 50 * time.Millisecond, Pools: compiling}), "jit broker"},
 		"a fault":                  {stalled().fault("broker", 2995, 3200).wait("broker", "", gc, 3000, 3200), "fault broker the planned fault pause broker began 5 ms before"},
 		"a fault off the path":     {stalled().fault("bystander", 2995, 3200), "unknown "},
-		"a fault that is over":     {stalled().fault("broker", 1000, 2900), "unknown "},
-		"a late gateway":           {stalled().late("gateways", 3000, 3200), "generator gateways"},
-		"a gateway's own pause":    {stalled().wait("gateways", "", gc, 3000, 3200), "generator gateways"},
-		"a stalled machine":        {stalled().late("gateways", 3000, 3200).late("", 3000, 3200), "cpu "},
-		"a stalled consumer":       {newScene().deliveryStall(3000, 3200).late("applications", 3000, 3200), "generator applications"},
+		"a fault in a sleeper":     {stalled().fault("sleeper", 2995, 3200), "unknown  nothing recorded on the messages' path covers it; the planned fault pause sleeper"},
+		"a consumers' fault, with late acknowledgements": {stalled().fault("applications", 2995, 3200), "unknown "},
+		"a consumers' fault":                             {newScene().deliveryStall(3000, 3200).fault("applications", 2995, 3200), "fault applications"},
+		"a fault that is over":                           {stalled().fault("broker", 1000, 2900), "unknown "},
+		"a late gateway":                                 {stalled().late("gateways", 3000, 3200), "generator gateways"},
+		"a gateway's own pause":                          {stalled().wait("gateways", "", gc, 3000, 3200), "generator gateways"},
+		"a stalled machine":                              {stalled().late("gateways", 3000, 3200).late("", 3000, 3200), "cpu "},
+		"a stalled consumer":                             {newScene().deliveryStall(3000, 3200).late("applications", 3000, 3200), "generator applications"},
 		"a consumer that cannot have held up the acknowledgements": {stalled().late("applications", 3000, 3200), "unknown "},
 	} {
 		spikes := test.explain()

@@ -55,8 +55,9 @@ func newSuspects(e Evidence, spikes []spike, least time.Duration) *suspects {
 		r := &replica{Component: c, Clues: e.Clues[c.Name], onPath: map[string]bool{}}
 		r.Waits = slices.Concat(r.Waits, stalls[c.Name])
 		for _, pool := range r.Pools {
-			// A thread on the path runs whenever messages come, and far less without them.
-			follows := pool.Active >= flowing/4 && pool.Wakeups >= 1.5*pool.RestingWakeups
+			// A thread on the path runs whenever messages come, and far less without them. One that works in batches stops with them, which a timer does not.
+			batches := pool.Active >= flowing/4 && pool.RestingActive < pool.Active/2
+			follows := (pool.Active >= flowing*3/4 || batches) && pool.Wakeups >= 1.5*pool.RestingWakeups
 			r.onPath[pool.Name] = (follows || r.isAgent()) && !housekeeping.MatchString(pool.Name)
 		}
 		r.usuallyQueued, r.harmless = s.usuallyQueued(r.Ticks, calm), s.harmless(r.Waits, least)
@@ -84,7 +85,7 @@ func (r *replica) isAgent() bool { return scenario.IsAgent(r.Component.Component
 
 // carries is false for a replica that the kernel saw doing nothing for the messages.
 func (r *replica) carries() bool {
-	return len(r.onPath) == 0 || slices.Contains(slices.Collect(maps.Values(r.onPath)), true)
+	return !r.Watched || r.isAgent() || slices.Contains(slices.Collect(maps.Values(r.onPath)), true)
 }
 
 // holdsUp says whether a wait lies on the messages' path. The kernel knows better than a profile, which has few samples.

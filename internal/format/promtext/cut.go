@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -39,12 +40,23 @@ type Excerpt struct {
 	Names []string
 }
 
+var errNoEnd = errors.New("its last line has no end") // and perhaps half a number
+
+// sampleLine tells a page of metrics from one that says "Service Unavailable" or "Error 503".
+var sampleLine = regexp.MustCompile(`^(?:[a-z]\w*\s+|\w*[_:][\w:]*\s+|[\w:]+\s*\{.*\}\s*)[-+]?(?:[\d.][\d.eE+-]*|(?i:nan|inf))(?:\s+[-\d.]+)?$`)
+
 // Cut reads a page, and keeps what the request asks for.
 func Cut(page io.Reader, request Request) (Excerpt, error) {
-	excerpt, names, samples := Excerpt{Types: map[string]string{}}, map[string]bool{}, 0
+	excerpt, names, hasSample := Excerpt{Types: map[string]string{}}, map[string]bool{}, false
 	limited := &io.LimitedReader{R: page, N: MaxPage + 1}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(nil, maxLine)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if atEOF && len(data) > 0 && limited.N > 0 && !bytes.Contains(data, []byte("\n")) {
+			return 0, nil, errNoEnd
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		if comment, ok := bytes.CutPrefix(line, []byte("#")); ok {
@@ -58,7 +70,7 @@ func Cut(page io.Reader, request Request) (Excerpt, error) {
 		if len(name) == 0 {
 			continue
 		}
-		samples++
+		hasSample = hasSample || sampleLine.Match(line)
 		if request.List && len(names) < maxNames && len(name) <= maxName {
 			names[string(name)] = true
 		}
@@ -71,11 +83,11 @@ func Cut(page io.Reader, request Request) (Excerpt, error) {
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return Excerpt{}, fmt.Errorf("a line of the page is longer than %d KiB; check that the url gives Prometheus text", maxLine>>10)
-	case err != nil:
+	case err != nil && (hasSample || !errors.Is(err, errNoEnd)):
 		return Excerpt{}, fmt.Errorf("the page broke off: %w", err)
 	case limited.N == 0:
 		return Excerpt{}, fmt.Errorf("the page is larger than %d MiB; have the component give fewer metrics", MaxPage>>20)
-	case samples == 0:
+	case !hasSample:
 		return Excerpt{}, errors.New("the page has no metrics; check that the url gives Prometheus text")
 	}
 	excerpt.Names = slices.Sorted(maps.Keys(names))

@@ -44,11 +44,13 @@ func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 func TestLimits(t *testing.T) {
 	long := strings.Repeat("0", 1000) + "\n"
 	for want, page := range map[string]io.Reader{
-		"larger than 64 MiB": endless("other " + long),
-		"more than 8 MiB":    endless("a " + long),
-		"longer than 64 KiB": endless("a"),
-		"has no metrics":     strings.NewReader(`{"json": 1}`),
-		"broke off":          io.MultiReader(strings.NewReader("a 12"), iotest.ErrReader(io.ErrUnexpectedEOF)),
+		"larger than 64 MiB":      endless("other " + long),
+		"more than 8 MiB":         endless("a " + long),
+		"longer than 64 KiB":      endless("a"),
+		"has no metrics":          strings.NewReader(`{"json": 1}`),
+		"the page has no metrics": strings.NewReader("Error 503\nService Unavailable\n"),
+		"last line has no end":    strings.NewReader("up 1\na 12"),
+		"broke off":               io.MultiReader(strings.NewReader("a 12"), iotest.ErrReader(io.ErrUnexpectedEOF)),
 	} {
 		if _, err := Cut(page, Request{Names: []string{"a"}}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v, want %q", err, want)

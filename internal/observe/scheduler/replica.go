@@ -33,7 +33,7 @@ type replica struct {
 	pools     map[string]*pool
 	sampled   int64 // when
 	throttled time.Duration
-	loaded    int // ticks under load in which it had threads
+	loaded    int // ticks under load in which it had threads, and was not frozen
 	frozen    streak
 
 	ticks []measure.Tick
@@ -123,7 +123,7 @@ func (r *replica) tick(now int64, interval time.Duration, resting bool) {
 		}
 		p.endTick(resting)
 	}
-	if !resting && len(r.threads) > 0 {
+	if !resting && len(r.threads) > 0 && r.frozen.last == 0 {
 		r.loaded++
 	}
 	r.keep(tick)
@@ -213,10 +213,10 @@ func (r *replica) close() {
 }
 
 func (r *replica) clues() measure.Clues {
-	clues := measure.Clues{Waits: r.waits, Ticks: r.ticks}
+	clues := measure.Clues{Watched: r.loaded > 0, Waits: r.waits, Ticks: r.ticks}
 	for _, name := range slices.Sorted(maps.Keys(r.pools)) {
 		p := r.pools[name]
-		if p.active == 0 {
+		if p.active == 0 || r.loaded == 0 {
 			continue
 		}
 		account := measure.Pool{
@@ -226,6 +226,11 @@ func (r *replica) clues() measure.Clues {
 		// The lower middle one, since tidying up after the load takes a tick or two.
 		if slices.Sort(p.resting); len(p.resting) >= 3 {
 			account.RestingWakeups = float64(p.resting[(len(p.resting)-1)/2])
+			asleep, _ := slices.BinarySearch(p.resting, 1)
+			account.RestingActive = 1 - float64(asleep)/float64(len(p.resting))
+		}
+		if len(r.threads) == 0 {
+			account.RestingActive = 1
 		}
 		clues.Pools = append(clues.Pools, account)
 	}

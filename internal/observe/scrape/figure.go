@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/render/termtext"
@@ -21,8 +22,7 @@ var errUnscraped = errors.New("too little of the window was scraped")
 // share is what a track knows of the window. Its times are in seconds.
 type share struct {
 	scraped  float64 // the time that good scrapes account for
-	present  float64 // the part of that with a value
-	integral float64 // of the value over that part
+	integral float64 // of the value, where there is one
 }
 
 func overlap(s step, w *result.Window) float64 {
@@ -32,17 +32,16 @@ func overlap(s step, w *result.Window) float64 {
 func (t *track) shareOf(w *result.Window) (sh share) {
 	for i, s := range t.steps {
 		inside := overlap(s, w)
-		sh.scraped += inside
-		switch {
-		case inside == 0:
-		case finite(s.mean):
-			sh.present += inside
+		if sh.scraped += inside; inside > 0 && finite(s.mean) {
 			sh.integral += t.integral(i, w)
-		case t.kind == rate && t.born.After(s.to) && t.born.After(w.From):
-			sh.present += inside // many counters appear only with their first count
 		}
 	}
 	return sh
+}
+
+// notYetCounting makes a step zero, since many counters appear only with their first count.
+func (t *track) notYetCounting(s step, w *result.Window) bool {
+	return t.kind == rate && t.born.After(s.to) && t.born.After(w.From)
 }
 
 // integral is a step's part of the window. Where a step reaches past the window's edge, a counter of messages
@@ -84,6 +83,9 @@ func figure(tracks []*track, w *result.Window, sending time.Duration) (value flo
 	if slices.ContainsFunc(matched, func(t *track) bool { return t.kind != first.kind }) {
 		return 0, k, errors.New("the replicas declare different types for it; give it a type")
 	}
+	if _, present := atEachMoment(matched, w, "sum"); (first.kind == rate || first.kind == level && first.Quantile == 0) && present > 0 && present < leastCovered {
+		return 0, k, errors.New("it had a value for less than a third of the measured window")
+	}
 	var observed counts
 	for _, t := range matched {
 		observed.add(t.window)
@@ -110,21 +112,50 @@ func figure(tracks []*track, w *result.Window, sending time.Duration) (value flo
 	return value, k, nil
 }
 
-// overTime combines the replicas' means. In a sum, a series that moves between replicas counts once,
-// and the time in which none had it does not count as zero.
-func overTime(tracks []*track, w *result.Window, how string) float64 {
-	var means []float64
-	var present float64
-	for _, t := range tracks {
-		switch sh := t.shareOf(w); {
-		case sh.present == 0:
-		case how == "sum":
-			means, present = append(means, sh.integral/sh.scraped), present+sh.present/sh.scraped
-		default:
-			means, present = append(means, sh.integral/sh.present), 1
+// moments is at how many times of the window the replicas are set side by side.
+const moments = 10_000
+
+// atEachMoment combines the replicas' values, and gives the mean of that, with the share of the scraped time in which one had a value.
+func atEachMoment(tracks []*track, w *result.Window, how string) (mean, present float64) {
+	var values []float64
+	var sum, scraped float64
+	for n := range moments {
+		at, anyScraped := w.From.Add(time.Duration(float64(w.To.Sub(w.From))*(float64(n)+0.5)/moments)), false
+		values = values[:0]
+		for _, t := range tracks {
+			i := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].to.After(at) })
+			if i == len(t.steps) || t.steps[i].from.After(at) {
+				continue
+			}
+			if anyScraped = true; finite(t.steps[i].mean) {
+				values = append(values, t.steps[i].mean)
+			} else if t.notYetCounting(t.steps[i], w) {
+				values = append(values, 0)
+			}
+		}
+		if anyScraped {
+			scraped++
+		}
+		if len(values) > 0 {
+			sum, present = sum+combine(how, values), present+1
 		}
 	}
-	return combine(how, means) / min(present, 1)
+	return sum / present, present / scraped
+}
+
+// overTime combines the replicas. In a sum, a series that moves between replicas counts once, a replica that
+// did not answer goes on as usual, and the time in which none had the series does not count as zero.
+func overTime(tracks []*track, w *result.Window, how string) float64 {
+	mean, present := atEachMoment(tracks, w, how)
+	if how != "sum" {
+		return mean
+	}
+	var sum float64
+	for _, t := range tracks {
+		sh := t.shareOf(w)
+		sum += sh.integral / sh.scraped
+	}
+	return sum / present
 }
 
 var errNoMatch = errors.New("its selector matches nothing")

@@ -23,6 +23,18 @@ func (s series) matching(page promtext.Page, name string) []promtext.Sample {
 	return slices.DeleteFunc(slices.Clone(page.Samples[name]), func(sample promtext.Sample) bool { return !s.selector.Matches(sample.Labels) })
 }
 
+// unusable finds a value that would falsify a figure if it were left out. A gauge or a summary may be NaN while it has nothing to say.
+func (s series) unusable(page promtext.Page, k kind) error {
+	for _, suffix := range []string{"", "_count", "_bucket"} {
+		for _, sample := range s.matching(page, s.selector.Name+suffix) {
+			if math.IsInf(sample.Value, 0) && (k == rate || k == level) || math.IsNaN(sample.Value) && (k == rate || suffix != "") {
+				return fmt.Errorf("%s had the value %v; leave that label set out with a condition", s.selector.Name+suffix, sample.Value)
+			}
+		}
+	}
+	return nil
+}
+
 // levels gives the value of each label set, without the NaN that a summary has while nothing is observed.
 func (s series) levels(page promtext.Page) (values []float64, labelSets int) {
 	for _, sample := range s.matching(page, s.selector.Name) {

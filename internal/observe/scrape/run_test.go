@@ -117,6 +117,12 @@ func TestFigures(t *testing.T) {
 			}},
 		"a gauge that goes away is not zero": {series: "g", want: 8, unit: metric.Count,
 			page: func(_ string, s float64) string { return map[bool]string{true: "g 8"}[s < 4.5] }},
+		"a gauge that goes away on all replicas at once": {series: "g", want: 16, unit: metric.Count, settings: []string{replicas},
+			page: func(_ string, s float64) string { return map[bool]string{true: "g 8"}[s < 4.5] }},
+		"the highest replica at each moment": {series: "{select: g, combine: max}", want: 95, unit: metric.Count, settings: []string{replicas},
+			page: func(replica string, s float64) string { // half of it in the second in which they change places
+				return map[bool]string{true: "g 100", false: "g 0"}[(replica == "broker-1") == (s < 4.5)]
+			}},
 		"a gauge is its mean": {series: "{select: g, unit: ms}", want: 0.005, within: 0.05, unit: metric.Seconds,
 			page: func(_ string, s float64) string { return lines("g %f", s) }},
 		"the highest gauge": {series: "{select: g, combine: max}", want: 7, unit: metric.Count, settings: []string{replicas},
@@ -182,15 +188,20 @@ func TestNoDataIsSaidAndFailsAThreshold(t *testing.T) {
 		series string
 		page   page
 	}{
-		"did you mean entries_total?":  {"entrys_total", always("entries_total 1")},
-		"none of the page's 2 metrics": {"absent", always("g 1")},
-		"check its labels":             {`'g{a="2"}'`, always(`g{a="1"} 1`)},
-		"or the quantile 0.9":          {"{select: q, quantile: 0.9}", always(`q{quantile="0.5"} 1`)},
-		"has no quantiles":             {"{select: c, quantile: 0.9}", always("# TYPE c counter\nc 1")},
-		"no value or observation":      {"{select: h_seconds, unit: count}", always(histogram("", 5))},
-		"more than 10000 label sets":   {"g", always(many.String())},
-		"series have no data":          {"g", always("down")},
-		"less than a third":            {"g", func(_ string, s float64) string { return map[bool]string{true: "g 1", false: "down"}[s < 2.5] }},
+		"did you mean entries_total?":       {"entrys_total", always("entries_total 1")},
+		"none of the page's 2 metrics":      {"absent", always("g 1")},
+		"check its labels":                  {`'g{a="2"}'`, always(`g{a="1"} 1`)},
+		"or the quantile 0.9":               {"{select: q, quantile: 0.9}", always(`q{quantile="0.5"} 1`)},
+		"has no quantiles":                  {"{select: c, quantile: 0.9}", always("# TYPE c counter\nc 1")},
+		"no value or observation":           {"{select: h_seconds, unit: count}", always(histogram("", 5))},
+		"more than 10000 label sets":        {"g", always(many.String())},
+		"series have no data":               {"g", always("down")},
+		"less than a third":                 {"g", func(_ string, s float64) string { return map[bool]string{true: "g 1", false: "down"}[s < 2.5] }},
+		"had a value for less than a third": {"g", func(_ string, s float64) string { return map[bool]string{true: "g 1"}[s < 2.5] }},
+		"g had the value +Inf":              {"{select: g, combine: max}", always("g{a=\"1\"} 1\ng{a=\"2\"} +Inf")},
+		"c_total had the value NaN": {"c_total", func(_ string, s float64) string {
+			return map[bool]string{true: "c_total NaN", false: "c_total 1e6"}[s < 2.5]
+		}},
 		"above the highest bucket": {"{select: h, quantile: 0.9}", func(_ string, s float64) string {
 			return lines(`h_bucket{le="1"} %f; h_bucket{le="+Inf"} %f`, s, 2*s)
 		}},

@@ -50,6 +50,9 @@ func (t *track) add(s scrape) {
 	if t.born.IsZero() {
 		t.kind = t.kindOn(s.Page)
 	}
+	if t.refusal = t.unusable(s.Page, t.kind); t.refusal != nil {
+		return
+	}
 	t.onPage = t.onPage || len(s.Samples[t.selector.Name])+len(s.Samples[t.selector.Name+"_count"]) > 0
 	next, labelSets := step{from: s.tried, to: s.at}, 0
 	switch t.kind {

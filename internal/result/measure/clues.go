@@ -9,9 +9,10 @@ import (
 // Clues are what the observers saw of one replica that could explain a spike.
 type Clues struct {
 	Waits []Wait
-	// Ticks and Pools are the kernel's. They are absent if the replica ran on another than the launcher.
-	Ticks []Tick
-	Pools []Pool
+	// Ticks and Pools are the kernel's, which is Watched only if it is the launcher's own.
+	Watched bool
+	Ticks   []Tick
+	Pools   []Pool
 }
 
 // Wait is a time in which a replica, or one of its threads, could not go on.
@@ -49,8 +50,8 @@ type PoolTick struct {
 // Pool is a replica's threads of one name.
 type Pool struct {
 	result.ThreadPool
-	// Active is the share of ticks in which it ran.
-	Active float64
+	// Active is the share of ticks in which it ran: during the load, and at rest after it. The latter is 1 if it did not live to rest.
+	Active, RestingActive float64
 	// Wakeups are for each tick: during the load, and at rest after it. The latter is 0 if it is unknown.
 	Wakeups, RestingWakeups float64
 }
