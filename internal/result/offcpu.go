@@ -13,8 +13,8 @@ const (
 // Limits says what a source is, and what it cannot see.
 func (s WaitSource) Limits() string {
 	return map[WaitSource]string{
-		FromWallSamples:  "the times are estimated from wall-clock samples, which miss waits for the disk; those come from JFR's file events, where there are any",
-		FromEvents:       "the times are those of JFR's events, whose thresholds hide short waits however many they are; wall-clock samples (--extends profile-broker-offcpu) see those too",
+		FromWallSamples:  "the times are estimated from wall-clock samples, which undercount waits for the disk unless JFR's file events have them, and miss a virtual thread's waits for locks",
+		FromEvents:       "the times are those of JFR's events, whose thresholds hide short waits however many they are, and which miss a virtual thread's waits for locks; wall-clock samples (--extends profile-broker-offcpu) see short waits too",
 		FromBlockProfile: "the times are from Go's block profile, which has locks and channels but no sleep, network or disk, and counts a wait whole when it ends",
 	}[s]
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/google/pprof/profile"
 )
 
 // A CallSite is the code for which an allocator took chunks, or whose release gave them back.
@@ -53,6 +55,26 @@ func callSite(methods []string) (method, caller string) {
 		caller = methods[site+own]
 	}
 	return methods[site], caller
+}
+
+// endInCallSites adds a frame such as "a.B.read [chunk]" to each stack, so that whatever ranks by self cost
+// ranks by call site, and not by the allocator's method that tells of the chunk.
+func endInCallSites(p *profile.Profile) {
+	sites := map[string]*profile.Location{}
+	for _, sample := range p.Sample {
+		var methods []string
+		for _, location := range sample.Location {
+			if name := location.Line[0].Function.Name; !strings.HasPrefix(name, "[") { // a thread
+				methods = append(methods, name)
+			}
+		}
+		if site, _ := callSite(methods); site != "" {
+			if sites[site] == nil {
+				sites[site] = addLocation(p, frame{name: site + " [chunk]"})
+			}
+			sample.Location = slices.Insert(sample.Location, 0, sites[site])
+		}
+	}
 }
 
 // stackKey has the pool keys of a chunk event.

@@ -71,28 +71,35 @@ func offCPUOfPprof(path string, p *profile.Profile, idle []string) (*profile.Pro
 // maxOffCPUFrames is lower than maxFrames, since this view holds names and not ids.
 const maxOffCPUFrames = maxFrames / 8
 
-// choose takes wall-clock samples if there are any, and else the events. A signal does not reach a thread
-// that waits for the disk, so the samples miss those waits, and the file events stand in for them.
+// choose takes wall-clock samples if there are any, and else the events. Samples miss virtual threads, and most of a long wait
+// for the disk, which a signal does not interrupt. Events miss the short ones. So for the disk, each thread has whichever saw more.
 func (s *offCPUScan) choose() (result.WaitSource, tally) {
-	var chosen tally
-	sampled := len(s.sampled.entries) > 0
-	if sampled {
-		s.spans = slices.DeleteFunc(s.spans, func(e span) bool { return e.event != fileEvent })
+	source, moreSampled := result.FromEvents, map[int64]int64{} // by thread
+	if len(s.sampled.entries) > 0 {
+		source = result.FromWallSamples
+		s.spans = slices.DeleteFunc(s.spans, func(e span) bool { return e.event != fileEvent && s.threads[e.thread].id >= 0 })
 	}
-	for i, length := range ownLengths(s.spans) {
-		if e := s.spans[i]; length > 0 {
-			chosen.add(sampleKey{stack: int64(e.stack), thread: int64(e.thread), class: int64(e.event)}, amount{1, length})
-		}
-	}
-	if !sampled {
-		return result.FromEvents, chosen
+	lengths := ownLengths(s.spans)
+	for i, e := range s.spans {
+		moreSampled[int64(e.thread)] -= lengths[i]
 	}
 	for _, e := range s.sampled.entries {
-		if len(s.spans) == 0 || s.stack(e.stack).Reason != result.WaitDisk {
+		if s.stack(e.stack).Reason == result.WaitDisk {
+			moreSampled[e.thread] += e.value
+		}
+	}
+	var chosen tally
+	for i, e := range s.spans {
+		if lengths[i] > 0 && moreSampled[int64(e.thread)] <= 0 {
+			chosen.add(sampleKey{stack: int64(e.stack), thread: int64(e.thread), class: int64(e.event)}, amount{1, lengths[i]})
+		}
+	}
+	for _, e := range s.sampled.entries {
+		if s.stack(e.stack).Reason != result.WaitDisk || moreSampled[e.thread] > 0 {
 			chosen.add(e.sampleKey, e.amount)
 		}
 	}
-	return result.FromWallSamples, chosen
+	return source, chosen
 }
 
 // ownLengths sorts spans, and gives the length of each without those inside it:
@@ -124,7 +131,7 @@ func (s *offCPUScan) name(entries []tallyEntry) []offcpu.Wait {
 	for i, e := range entries {
 		stack := s.stack(e.stack)
 		stack.Reason = cmp.Or(eventReasons[e.class], stack.Reason)
-		waits[i] = offcpu.Wait{Stack: stack, Thread: s.threads[e.thread], Count: e.samples, Time: time.Duration(e.value)}
+		waits[i] = offcpu.Wait{Stack: stack, Thread: s.threads[e.thread].name, Count: e.samples, Time: time.Duration(e.value)}
 	}
 	return waits
 }

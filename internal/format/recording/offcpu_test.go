@@ -40,11 +40,16 @@ func wallSamples() []byte {
 	c.EventType("profiler.WallClockSample", "sampledThread *Thread", "stackTrace *Stack", "state *Symbol", "samples int", "timeSpan long")
 	addSetting(c, 0, "profiler.WallClockSample", "wall", "100000000")
 	add := func(at time.Duration, state string, samples int, span time.Duration, frames ...string) {
-		c.Event("profiler.WallClockSample", at, c.Thread("io-1"), c.Stack(frames...), c.Symbol(state), samples, c.Ticks(span))
+		thread := "io-1"
+		if frames[0] == "a/B#sync" {
+			thread = "io-2" // as in the events
+		}
+		c.Event("profiler.WallClockSample", at, c.Thread(thread), c.Stack(frames...), c.Symbol(state), samples, c.Ticks(span))
 	}
 	add(0, "STATE_SLEEPING", 30, 0, "a/B#send", "libjvm.so!ObjectMonitor::enter", "libc.so.6!pthread_cond_wait")
 	add(6*time.Second, "STATE_SLEEPING", 20, 3900*time.Millisecond, "a/B#get", "java/util/concurrent/FutureTask#get", park) // the sampler lagged
 	add(4*time.Second, "STATE_SLEEPING", 5, 0, "a/B#sync", "libc.so.6!fsync")
+	add(5*time.Second, "STATE_RUNNABLE", 1, 0, "a/B#sync", "libc.so.6!fsync")
 	add(3*time.Second, "STATE_RUNNABLE", 1, 0, "a/B#compute")
 	return c.Bytes()
 }
@@ -59,7 +64,7 @@ func TestOffCPUCountsEachMomentOfTheWindowOnce(t *testing.T) {
 	}{
 		{[][]byte{waitEvents()}, result.FromEvents, 6, "a.B.admit [thread] 1s, a.B.lock [lock] 1s, a.B.send [lock] 1s, a.B.send [network] 3s, a.B.sync [disk] 2s"},
 		{[][]byte{waitEvents(), wallSamples()}, result.FromWallSamples, 0, "a.B.get [thread] 1s, a.B.send [lock] 1s, a.B.sync [disk] 2s"},
-		{[][]byte{wallSamples()}, result.FromWallSamples, 0, "a.B.get [thread] 1s, a.B.send [lock] 1s, a.B.sync [disk] 500ms"},
+		{[][]byte{wallSamples()}, result.FromWallSamples, 0, "a.B.get [thread] 1s, a.B.send [lock] 1s, a.B.sync [disk] 600ms"},
 	} {
 		view, _, err := ReadOffCPU(t.Context(), jfrtest.File(t, c.chunks...), window)
 		if err != nil {

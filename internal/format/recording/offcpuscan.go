@@ -58,7 +58,7 @@ type offCPUScan struct {
 	table    *stackTable
 	stacks   map[int64]offcpu.Stack
 
-	threads   []string
+	threads   []threadIdentity
 	threadIDs map[threadIdentity]uint32
 
 	settings map[string]int64 // async-profiler's intervals
@@ -89,6 +89,7 @@ type offCPUReader struct {
 	plan          *jfrfile.Plan
 	stack, thread *jfrfile.Field
 	sleeping      int64 // the pool key of that thread state, or -1
+	onlyWall      bool  // its samples are never those of the CPU sampler
 }
 
 func newOffCPUReader(c *jfrfile.Chunk, t *jfrfile.Type, event offCPUEvent) *offCPUReader {
@@ -97,7 +98,7 @@ func newOffCPUReader(c *jfrfile.Chunk, t *jfrfile.Type, event offCPUEvent) *offC
 		thread = "sampledThread"
 	}
 	r := &offCPUReader{
-		event: event, stack: t.Field("stackTrace"), thread: t.Field(thread), sleeping: -1,
+		event: event, stack: t.Field("stackTrace"), thread: t.Field(thread), sleeping: -1, onlyWall: t.Name == "profiler.WallClockSample",
 		plan: t.Plan("startTime", "duration", "stackTrace", thread, "state", "samples", "timeSpan"),
 	}
 	c.Constants(t.Field("state"), func(key uint64, state jfrfile.Value) {
@@ -124,7 +125,11 @@ func (s *offCPUScan) read(ctx context.Context, c *jfrfile.Chunk) {
 		if r == nil && ofProfiler && e.Type.Name == "jdk.ActiveSetting" {
 			s.takeSetting(e.Value())
 		}
-		if r == nil || !e.Read(r.plan, &row) || r.event == wallSample && row[offState] != r.sleeping {
+		if r == nil || !e.Read(r.plan, &row) {
+			continue
+		}
+		running := r.event == wallSample && row[offState] != r.sleeping
+		if running && !r.onlyWall {
 			continue
 		}
 		start, length := c.Nanos(row[offStart]), c.Timespan(row[offDuration])
@@ -152,6 +157,7 @@ func (s *offCPUScan) read(ctx context.Context, c *jfrfile.Chunk) {
 		}
 		switch inside := float64(samples) * float64(to-from) / float64(length); {
 		case stack == noFrame:
+		case running && !s.stack(stack).Syncs: // a sync takes the signal only as it returns, and so seems to run
 		case r.event == wallSample:
 			s.sampled.add(sampleKey{stack: stack, thread: int64(thread), class: int64(wallSample)}, amount{max(1, int64(inside+0.5)), int64(inside*float64(interval) + 0.5)})
 		default:
@@ -180,7 +186,7 @@ func (s *offCPUScan) threadID(thread jfrfile.Value) uint32 {
 	id, ok := s.threadIDs[identity]
 	if !ok {
 		id = uint32(len(s.threads))
-		s.threads, s.threadIDs[identity] = append(s.threads, identity.name), id
+		s.threads, s.threadIDs[identity] = append(s.threads, identity), id
 	}
 	return id
 }

@@ -196,6 +196,9 @@ func (t *stackTable) profile(view View, chosen tier, extent Extent) *profile.Pro
 		}
 		p.Sample = append(p.Sample, sample)
 	}
+	if view == NettyChunks {
+		endInCallSites(p)
+	}
 	return p
 }
 

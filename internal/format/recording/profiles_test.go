@@ -62,7 +62,7 @@ func TestNettyChunksAreWeighedByCapacity(t *testing.T) {
 	}
 	c.Event("io.netty.AllocateChunk", 0, c.Stack("a/Main#read"), 100)
 	profiles, _, err := Profiles(t.Context(), jfrtest.File(t, c.Bytes()), ProfileOptions{})
-	if got := collapsed(t, profiles[NettyChunks]); err != nil || got != "a.Main.read 100\na.Main.run;a.Pool.grow 8192\n" {
+	if got := collapsed(t, profiles[NettyChunks]); err != nil || got != "a.Main.read;a.Main.read [chunk] 100\na.Main.run;a.Pool.grow;a.Pool.grow [chunk] 8192\n" {
 		t.Errorf("%v, got\n%s", err, got)
 	}
 }

@@ -63,7 +63,8 @@ func (g *goRecorder) begin(ctx context.Context) {
 		_, g.failure = g.get(ctx, path, 0)
 		return
 	}
-	g.recording.Before = g.snapshot(ctx)
+	g.recording.Before = map[string][]byte{}
+	g.snapshot(ctx, g.recording.Before, "alloc", "mutex", "block")
 	g.recording.From = g.run.Now()
 	g.stop, g.done = make(chan struct{}), make(chan struct{})
 	ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -76,18 +77,17 @@ func (g *goRecorder) mayBeKilled() bool {
 	})
 }
 
-func (g *goRecorder) snapshot(ctx context.Context) map[string][]byte {
-	profiles := map[string][]byte{}
-	for view, name := range goprof.Cumulative {
-		if content, err := g.get(ctx, "/debug/pprof/"+name+"?gc=1", 0); err == nil {
+func (g *goRecorder) snapshot(ctx context.Context, profiles map[string][]byte, views ...string) {
+	for _, view := range views {
+		if content, err := g.get(ctx, "/debug/pprof/"+goprof.Cumulative[view]+"?gc=1", 0); err == nil {
 			profiles[view] = content
 		}
 	}
-	return profiles
 }
 
 // slice takes CPU profiles back to back. A sample's time is only known to its slice,
-// so they are as short as they can be without a long run having too many.
+// so they are as short as they can be without a long run having too many. A pair has no use for the times,
+// and takes long ones until its planned end, since each costs the program CPU time.
 func (g *goRecorder) slice(ctx context.Context) {
 	defer close(g.done)
 	began, longest := time.Now(), maxSlice
@@ -100,6 +100,9 @@ func (g *goRecorder) slice(ctx context.Context) {
 		}
 		elapsed := time.Since(began)
 		length := min(max(max(g.run.Scenario.Workload.Duration.Std(), elapsed)/aimedSlices, time.Second), longest)
+		if g.run.Paired {
+			length = min(max(g.run.Scenario.Workload.Duration.Std()-elapsed, elapsed/20, time.Second), longest)
+		}
 		content, err := g.get(ctx, fmt.Sprintf("/debug/pprof/profile?seconds=%d", length/time.Second), length)
 		var pause time.Duration
 		if err == nil {
@@ -136,8 +139,10 @@ func (g *goRecorder) end(ctx context.Context) {
 	close(g.stop)
 	defer g.cancel()
 	defer context.AfterFunc(ctx, g.cancel)()
+	g.recording.After = map[string][]byte{}
+	g.snapshot(ctx, g.recording.After, "mutex", "block")
 	<-g.done
-	g.recording.After = g.snapshot(ctx)
+	g.snapshot(ctx, g.recording.After, "alloc") // its collection would be in the last CPU slice
 }
 
 func (g *goRecorder) collect(context.Context) {}

@@ -35,7 +35,7 @@ var goWaits = []struct {
 	what  string
 }{
 	{regexp.MustCompile(`^runtime\.(gcAssistAlloc|gcParkAssist|gcWaitOnMark|gcStart|GC)$`), result.CauseGC, "was held up by the garbage collector"},
-	{regexp.MustCompile(`^sync\.\(\*(RW)?Mutex\)\.R?Lock$`), result.CauseLock, "waited for a mutex"},
+	{regexp.MustCompile(`sync\.runtime_Semacquire(RW)?MutexR?$`), result.CauseLock, "waited for a mutex"},
 	{regexp.MustCompile(`^(syscall|golang\.org/x/sys/unix)\.(Fsync|Fdatasync|Msync|SyncFileRange)$`), result.CauseDisk, "synced a file"},
 	{regexp.MustCompile(`^os\.\(\*File\)\.(Write|WriteAt|ReadAt)$`), result.CauseDisk, "read or wrote a file"},
 }
@@ -182,10 +182,16 @@ func (g *goRecorder) addStalls(a *analysis) {
 			wait.Detail = holder
 		}
 		if wait.Thread != "" {
+			wait.Thread, wait.What, wait.Detail = shortNames(wait.Thread), shortNames(wait.What), shortNames(wait.Detail)
 			a.stalls = append(a.stalls, wait)
 		}
 	}
 }
+
+var importPath = regexp.MustCompile(`[\w.~-]+/`)
+
+// shortNames leaves a function its package's name, without the path to it.
+func shortNames(text string) string { return importPath.ReplaceAllString(text, "") }
 
 // shares divides a view that has been written by a name for each stack. A view that cannot be read has none.
 func (g *goRecorder) shares(a *analysis, view string, name func(frames []string) string) map[string]float64 {

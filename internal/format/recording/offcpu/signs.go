@@ -9,6 +9,7 @@ import (
 // What is not the application's, by runtime.
 var (
 	jdk             = []string{"java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "scala.*", "kotlin.*"}
+	futures         = []string{"*Promise.await*", "*Promise.sync*", "*Promise.get", "*Future*.await*", "*Future*.sync*", "*Future*.get", "*Future*.blockingGet", "*.Uninterruptibles.*"}
 	javaPlumbing    = []string{"java.util.concurrent.locks.*", "*.misc.Unsafe.*", "java.lang.Object.wait*", "java.lang.Thread.sleep*", "java.util.concurrent.ForkJoinPool.*anagedBlock"}
 	systemLibraries = []string{
 		"libc.so*", "libc-*", "ld-*", "libc.musl*", "libpthread*", "librt*", "libstdc++*", "libc++*", "libgcc*",
@@ -36,6 +37,8 @@ var javaSigns = []sign{
 	// All that is left in a JVM without symbols: Java code that waits on a condition variable is entering a monitor.
 	{result.WaitLock, []string{"pthread_cond_*wait"}},
 }
+
+var syncs = []string{"fsync", "fdatasync", "msync", "*.force0", "java.io.FileDescriptor.sync*"}
 
 var nativeSigns = []sign{
 	{result.WaitThread, []string{"*pthread_cond_*wait*", "*sem_*wait*", "*pthread_join*", "*pthread_barrier_wait*"}},

@@ -18,6 +18,7 @@ type Stack struct {
 	waiter int      // the innermost frame of the application, or the best stand-in for it
 	entry  int      // the outermost one; -1 if the application has none
 	Reason result.WaitReason
+	Syncs  bool // it is in a call that waits until a file is on the disk
 }
 
 // Waiter is the method that waited.
@@ -72,14 +73,17 @@ func RecordedStack(frames []Frame) Stack {
 	}
 	if len(java) == 0 {
 		s := newStack(all, func(i int) bool { return !isSystem(frames[i]) }, []string{"/*", "*_[k]"})
-		s.Reason = reasonOf(nativeSigns, all[s.waiter:])
+		s.Reason, s.Syncs = reasonOf(nativeSigns, all[s.waiter:]), slices.ContainsFunc(all[s.waiter:], isSync)
 		return s
 	}
 	// Native frames tell the reason, and are then left out, so that samples and events give the same stacks.
-	s := newStack(java, func(i int) bool { return !matchesAny(jdk, java[i]) }, javaPlumbing)
+	s := newStack(java, func(i int) bool { return !matchesAny(jdk, java[i]) && !matchesAny(futures, java[i]) }, javaPlumbing)
+	s.Syncs = slices.ContainsFunc(all[innermost:], isSync)
 	s.Reason = reasonOf(javaSigns, slices.Concat(java[s.waiter:], all[innermost+1:]))
 	return s
 }
+
+func isSync(frame string) bool { return matchesAny(syncs, frame) }
 
 func isJava(f Frame) bool {
 	return f.Library == "" && strings.Contains(f.Name, ".") && !strings.ContainsAny(f.Name, ":/ ")
@@ -93,6 +97,10 @@ func isSystem(f Frame) bool {
 func GoStack(frames []string) Stack {
 	s := newStack(frames, func(i int) bool { return !isStandard(frames[i]) && !matchesAny(goWrappers, frames[i]) }, []string{"runtime.*", "sync.*", "internal/*"})
 	s.Reason = reasonOf(goSigns, frames[s.waiter:])
+	// A closure after "go" mostly just calls the function that does the work.
+	if s.entry >= 0 {
+		s.entry += slices.Index(frames[s.entry:], s.Goroutine())
+	}
 	return s
 }
 
