@@ -30,7 +30,7 @@ type timedProfile struct {
 func timedProfiles(r *run) (all []timedProfile, views int) {
 	for _, component := range r.Components {
 		for _, profile := range component.Profiles {
-			p := timedProfile{RunProfile: recording.RunProfile{Profile: profile, Dir: r.dir, Zero: r.timeline.origin}, replica: component.Name}
+			p := timedProfile{RunProfile: recording.RunProfile{Profile: profile, Dir: r.dir, Zero: r.timeline.origin, Measured: r.Window}, replica: component.Name}
 			for _, view := range profile.Views {
 				if slices.Contains(recording.TimedViews(), recording.View(view.View)) {
 					p.views = append(p.views, recording.View(view.View))
@@ -96,6 +96,7 @@ func (p timedProfile) tracks(r *run, room int, keys []flame.Stretch) (tracks []f
 		track := flame.Track{
 			Name: p.Name, Replica: p.replica, View: string(view), Title: viewTitle(result.ProfileView{View: string(view)}),
 			Command: "perfrun jfr flame " + shellPath(p.File()) + " --view " + string(view), From: timed.From.Seconds(), To: timed.To.Seconds(),
+			Round: timed.Round.Seconds() * 1000, Only: r.Pair != nil,
 		}
 		if track.Packed, track.Notes, err = timed.Pack(room/(len(p.views)-i), keys); err != nil {
 			reasons = append(reasons, err.Error()+"; use "+track.Command+" --from T --to T")
@@ -117,7 +118,7 @@ func resolutionNotes(r *run, timed *flame.Timed) (notes []string) {
 			", and its samples have no finer time. A selection grows to whole slices, and there is no heatmap.")
 	}
 	if r.Pair != nil {
-		notes = append(notes, "The rest of the window includes the other run's turns, so any time in this run's own turns looks about twice as busy.")
+		notes = append(notes, recording.OnlyInAPair)
 	}
 	return notes
 }

@@ -63,9 +63,26 @@ func ReadTimed(ctx context.Context, path string, options TimedOptions) (timed ma
 	for _, view := range options.Views {
 		if chosen, ok := view.pick(table.present); ok && chosen.takes&unplaced == 0 {
 			timed[view] = &flame.Timed{Profile: table.profile(view, chosen, extent), Hits: table.hitsOf(chosen, hits), Stretch: covered}
+			if view == Wall {
+				timed[view].Round = roundOf(timed[view].Hits)
+			}
 		}
 	}
 	return timed, extent.Warnings, nil
+}
+
+// roundOf is the time between two wall-clock samples of a thread, as those that were joined show it.
+func roundOf(hits []flame.Hit) time.Duration {
+	var span, steps time.Duration
+	for _, hit := range hits {
+		if hit.Span > 0 && hit.Count > 1 {
+			span, steps = span+hit.Span, steps+time.Duration(hit.Count-1)
+		}
+	}
+	if steps == 0 {
+		return defaultWallInterval
+	}
+	return span / steps
 }
 
 // hitsOf keeps the hits of a tier, numbered as the samples of its profile are.

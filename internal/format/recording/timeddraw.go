@@ -33,6 +33,8 @@ type axis struct {
 	dir            string    // of the run
 	selected, rest flame.Stretch
 	goSamples      *flame.Timed // of a Go program, whose file has no times itself
+	paired         bool
+	round          time.Duration // see flame.Timed
 }
 
 // DrawSelection is Draw for a stretch of time. A page sets it against the rest, and the other formats hold it alone.
@@ -56,6 +58,9 @@ func DrawSelection(ctx context.Context, r DrawRequest, s Selection) (write func(
 	}
 	about = fmt.Sprintf("%s, counted from %s", describe(a.selected), a.origin)
 	against := r.Format == "html" && !s.Only && share > 0 && share < 1
+	if against && a.paired {
+		against, warnings = false, append(warnings, OnlyInAPair)
+	}
 	if against {
 		about += ", against the rest of " + describe(a.rest)
 	}
@@ -71,7 +76,7 @@ func DrawSelection(ctx context.Context, r DrawRequest, s Selection) (write func(
 	case r.Format == "pprof":
 		return selected.Write, about, warnings, nil
 	case against:
-		graph, err = flame.NewSelection(selected, rest, share, options)
+		graph, err = flame.NewSelection(selected, rest, share, float64(a.round)/float64(a.selected.Length()), options)
 	default:
 		graph, err = flame.New(selected, options)
 	}
@@ -135,7 +140,7 @@ func (r DrawRequest) place(ctx context.Context, s Selection) (*axis, error) {
 	window := all
 	if p != nil {
 		_, origin := run.Origin()
-		a.dir = p.Dir
+		a.dir, a.paired = p.Dir, run.Pair != nil
 		a.origin, a.run, window = origin+", as on the report's charts", fmt.Sprintf("Run %s of %s: ", run.ID, run.Scenario), p.window().Within(all)
 	}
 	asked := flame.Stretch{From: at(s.From, window.From), To: at(s.To, window.To)}
@@ -155,8 +160,11 @@ func (r DrawRequest) split(ctx context.Context, a *axis) (selected, rest *profil
 	case timed != nil && (r.View != CPU || r.ByThread):
 		return nil, nil, 0, nil, jfrfile.Invalidf("%s is a Go program's CPU profile, which has no other view and no threads; leave out --view and --threads", r.Path)
 	case timed != nil:
-		a.selected, a.rest = timed.Widen(a.selected), timed.Stretch
-		if timed.Slices != nil {
+		asked := a.selected
+		if timed.Slices != nil && !slices.ContainsFunc(timed.Slices, func(s flame.Stretch) bool { return s.Within(asked).Length() > 0 }) {
+			return nil, nil, 0, nil, jfrfile.Invalidf("nothing was recorded from %s, as the program was down or between two slices; choose another time", describe(asked))
+		}
+		if a.selected, a.rest = timed.Widen(asked), timed.Stretch; a.selected != asked {
 			warnings = append(warnings, "this profile was taken in slices, so the time has grown to whole slices")
 		}
 	case slices.Contains(TimedViews(), r.View):
@@ -167,6 +175,7 @@ func (r DrawRequest) split(ctx context.Context, a *axis) (selected, rest *profil
 		timed = views[r.View]
 	}
 	if timed != nil {
+		a.round = timed.Round
 		selected, rest, share = timed.Split(a.selected)
 		return selected, rest, share, warnings, nil
 	}

@@ -78,14 +78,24 @@ func readSampleTimes(path string, zero time.Time, window flame.Stretch) (*flame.
 		}
 		return timed, nil
 	}
+	stretchOf := func(slice [2]int64) flame.Stretch { return flame.Stretch{From: at(slice[0]), To: at(slice[1])} }
+	// A slice that is mostly idle would make all others look busy.
+	counts := func(s flame.Stretch) bool { return s.Within(window).Length() >= min(s.Length(), window.Length())*3/4 }
 	for _, slice := range file.Covered {
-		timed.Slices = append(timed.Slices, flame.Stretch{From: at(slice[0]), To: at(slice[1])})
+		if s := stretchOf(slice); counts(s) {
+			timed.Slices = append(timed.Slices, s)
+		}
+	}
+	if timed.Stretch = (flame.Stretch{}); len(timed.Slices) > 0 {
+		timed.Stretch = flame.Stretch{From: timed.Slices[0].From, To: timed.Slices[len(timed.Slices)-1].To}
 	}
 	for sample, slice := range file.Slice {
-		if slice < 0 || slice >= int64(len(timed.Slices)) {
+		if slice < 0 || slice >= int64(len(file.Covered)) {
 			return nil, fmt.Errorf("%s is damaged: a sample is in no slice", path)
 		}
-		timed.Hits = append(timed.Hits, flame.Hit{At: timed.Slices[slice].From, Sample: int32(sample), Count: int32(p.Sample[sample].Value[0])})
+		if s := stretchOf(file.Covered[slice]); counts(s) {
+			timed.Hits = append(timed.Hits, flame.Hit{At: s.From, Sample: int32(sample), Count: int32(p.Sample[sample].Value[0])})
+		}
 	}
 	return timed, nil
 }

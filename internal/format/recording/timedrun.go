@@ -18,7 +18,12 @@ type RunProfile struct {
 	result.Profile
 	Dir  string
 	Zero time.Time // of that axis, on the run's clock
+	// Measured is the run's window. A Go profile goes on through a drain in which nothing moves.
+	Measured *result.Window
 }
+
+// OnlyInAPair says why a time of a paired run is not set against the rest.
+const OnlyInAPair = "A paired run is idle in the other run's turns, so a time is not set against the rest."
 
 // File names what perfrun jfr flame takes for this profile's timed samples, relative to the run directory, if it has any.
 func (p RunProfile) File() string {
@@ -34,7 +39,13 @@ func (p RunProfile) File() string {
 
 // window is in whole milliseconds, as a page and a command name times.
 func (p RunProfile) window() flame.Stretch {
-	return flame.Stretch{From: p.From.Sub(p.Zero).Truncate(time.Millisecond), To: p.To.Sub(p.Zero).Truncate(time.Millisecond)}
+	stretch := func(from, to time.Time) flame.Stretch {
+		return flame.Stretch{From: from.Sub(p.Zero).Truncate(time.Millisecond), To: to.Sub(p.Zero).Truncate(time.Millisecond)}
+	}
+	if p.SampleTimes == "" || p.Measured == nil {
+		return stretch(p.From, p.To)
+	}
+	return stretch(p.From, p.To).Within(stretch(p.Measured.From, p.Measured.To))
 }
 
 // offset is how far the recording's clock is ahead of the run's: From is the start of the measurement's file, on the run's clock.
@@ -94,7 +105,7 @@ func findRunProfile(path string) (*result.Result, *RunProfile, error) {
 	zero, _ := r.Origin()
 	for _, component := range r.Components {
 		for _, profile := range component.Profiles {
-			p := &RunProfile{profile, dir, zero}
+			p := &RunProfile{profile, dir, zero, r.Window}
 			if !zero.IsZero() && p.File() != "" && slices.Contains([]string{p.File(), p.Recording, p.Measurement}, name) {
 				return r, p, nil
 			}

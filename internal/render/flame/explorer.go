@@ -25,6 +25,8 @@ type Track struct {
 	Command string   `json:"command"` // draws the same, once --from and --to are added
 	From    float64  `json:"from"`    // in seconds
 	To      float64  `json:"to"`
+	Round   float64  `json:"round"` // the Timed's, in milliseconds
+	Only    bool     `json:"only"`  // a time is not to be set against the rest
 	Notes   []string `json:"notes"`
 	Packed  string   `json:"packed"` // from Timed.Pack
 }

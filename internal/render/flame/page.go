@@ -85,26 +85,27 @@ type sideData struct {
 type selection struct {
 	Share  float64 `json:"share"`  // of all the time
 	Weight float64 `json:"weight"` // the value of a typical sample
+	Slack  float64 `json:"slack"`  // a Timed's Round, as a share of the stretch
 }
 
 // New draws one profile.
 func New(p *profile.Profile, options Options) (*Graph, error) {
-	return newGraph(options, 0, Side{Profile: p})
+	return newGraph(options, nil, Side{Profile: p})
 }
 
 // NewDiff draws both profiles in one graph, so that removed code has a width too: red where
 // the candidate costs more and blue where it costs less. Its table lists the functions that moved most.
 func NewDiff(base, candidate Side, options Options) (*Graph, error) {
-	return newGraph(options, 0, candidate, base)
+	return newGraph(options, nil, candidate, base)
 }
 
 // NewSelection draws a stretch of time, and colours what differs from the rest beyond sampling noise.
-// share is the stretch's part of the time of both, above 0 and below 1.
-func NewSelection(selected, rest *profile.Profile, share float64, options Options) (*Graph, error) {
-	return newGraph(options, share, Side{Profile: selected}, Side{Profile: rest, Scale: share / (1 - share)})
+// share is the stretch's part of the time of both, above 0 and below 1. slack is the part of the stretch that one round of samples is.
+func NewSelection(selected, rest *profile.Profile, share, slack float64, options Options) (*Graph, error) {
+	return newGraph(options, &selection{Share: share, Slack: slack}, Side{Profile: selected}, Side{Profile: rest, Scale: share / (1 - share)})
 }
 
-func newGraph(options Options, share float64, sides ...Side) (*Graph, error) {
+func newGraph(options Options, selected *selection, sides ...Side) (*Graph, error) {
 	var profiles []*profile.Profile
 	for _, side := range sides {
 		profiles = append(profiles, side.Profile)
@@ -124,8 +125,8 @@ func newGraph(options Options, share float64, sides ...Side) (*Graph, error) {
 		}
 		data.Sides = append(data.Sides, sideData{side.scale(), values})
 	}
-	if share > 0 {
-		data.Selection = &selection{share, set.typicalSample()}
+	if data.Selection = selected; selected != nil {
+		selected.Weight = set.typicalSample()
 	}
 	// Marshal escapes <, > and &, so no name can end the script element.
 	encoded, err := json.Marshal(data)

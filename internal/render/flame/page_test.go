@@ -74,8 +74,21 @@ const nextFrames = "new Promise(done => requestAnimationFrame(() => requestAnima
 
 func TestPagesInABrowser(t *testing.T) {
 	u := user{browser.Open(t, pageOf(t, map[string]int64{"main|a|leaf": 50, "main|a|a": 10, "main|b|leaf": 30, "main|b$c[]": 10}, Options{})), t}
-	for _, step := range []func(user){zoomSearchAndInvert, addressKeysAndThreads, textStaysText, embeddedDifference, manyStacks, faultyPageIsNoticed} {
+	for _, step := range []func(user){zoomSearchAndInvert, addressKeysAndThreads, textStaysText, embeddedDifference, aRoundMoreIsNoFinding, manyStacks, faultyPageIsNoticed} {
 		step(u)
+	}
+}
+
+// Three rounds of 200 threads stand against two and a half.
+func aRoundMoreIsNoFinding(u user) {
+	for slack, want := range map[float64]string{0: "2 methods differ", 0.4: "No method differs"} {
+		graph, err := NewSelection(of(map[string]int64{"main|sleep": 600}), of(map[string]int64{"main|sleep": 49_500}), 0.01, slack, Options{})
+		var out bytes.Buffer
+		if err != nil || graph.WritePage(&out) != nil {
+			u.t.Fatal(err)
+		}
+		u.Load(save(u.t, out.String()))
+		u.Await(".flame-finding", want)
 	}
 }
 

@@ -29,6 +29,8 @@ type Timed struct {
 	Stretch
 	// Slices are there if a sample is only known to lie in one of them. Its hit is then at the slice's start.
 	Slices []Stretch
+	// Round is the interval of a sampler that takes all threads at once. A stretch may have a round more or less by chance.
+	Round time.Duration
 }
 
 // A Hit is Count samples of one stack, spread evenly from At to At+Span.

@@ -37,6 +37,8 @@ function explore(element) {
     const title = `${absent ? wanted + " has no profile. This is " : ""}${track.name}, ${track.title}: `;
     if (!stretch) return `${title}nothing was recorded from ${span(asked)}. It covers ${span(samples.all)}.`;
     if (!asked) return `${title}the whole window, ${span(stretch)}. Drag over a chart or the heatmap, or click a spike, to select a time.`;
+    const others = tracks.filter(other => other.replica === track.replica && other.view === track.view && other !== track && other.from < asked.to / 1000 && other.to > asked.from / 1000);
+    if (others.length) return `${title}${span(stretch)}. The rest of ${span(asked)} is in ${others.map(other => other.name).join(" and ")}, under Profile.`;
     const fitted = stretch.from === asked.from && stretch.to === asked.to ? "" : `, the nearest that its samples allow to ${span(asked)}`;
     return `${title}${span(stretch)}${fitted}.`;
   }
@@ -51,7 +53,7 @@ function explore(element) {
       const samples = await (track.samples ??= Samples.unpack(track.packed));
       if (mine !== turn) return;
       const stretch = asked ? samples.widen(asked) : samples.all;
-      shown = { track, key, stretch, data: samples.graph(stretch) };
+      shown = { track, key, stretch, data: samples.graph(stretch, track) };
       fields.from.value = selection?.from ?? "";
       fields.to.value = selection?.to ?? "";
       fields.clear.disabled = !asked;

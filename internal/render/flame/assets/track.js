@@ -24,7 +24,7 @@ class Samples {
   }
 
   // graph gives a Viewer's data for a stretch, against the rest if there is any. Without a stretch it is empty.
-  graph(stretch) {
+  graph(stretch, { round, only }) {
     const { cells, bins, counts } = this.data;
     const inside = new Float64Array(this.data.leaf.length), outside = inside.slice();
     for (let stack = 0, cell = 0; stretch && stack < inside.length; stack++) {
@@ -35,9 +35,9 @@ class Samples {
     }
     const share = stretch ? this.covered(stretch) / this.covered(this.all) : 1;
     const graph = { ...this.data, type: "samples", unit: "count", sides: [{ scale: 1, values: inside }] };
-    if (share < 1) {
+    if (share < 1 && !only) {
       graph.sides.push({ scale: share / (1 - share), values: outside });
-      graph.selection = { share, weight: 1 };
+      graph.selection = { share, weight: 1, slack: round / this.covered(stretch) };
     }
     return graph;
   }
