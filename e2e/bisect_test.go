@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/experiment/bisect"
+	"github.com/perfrun/perfrun/internal/experiment/build"
 )
 
 func (r *run) bisection(code int) (report bisect.Report) {
@@ -60,6 +61,24 @@ func TestBisectSkipsAndResumes(t *testing.T) {
 	}
 	if resumed.read("ends", "base", "1", "result.json") != first {
 		t.Error("a finished run was made again")
+	}
+}
+
+func TestBisectSetsAnOldBranchAgainstItsFork(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	r.commit("notes", "1")
+	fork := r.git("rev-parse", "HEAD")
+	r.commit("notes", "2")
+	r.git("checkout", "-q", "-b", "side", fork)
+	r.commit("other", "1")
+	r.git("checkout", "-q", "--orphan", "alone")
+	r.commit("other", "2")
+	main := r.git("rev-parse", "main")
+	for branch, want := range map[string]string{"side": fork, "main": main, "alone": main} {
+		if got, err := build.Repository(r.dir).MergeBase(t.Context(), main, r.git("rev-parse", branch)); got != want || err != nil {
+			t.Errorf("%s: %s, %v", branch, got, err)
+		}
 	}
 }
 

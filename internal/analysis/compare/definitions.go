@@ -73,8 +73,14 @@ func (c *Comparison) explainRevisions(options Options) {
 				m.Base.Revision, m.Candidate.Revision, metric.HowRevised(m.name, m.Base.Revision, m.Candidate.Revision))
 		}
 		for i, sample := range []*Sample{m.Base, m.Candidate} {
-			if side := c.sides()[i]; sample != nil && len(sample.Values) < side.having(m.name) {
-				warnings.Add(m.name, "had an earlier meaning in %d of the %s's runs, whose values are left out", side.having(m.name)-len(sample.Values), side.role)
+			side, earlier := c.sides()[i], 0
+			for _, run := range side.measured {
+				if _, has := run.Result.Metrics[m.name]; has && sample != nil && run.Result.MetricRevision(m.name) != max(sample.Revision, 1) {
+					earlier++
+				}
+			}
+			if earlier > 0 {
+				warnings.Add(m.name, "had an earlier meaning in %d of the %s's runs, whose values are left out", earlier, side.role)
 			}
 		}
 	}

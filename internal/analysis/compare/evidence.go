@@ -68,13 +68,13 @@ func moreOften(before, baseTotal, after, total int) bool {
 }
 
 // Failures tells the ways in which the side's runs went wrong apart: by the kind of their first problem, its
-// component and that one's exit code, and by what they did to messages. Each has the text of one run's cause.
+// component and that one's exit code, whether the load had begun, and what they did to messages. Each has the text of one run's cause.
 func (s *Side) Failures() map[string]string {
 	ways := map[string]string{}
 	for _, run := range s.judged {
 		r := run.Result
 		if len(r.Problems) > 0 {
-			way := fmt.Sprint(r.Problems[0].Kind, " ", r.Problems[0].Component)
+			way := fmt.Sprint(r.Problems[0].Kind, " ", r.Problems[0].Component, " ", r.Delivery.Sent > 0)
 			for _, component := range r.Components {
 				if component.Name == r.Problems[0].Component && len(component.Exits) > 0 {
 					way += fmt.Sprint(" ", component.Exits[len(component.Exits)-1].Code)

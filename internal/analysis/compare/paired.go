@@ -61,6 +61,11 @@ func UnlikePlainRun(run runs.Run) string {
 	return ""
 }
 
+// Flattered reports whether a pair's turns made a side look better than a plain run would.
+func (c *Comparison) Flattered() bool {
+	return slices.ContainsFunc(slices.Concat(c.Base.measured, c.Candidate.measured), func(run runs.Run) bool { return UnlikePlainRun(run) != "" })
+}
+
 // checkTurns keeps turns that flatter a side from passing it.
 func (c *Comparison) checkTurns(strict bool) {
 	for _, side := range c.sides() {

@@ -55,7 +55,7 @@ func flagsOf(r *result.Result) (flags []string) {
 	if r.Engine != "" {
 		flags = append(flags, "--engine", r.Engine)
 	}
-	if r.Variant != "" && r.Variant != "alpine" {
+	if r.Variant == "wolfi" {
 		flags = append(flags, "--image-variant", r.Variant)
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {

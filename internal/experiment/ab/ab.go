@@ -118,6 +118,13 @@ func (e *Experiment) Between(base, candidate, folder string) *Experiment {
 	return &other
 }
 
+// Sequentially is an experiment of Between with one side at a time, in a folder beside its own.
+func (e *Experiment) Sequentially() *Experiment {
+	other, state := *e, *e.state
+	other.dir, other.state, state.Mode = e.dir+"-sequential", &state, Sequential
+	return &other
+}
+
 func (e *Experiment) howToResume() string {
 	return "to resume, repeat the command with --output " + filepath.Dir(e.state.path)
 }

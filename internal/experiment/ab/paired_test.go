@@ -2,10 +2,13 @@ package ab
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -279,4 +282,23 @@ func TestTurnsThatFlatterASideAreNotTrusted(t *testing.T) {
 			f.agreesWithCompare()
 		})
 	}
+}
+
+func TestAFailedFirstPairLeavesTheSteadyCheckToTheSecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newPaired(t, "set:components.broker.env.SPINS=1")
+		f.Mode, f.Repeat, f.Repeated, f.Compare.Gates = Paired, 7, true, compare.Gates{"throughput.delivered"}
+		var first sync.Once
+		f.engine.created = func(scope engine.Scope, spec engine.Spec) {
+			if spec.Name == "broker" && spec.Env["SPINS"] == "" {
+				first.Do(func() {
+					time.AfterFunc(time.Second, func() { _ = scope.(*inprocess.Scope).Instance("broker").Crash(engine.Exit{Code: 1}) })
+				})
+			}
+		}
+		f.run(t.Context(), exit.Passed, "turns flatter the candidate", "INCONCLUSIVE")
+		if warnings := fmt.Sprint(f.comparison().Warnings); f.result("base", "1").Status != result.Failed || strings.Contains(warnings, "earlier meaning") {
+			t.Errorf("the first pair did not fail, or its partner was taken for an old run: %s", warnings)
+		}
+	})
 }

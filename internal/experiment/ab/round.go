@@ -75,7 +75,7 @@ func (e *Experiment) runPair(ctx context.Context, done rounds) error {
 		e.say("[pair %d/%d] %s so far", number, e.Repeat, done.spent().Round(time.Second))
 	}
 	for attempt := 1; ; attempt++ {
-		if err := e.tryPair(ctx, number); err != nil || ctx.Err() != nil {
+		if err := e.tryPair(ctx, number, !slices.ContainsFunc(done, round.measured)); err != nil || ctx.Err() != nil {
 			return err
 		}
 		made := e.read(number)
@@ -97,7 +97,7 @@ func (e *Experiment) runPair(ctx context.Context, done rounds) error {
 }
 
 // tryPair runs both sides, even if one of them is done: alone, a run would not be measured as the others are.
-func (e *Experiment) tryPair(ctx context.Context, number int) (err error) {
+func (e *Experiment) tryPair(ctx context.Context, number int, checkSteady bool) (err error) {
 	var options [2]launch.Options
 	earlier := e.read(number)
 	for i, side := range order(number) {
@@ -109,7 +109,7 @@ func (e *Experiment) tryPair(ctx context.Context, number int) (err error) {
 			return err
 		}
 	}
-	if err = e.Launcher.RunPair(ctx, options, number == 1); err != nil && exit.Code(err) != exit.BadInput {
+	if err = e.Launcher.RunPair(ctx, options, checkSteady); err != nil && exit.Code(err) != exit.BadInput {
 		err = fmt.Errorf("%w\n%s", err, e.howToResume())
 	}
 	return err

@@ -43,6 +43,8 @@ func (e *Experiment) read(number int) (r round) {
 // finished reports whether neither run needs repeating. One that failed is finished too, since trying again would hide it.
 func (r round) finished() bool { return r[0].Judged() && r[1].Judged() }
 
+func (r round) measured() bool { return r[0].Measured() && r[1].Measured() }
+
 func (r round) begun() bool {
 	return slices.ContainsFunc(r[:], func(run runs.Run) bool { _, err := os.Stat(run.Dir); return err == nil })
 }

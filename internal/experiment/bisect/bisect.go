@@ -125,12 +125,17 @@ func (s *search) narrow(ctx context.Context) (err error) {
 		}
 		commit := r.Suspects[next]
 		s.say("trying %.12s, of %s left", commit, termtext.Count(len(r.Suspects), "commit"))
-		step := s.experiment.Between(r.Good, commit, filepath.Join("steps", commit[:12]))
+		// A branch that forked before the good end lacks what that has gained since, which is no fault of the branch.
+		against, err := s.repo.MergeBase(ctx, r.Good, commit)
+		if err != nil {
+			return err
+		}
+		step := s.experiment.Between(against, commit, filepath.Join("steps", commit[:12]))
 		step.Settled = func(sofar *compare.Comparison, _ int) bool {
 			outcome := s.symptom.judge(sofar)
 			return outcome == Good || outcome == Bad // a commit that never runs ends its experiment anyway
 		}
-		outcome, err := s.try(ctx, step, Step{Commit: commit, Against: r.Good}, s.symptom.judge)
+		outcome, err := s.try(ctx, step, Step{Commit: commit, Against: against}, s.symptom.judge)
 		switch {
 		case err != nil:
 			return err
@@ -150,6 +155,11 @@ func (s *search) try(ctx context.Context, e *ab.Experiment, step Step, judge fun
 		e.Compare.Gates = compare.Gates{name}
 	}
 	c, err := e.Measure(ctx)
+	if err == nil && c.Flattered() {
+		s.say("%.12s failed the steady check, and is measured one side at a time", step.Commit)
+		e = e.Sequentially()
+		c, err = e.Measure(ctx)
+	}
 	if err == nil && judge(c) == Unknown {
 		s.say("%.12s is inconclusive so far, and is measured for as long again", step.Commit)
 		if e.Repeat *= 2; c.Pairs > 0 {

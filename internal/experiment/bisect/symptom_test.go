@@ -57,6 +57,7 @@ func TestACommitIsJudgedByTheBadEndsSymptom(t *testing.T) {
 		"crashes instead":        {slower(0.05, 0.002), exits(3), Skipped},
 		"the same crash":         {exits(3), exits(3), Bad},
 		"another crash":          {exits(3), exits(9), Skipped},
+		"a crash at the start":   {exits(2), func(pair int, r *result.Result) { exits(2)(pair, r); r.Delivery.Sent = 0 }, Skipped},
 		"slow, but alive":        {exits(3), slower(1, 0), Good},
 		"allowed duplicates":     {duplicates, duplicates, Bad},
 		"a crash, no duplicates": {duplicates, exits(3), Skipped},

@@ -11,6 +11,18 @@ func (r Repository) IsAncestor(ctx context.Context, commit, of string) (bool, er
 	return beyond == "", err
 }
 
+// MergeBase is the latest commit that the histories of both have. If they have none in common, it is the first.
+func (r Repository) MergeBase(ctx context.Context, first, second string) (string, error) {
+	// git merge-base would fail for unrelated histories.
+	list, err := r.ask(ctx, "rev-parse", first+"..."+second)
+	for line := range strings.Lines(list) {
+		if base, ok := strings.CutPrefix(strings.TrimSpace(line), "^"); ok {
+			return base, err
+		}
+	}
+	return first, err
+}
+
 // Suspects lists the commits of bad's history that are in no good commit's, bad itself among them.
 // Those that divide them most evenly come first.
 func (r Repository) Suspects(ctx context.Context, bad string, good []string) (commits []string, err error) {
