@@ -96,14 +96,17 @@ func (s *suspects) shortages(spike spike) (accounts []account) {
 	}
 	// A message waits in one pool after another, but the pools also wait at the same time.
 	if others := (sum - cores.explains) / 2; others > cores.explains/10 {
-		cores.explains, cores.evidence = min(cores.explains+others, length), cores.evidence+", as did others on the path"
+		cores.explains = min(cores.explains+others, length)
+		cores.evidence += ", and with others on the path about " + format(cores.explains)
 	}
 	return append(accounts, cores.byRuntime(all, length/2))
 }
 
 // byRuntime passes a shortage on to a JVM's compiler or collector, if that took at least least, and half of what the rivals took.
+// Half as much is worth a word.
 func (a account) byRuntime(rivals []usage, least time.Duration) account {
-	var total time.Duration
+	var total, most time.Duration
+	var busiest account
 	for _, u := range rivals {
 		total += u.cpu
 	}
@@ -119,12 +122,15 @@ func (a account) byRuntime(rivals []usage, least time.Duration) account {
 					cpu += pool.CPU
 				}
 			}
-			if cpu > max(least, total/2) {
-				a.cause, a.replica = runtime.cause, u.replica
-				a.evidence += fmt.Sprintf(", while the %s of %s took %s of CPU time", runtime.name, u.Name, format(cpu))
-				return a
+			if cpu > most {
+				most, busiest = cpu, account{cause: runtime.cause, replica: u.replica, evidence: fmt.Sprintf(", while the %s of %s took %s of CPU time", runtime.name, u.Name, format(cpu))}
 			}
 		}
+	}
+	if needed := max(least, total/2); most > needed {
+		a.cause, a.replica, a.evidence = busiest.cause, busiest.replica, a.evidence+busiest.evidence
+	} else if most > needed/2 {
+		a.evidence += busiest.evidence
 	}
 	return a
 }

@@ -73,7 +73,7 @@ func TestTheBisectCommandRepeatsWhatTheNightRan(t *testing.T) {
 		"quickstart" + flags + " --extends kafka --set workload.payload=4KiB": {"extends": "kafka", "workload.payload": "4KiB"},
 		"quickstart" + flags + " --set 'workload.url=***'":                    {"workload.url": "nats://host #2"},
 	} {
-		edit := func(_ int, r *result.Result) { r.Scenario, r.Labels = "quickstart", labels }
+		edit := func(_ int, r *result.Result) { r.Scenario, r.Labels, r.Variant = "quickstart", labels, "host" }
 		found := analyze(t, nights(t, t.TempDir(), edit, stretch{10, 1}, stretch{4, 2}), defaults)
 		if !slices.Equal(found.Bisect, []string{"perfrun bisect " + want}) {
 			t.Errorf("%v gives %q", labels, found.Bisect)
