@@ -80,6 +80,10 @@ func TestTotalsOfTheCorpus(t *testing.T) {
 				k := key{before[:len(before)-2], view}
 				sums := want[k]
 				for line := range strings.Lines(gunzip(t, file)) {
+					// Those files have every park. The stack tells which were for a lock, as the class does in the recording.
+					if marker == "_block_" && !strings.Contains(line, "Synchronizer.acquire:") {
+						continue
+					}
 					for i, cell := range strings.Fields(strings.Trim(line[strings.LastIndexByte(line, '['):], "[]\n")) {
 						n, _ := strconv.ParseInt(cell, 10, 64)
 						sums[i] += n
@@ -94,8 +98,10 @@ func TestTotalsOfTheCorpus(t *testing.T) {
 	}
 	for k, sums := range want {
 		profiles, _, err := Profiles(t.Context(), k.name+".jfr.gz", ProfileOptions{Views: []View{k.view}})
-		if err != nil || profiles[k.view] == nil {
+		if err != nil || (profiles[k.view] == nil) != (sums[0] == 0) {
 			t.Fatal(k, err)
+		} else if sums[0] == 0 {
+			continue
 		}
 		got := [2]int64{total(profiles[k.view], 0), total(profiles[k.view], 1)}
 		switch k.view {
