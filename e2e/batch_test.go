@@ -34,7 +34,7 @@ func TestBatchNamesAllMistakesAndStartsNothing(t *testing.T) {
 		"--matrix", "workload.rate=10,fast", "--matrix", "workload.topics=1,1",
 		"--matrix", "faults=null,[{at: 1s, disconnect: broker, for: 1s}]")
 	b.wait().wantCode(2)
-	wantText(t, b.stderr.String(), "--retries -1", "quickstrat", "--matrix workload.rate", "are the same", "cannot disconnect")
+	wantText(t, b.stderr.String(), "--retries -1", "quickstrat", "--matrix workload.rate", "are the same", "cannot apply disconnect")
 	if n := strings.Count(b.stderr.String(), "is not a number"); n != 1 {
 		t.Errorf("the rate that four cells share is refused %d times", n)
 	}

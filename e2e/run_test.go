@@ -84,7 +84,7 @@ func TestBadInputStartsNothing(t *testing.T) {
 		{[]string{"run", "quickstart", "--output", occupied}, []string{"not empty"}},
 		{[]string{"run", "quickstart", "--engine", "podman"}, []string{"podman"}},
 		{[]string{"run", "quickstart", "--pull", "maybe"}, []string{"never, missing or always"}},
-		{[]string{"run", "quickstart", "--engine", "local", "--set", "faults=[{at: 1s, disconnect: broker, for: 1s}]"}, []string{"cannot disconnect"}},
+		{[]string{"run", "quickstart", "--engine", "local", "--set", "faults=[{at: 1s, disconnect: broker, for: 1s}]"}, []string{"cannot apply disconnect"}},
 		{[]string{"quickstrat"}, []string{"quickstart"}},
 		{[]string{"run"}, []string{"usage"}},
 	} {

@@ -1,15 +1,19 @@
 package report
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/metric"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 func faultsSection(r *run) page.Section {
 	section := page.Section{Title: "Faults"}
 	if len(r.Faults) == 0 {
-		if len(r.PlannedFaults) > 0 {
+		if slices.ContainsFunc(r.PlannedFaults, func(f scenario.Settings) bool { return f["at"] != nil }) {
 			section.Add(page.Text("The scenario plans faults, but none was applied."))
 		}
 		return section
@@ -20,7 +24,23 @@ func faultsSection(r *run) page.Section {
 	}
 	section.Add(table.Compact().Folded(shownRows)...)
 	section.Add(page.Text("The gap is the longest time that an application went without a first delivery. Catching up counts from the fault or the join."))
+	addNotes(&section, r)
+	if r.Seed != nil {
+		section.Add(page.Text(fmt.Sprintf("Times or targets were drawn at random. To repeat them, run with --seed %d.", *r.Seed)))
+	}
 	return section
+}
+
+func addNotes(section *page.Section, r *run) {
+	table := page.Table{Columns: []string{"Fault", "At", "What was done"}}
+	for _, fault := range r.Faults {
+		for _, note := range fault.Notes {
+			table.Add(page.Word(join(" ", fault.Action, fault.Target)), r.timeline.cell(fault.At), page.Word(note))
+		}
+	}
+	if len(table.Rows) > 0 {
+		section.Add(table.Folded(shownRows)...)
+	}
 }
 
 func faultRow(r *run, fault result.Fault) []page.Cell {

@@ -12,6 +12,9 @@ func (r *Result) MaskText(mask func(string) string) {
 	}
 	for i := range r.Faults {
 		r.Faults[i].Error = mask(r.Faults[i].Error)
+		for n, note := range r.Faults[i].Notes {
+			r.Faults[i].Notes[n] = mask(note)
+		}
 	}
 	for i := range r.Spikes {
 		r.Spikes[i].Evidence = mask(r.Spikes[i].Evidence)

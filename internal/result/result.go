@@ -64,7 +64,9 @@ type Result struct {
 
 	Workload      scenario.Workload   `json:"workload"`
 	PlannedFaults []scenario.Settings `json:"plannedFaults,omitempty"`
-	Variant       string              `json:"imageVariant,omitempty"`
+	// Seed is what the run's random choices were drawn from, if it made any.
+	Seed    *uint64 `json:"seed,omitempty"`
+	Variant string  `json:"imageVariant,omitempty"`
 	// WorkloadSecrets says that credentials were taken out of Workload's addresses.
 	WorkloadSecrets bool `json:"workloadSecrets,omitempty"`
 	// Labels tell runs of one scenario apart, such as a matrix's values.
@@ -127,11 +129,14 @@ type Phase struct {
 
 // Fault is one disturbance as it was applied.
 type Fault struct {
-	Action string    `json:"action"` // the scenario's key
+	Action string    `json:"action"` // the scenario's key, or what a fault on a link does
 	Target string    `json:"target"`
 	At     time.Time `json:"at"`
 	Ended  time.Time `json:"ended,omitzero"`
 	Error  string    `json:"error,omitempty"`
+	// Replicas are those that it hit, and Notes what was really done to them.
+	Replicas []string `json:"replicas,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 
 	LongestGap float64  `json:"longestGap"`
 	Recovery   *float64 `json:"recovery"`          // until caught up; null if it never did

@@ -16,6 +16,7 @@ type Scenario struct {
 	Components  map[string]*Component `json:"components,omitempty" doc:"What to start, by name; gateways and applications are built in"`
 	Workload    Workload              `json:"workload" doc:"The load to drive and the delivery to expect"`
 	Faults      []Fault               `json:"faults,omitempty" doc:"Disturbances, timed from the first measured send"`
+	Seed        *Count                `json:"seed,omitempty" doc:"What random choices are drawn from; without it, each run takes a new one and records it"`
 	Thresholds  []Threshold           `json:"thresholds,omitempty" doc:"Limits such as latency.p99 < 50ms; one that is broken or has no data fails the run"`
 	Pyroscope   *Pyroscope            `json:"pyroscope,omitempty" doc:"A Pyroscope server to send profiles to"`
 }

@@ -16,7 +16,9 @@ const faultSlack = 250 * time.Millisecond
 // One in the calm middle of a long fault has another cause.
 func (s *suspects) faults(spike spike) (accounts []account) {
 	for _, f := range s.Faults {
-		hit := func(r *replica) bool { return r.Name == f.Target || r.Component.Component == f.Target }
+		hit := func(r *replica) bool {
+			return r.Name == f.Target || r.Component.Component == f.Target || slices.Contains(f.Replicas, r.Name)
+		}
 		i := max(slices.IndexFunc(s.replicas, func(r *replica) bool { return hit(r) && r.carries() }), slices.IndexFunc(s.replicas, hit))
 		if f.At.IsZero() || f.Error != "" || i < 0 {
 			continue

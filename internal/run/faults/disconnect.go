@@ -23,3 +23,10 @@ func (d *disconnect) Apply(ctx context.Context, t Target) error {
 func (d *disconnect) Undo(ctx context.Context, t Target) error {
 	return regardless(ctx, t.Instance.(engine.Disconnecter).Reconnect)
 }
+
+func lacksDisconnect(e engine.Info) string {
+	if e.CanDisconnect {
+		return ""
+	}
+	return "its components have no network of their own; run with --engine docker"
+}

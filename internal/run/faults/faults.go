@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/perfrun/perfrun/internal/engine"
@@ -15,8 +17,8 @@ import (
 var All = Table{
 	{Name: "kill", New: func() Action { return &kill{} }},
 	{Name: "stop", New: func() Action { return &stop{} }},
-	{Name: "pause", New: func() Action { return &pause{} }, Supported: func(e engine.Info) bool { return e.CanPause }},
-	{Name: "disconnect", New: func() Action { return &disconnect{} }, Supported: func(e engine.Info) bool { return e.CanDisconnect }},
+	{Name: "pause", New: func() Action { return &pause{} }, Lacks: lacksPause},
+	{Name: "disconnect", New: func() Action { return &disconnect{} }, Lacks: lacksDisconnect},
 	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
 	{Name: "join", New: func() Action { return &join{} }},
 }
@@ -30,8 +32,8 @@ type Definition struct {
 	Name string
 	// New returns a pointer to its settings: a struct with the tags of package scenario.
 	New func() Action
-	// Supported reports whether an engine can apply it. Nil stands for every engine.
-	Supported func(engine.Info) bool
+	// Lacks says what an engine or its host needs to apply it, and is empty if that is nothing. Nil stands for every engine.
+	Lacks func(engine.Info) string
 }
 
 // Action is one fault's settings, and what it does with them.
@@ -39,11 +41,17 @@ type Action interface {
 	scenario.Action
 	// Validate checks the settings beyond their tags, their target and their times.
 	Validate(Check)
-	// Apply is called for each replica of the target at once, or once if it has no target.
+	// Apply is called for each replica of the target at once, or once if it has no target or takes them Together.
 	Apply(context.Context, Target) error
 	// Undo follows each Apply that succeeded, unless the fault stays for ever. If the run
 	// has been cut short, it comes at once and its context has ended.
 	Undo(context.Context, Target) error
+}
+
+// Describer is an Action whose name and target alone do not say what it does.
+type Describer interface {
+	// Describe words it for charts and tables. An empty target stands for the replicas that were hit.
+	Describe() (action, target string)
 }
 
 // Check is what Validate sees: the fault Scenario.Faults[Index], whose path is Path.
@@ -56,7 +64,11 @@ type Check struct {
 
 // Target is what a fault acts on.
 type Target struct {
-	Replica   // zero if the fault has no target
+	Replica // zero if the fault has no target, or takes its replicas Together
+	// Replicas are all that this turn hits, and Peers those at the other end of a link.
+	Replicas, Peers []Replica
+	// Note records a sentence on what was really done.
+	Note      func(string)
 	Consumers Consumers
 	// Fault is the fault's place in the scenario, and Joiners the applications that wait for it.
 	Fault   int
@@ -86,14 +98,26 @@ type Consumers interface {
 func (t Table) CheckEngine(planned []scenario.Fault, info engine.Info) error {
 	for i, f := range planned {
 		for _, kind := range t {
-			if kind.Name == f.Name && kind.Supported != nil && !kind.Supported(info) {
-				return fmt.Errorf("fault %d: the %s engine cannot %s %s; run with --engine docker, or remove the fault", i+1, info.Name, f.Name, targetOf(f))
+			if kind.Name != f.Name || kind.Lacks == nil {
+				continue
+			}
+			if lacks := kind.Lacks(info); lacks != "" {
+				action, target := describe(f, f.Action.Occupies().Targets())
+				return fmt.Errorf("fault %d: the %s engine cannot apply %s %s here: %s, or remove the fault", i+1, info.Name, action, target, lacks)
 			}
 		}
 	}
 	return nil
 }
 
-func targetOf(f scenario.Fault) string {
-	return cmp.Or(f.Action.Occupies().Target, scenario.Applications)
+// describe words a fault that hit these components or replicas.
+func describe(f scenario.Fault, hit []string) (action, target string) {
+	action = f.Name
+	if own, ok := f.Action.(Describer); ok {
+		action, target = own.Describe()
+	}
+	if target != "" && f.Pick > 0 && !slices.Equal(hit, f.Action.Occupies().Targets()) {
+		target += " (picked: " + strings.Join(hit, ", ") + ")"
+	}
+	return action, cmp.Or(target, strings.Join(hit, ", "), scenario.Applications)
 }

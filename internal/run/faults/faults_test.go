@@ -203,7 +203,7 @@ func TestEngineThatCannotApplyAFaultRefusesIt(t *testing.T) {
 	if err := faults.All.CheckEngine(planned, engine.Info{CanPause: true}); err != nil {
 		t.Error(err)
 	}
-	if err := faults.All.CheckEngine(planned, engine.Info{Name: "plain"}); err == nil || !strings.Contains(err.Error(), "fault 2: the plain engine cannot pause") {
+	if err := faults.All.CheckEngine(planned, engine.Info{Name: "plain"}); err == nil || !strings.Contains(err.Error(), "fault 2: the plain engine cannot apply pause") {
 		t.Error(err)
 	}
 }

@@ -25,6 +25,7 @@ type overlapError struct{ error }
 // Injector applies a scenario's faults on the run's clock.
 type Injector struct {
 	Scenario  *scenario.Scenario
+	Seed      uint64
 	Replicas  func(target string) []Replica
 	Consumers Consumers
 	Clock     *clock.Clock
@@ -47,8 +48,11 @@ func (in *Injector) now() time.Time { return time.Unix(0, in.Clock.Now()).UTC() 
 func (in *Injector) Start(ctx context.Context, start time.Time, length time.Duration) {
 	var sending context.Context
 	sending, in.endSending = context.WithCancel(ctx)
-	in.turns.plan(in.Scenario)
+	in.turns.plan(in.Scenario, in.Seed)
 	for i, joiners := range in.Scenario.Joiners() {
+		if in.Scenario.Faults[i].Throughout {
+			continue
+		}
 		in.all.Go(func() { in.repeat(ctx, sending, Target{Fault: i, Joiners: joiners}, start, length) })
 	}
 }
@@ -60,7 +64,7 @@ func (in *Injector) JoinAll(ctx context.Context) {
 		everyone[i] = i
 	}
 	in.all.Go(func() {
-		in.apply(ctx, scenario.Fault{Name: "join", Action: &join{}}, Target{Joiners: everyone}, in.now())
+		in.apply(ctx, scenario.Fault{Name: "join", Action: &join{}}, turn{}, Target{Joiners: everyone}, in.now())
 	})
 }
 
@@ -74,9 +78,10 @@ func (in *Injector) Finish() {
 
 // repeat applies each turn of one fault.
 func (in *Injector) repeat(ctx, sending context.Context, target Target, start time.Time, length time.Duration) {
-	f, t := in.Scenario.Faults[target.Fault], firstTurn(in.Scenario, target.Fault)
+	f, t := in.Scenario.Faults[target.Fault], in.turns.first(target.Fault)
+	action, hits := describe(f, t.Targets())
 	warn := func(format string, args ...any) {
-		in.Warn(result.Warningf(result.KindFault, t.Target, "the fault %s %s %s", f.Name, targetOf(f), fmt.Sprintf(format, args...)))
+		in.Warn(result.Warningf(result.KindFault, t.Target, "the fault %s %s %s", action, hits, fmt.Sprintf(format, args...)))
 	}
 	defer in.turns.cancel(t.fault)
 	for count := scenario.Count(0); ; count++ {
@@ -88,21 +93,21 @@ func (in *Injector) repeat(ctx, sending context.Context, target Target, start ti
 		case err == nil:
 		case ctx.Err() != nil:
 		case !errors.Is(err, errSendingOver) && (count == 0 || sending.Err() == nil):
-			in.record(f, target, due, due, time.Time{}, err)
+			in.record(in.entry(f, t, target, due, due), err)
 		case count == 0:
-			in.record(f, target, due, due, time.Time{}, fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, f.At))
+			in.record(in.entry(f, t, target, due, due), fmt.Errorf("%w before %s; send for longer, or move the fault earlier", err, t.at))
 		case count < f.Times:
 			warn("came %d of its %d times before sending was over", count, f.Times)
 		}
 		if err != nil {
 			return
 		}
-		applied := in.apply(ctx, f, target, due)
+		applied := in.apply(ctx, f, t, target, due)
 		in.turns.end(t)
 		if !applied || f.Every == 0 || count+1 == f.Times {
 			return
 		}
-		for t.at += f.Every; start.Add(t.at.Std()).Before(in.now()); t.at += f.Every {
+		for t = in.turns.after(t); start.Add(t.at.Std()).Before(in.now()); t = in.turns.after(t) {
 			warn("took longer than its interval of %s, so some turns were skipped", f.Every)
 		}
 		in.turns.expect(t)
@@ -112,7 +117,7 @@ func (in *Injector) repeat(ctx, sending context.Context, target Target, start ti
 // await returns once a turn may begin. It waits for a fault that should be over but is still being undone.
 func (in *Injector) await(sending context.Context, t turn, every scenario.Duration) error {
 	for {
-		running := !slices.ContainsFunc(in.Replicas(t.Target), func(r Replica) bool { return !r.Running() })
+		running := !slices.ContainsFunc(in.find(t.replicas...), func(r Replica) bool { return !r.Running() })
 		other, err := in.turns.begin(t, every, running)
 		if other == nil || err != nil {
 			return err
@@ -132,7 +137,7 @@ func (in *Injector) hold(ctx context.Context, action Action, target Target) erro
 	}
 	holding, release := context.WithCancelCause(ctx)
 	defer release(nil)
-	if occupied.Part == scenario.Process && !occupied.Down {
+	if occupied.Part == scenario.Process && !occupied.Down && !occupied.Together {
 		go func() {
 			if _, err := target.Instance.Wait(holding); err == nil {
 				release(engine.ErrNotRunning)
@@ -146,48 +151,78 @@ func (in *Injector) hold(ctx context.Context, action Action, target Target) erro
 	return errors.Join(err, action.Undo(ctx, target))
 }
 
-// apply carries out one turn on every replica of its target, and reports whether that worked.
-func (in *Injector) apply(ctx context.Context, f scenario.Fault, target Target, due time.Time) bool {
-	in.Say(fmt.Sprintf("fault: %s %s", f.Name, targetOf(f)))
-	action, occupied, began := f.Action.(Action), f.Action.Occupies(), in.now()
-	replicas := []Replica{{}}
-	if occupied.Target != "" {
-		replicas = in.Replicas(occupied.Target)
+func (in *Injector) find(targets ...string) (replicas []Replica) {
+	for _, target := range targets {
+		replicas = append(replicas, in.Replicas(target)...)
+	}
+	return replicas
+}
+
+// apply carries out one turn on each of its replicas, and reports whether that worked.
+func (in *Injector) apply(ctx context.Context, f scenario.Fault, t turn, target Target, due time.Time) bool {
+	entry := in.entry(f, t, target, due, in.now())
+	in.Say(fmt.Sprintf("fault: %s %s", entry.Action, entry.Target))
+	var noting sync.Mutex
+	target.Note = func(note string) {
+		noting.Lock()
+		defer noting.Unlock()
+		entry.Notes = append(entry.Notes, note)
+	}
+	target.Consumers, target.Replicas, target.Peers = in.Consumers, in.find(t.replicas...), in.find(t.Peer)
+	replicas := target.Replicas
+	if t.Target == "" || t.Together {
+		replicas = []Replica{{}}
 	}
 	errs := make([]error, len(replicas))
 	var all sync.WaitGroup
 	for i, replica := range replicas {
-		target := Target{Replica: replica, Consumers: in.Consumers, Fault: target.Fault, Joiners: target.Joiners}
-		all.Go(func() { errs[i] = in.hold(ctx, action, target) })
+		target := target
+		target.Replica = replica
+		all.Go(func() { errs[i] = in.hold(ctx, f.Action.(Action), target) })
 	}
 	all.Wait()
 
 	switch err := errors.Join(errs...); {
-	case err == nil && !occupied.Forever:
-		in.record(f, target, due, began, in.now(), nil)
+	case err == nil && !t.Forever:
+		entry.Ended = in.now()
+		in.record(entry, nil)
 	case ctx.Err() != nil:
-		in.record(f, target, due, began, time.Time{}, nil) // what ended the run is the cause
+		in.record(entry, nil) // what ended the run is the cause
 	default:
-		in.record(f, target, due, began, time.Time{}, err)
+		in.record(entry, err)
 	}
 	return errors.Join(errs...) == nil
 }
 
-func (in *Injector) record(f scenario.Fault, target Target, due, at, ended time.Time, err error) {
-	applied := measure.Fault{
-		Fault: result.Fault{Action: f.Name, Target: targetOf(f), At: at, Ended: ended}, Replica: in.Replicas(targetOf(f))[0].Name, Joiners: target.Joiners,
+// entry describes a turn that was due at one time and began at another.
+func (in *Injector) entry(f scenario.Fault, t turn, target Target, due, at time.Time) measure.Fault {
+	entry := measure.Fault{
+		Fault: result.Fault{At: at, Replicas: slices.Clone(t.replicas)}, Replica: in.Replicas(scenario.Applications)[0].Name, Joiners: target.Joiners,
+		Due: []time.Time{due}, Forever: t.Forever, OnConsumers: t.Target == "",
 	}
-	occupied := f.Action.Occupies()
-	applied.Due, applied.Forever, applied.OnConsumers = []time.Time{due}, occupied.Forever, occupied.Target == ""
-	if occupied.For > 0 {
-		applied.Due = append(applied.Due, at.Add(occupied.For.Std()))
+	entry.Action, entry.Target = describe(f, t.targets)
+	if len(t.replicas) > 0 {
+		entry.Replica = t.replicas[0]
 	}
+	for _, peer := range in.find(t.Peer) {
+		if !slices.Contains(entry.Replicas, peer.Name) {
+			entry.Replicas = append(entry.Replicas, peer.Name)
+		}
+	}
+	if t.For > 0 {
+		entry.Due = append(entry.Due, at.Add(t.For.Std()))
+	}
+	return entry
+}
+
+func (in *Injector) record(entry measure.Fault, err error) {
 	if err != nil {
-		applied.Error, applied.BadlyTimed = err.Error(), errors.Is(err, errSendingOver) || errors.As(err, new(overlapError))
+		entry.Error, entry.BadlyTimed = err.Error(), errors.Is(err, errSendingOver) || errors.As(err, new(overlapError))
 	}
+	slices.Sort(entry.Notes)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.applied = append(in.applied, applied)
+	in.applied = append(in.applied, entry)
 }
 
 // Applied lists every turn so far, the earliest first.

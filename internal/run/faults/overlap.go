@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -11,29 +12,16 @@ import (
 // checkedTurns bounds the turns of all faults that are checked on loading. The injector checks every one.
 const checkedTurns = 20_000
 
-// turn is one planned occurrence of a fault.
-type turn struct {
-	scenario.Occupation
-	fault     int
-	name      string
-	component string // of its target
-	at        scenario.Duration
-}
-
-func firstTurn(s *scenario.Scenario, fault int) turn {
-	f := s.Faults[fault]
-	t := turn{Occupation: f.Action.Occupies(), fault: fault, name: f.Name, at: f.At}
-	if component, known := s.ComponentOf(t.Target); known {
-		t.component = component
-	}
-	return t
-}
-
 // excludes is the one rule for overlaps: a fault cannot begin while another has the same part
 // of one of its replicas, or has taken that replica down. Only ending a process is possible while it is frozen.
 func (t turn) excludes(later turn) bool {
-	sameReplica := t.Target == later.Target || t.Target == later.component || t.component == later.Target
-	return t.component != "" && sameReplica && (t.Down || t.Part == later.Part && !later.Down)
+	switch {
+	case t.Part == scenario.Link || later.Part == scenario.Link || t.Part == scenario.Service:
+		return false
+	case !slices.ContainsFunc(t.replicas, func(name string) bool { return slices.Contains(later.replicas, name) }):
+		return false
+	}
+	return t.Down || t.Part == later.Part && !later.Down || t.Part == scenario.Process && later.Part == scenario.Service
 }
 
 // precedes reports whether a turn is planned before another that it has to do with.
@@ -49,10 +37,14 @@ func (t turn) refusal(later turn) string {
 	if t.Down {
 		state = "down"
 	}
-	return fmt.Sprintf("%s is %s at %v, after %s; move one of them", t.Target, state, later.at, pathOf(t.fault))
+	is := "is"
+	if t.uncertain || later.uncertain {
+		is = "may be"
+	}
+	return fmt.Sprintf("%s %s %s at %v, after %s; move one of them", strings.Join(t.targets, ", "), is, state, later.at, pathOf(t.fault))
 }
 
-// plannedTurns lists the turns that are sure to come, the earliest first.
+// plannedTurns lists the turns that are sure to come, the earliest first, each with all that a seed could make of it.
 func plannedTurns(c scenario.Checker, s *scenario.Scenario) (turns []turn) {
 	length, known := sendingTime(s.Workload)
 	for i, f := range s.Faults {
@@ -64,8 +56,8 @@ func plannedTurns(c scenario.Checker, s *scenario.Scenario) (turns []turn) {
 			count = scenario.Count((scenario.Duration(length)-f.At-1)/f.Every) + 1
 			count = min(count, cmp.Or(f.Times, count), checkedTurns/scenario.Count(len(s.Faults)))
 		}
-		for t := firstTurn(s, i); count > 0; t.at, count = t.at+f.Every, count-1 {
-			turns = append(turns, t)
+		for n := range int(count) {
+			turns = append(turns, widestTurn(s, i, n))
 		}
 	}
 	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.at, b.at) })

@@ -23,3 +23,10 @@ func (p *pause) Apply(ctx context.Context, t Target) error {
 func (p *pause) Undo(ctx context.Context, t Target) error {
 	return regardless(ctx, t.Instance.(engine.Pauser).Resume)
 }
+
+func lacksPause(e engine.Info) string {
+	if e.CanPause {
+		return ""
+	}
+	return "it cannot freeze a component; run with --engine docker"
+}

@@ -28,7 +28,7 @@ func Unpairable(s *scenario.Scenario) string {
 	switch w := s.Workload; {
 	case !s.OwnsBroker():
 		return "perfrun does not start the broker"
-	case len(s.Faults) > 0:
+	case s.HasTimedFault():
 		return "the scenario has faults"
 	case w.Rate.Mode == scenario.RateFind || len(w.Rate.PerSecond) > 1:
 		return "the scenario has more than one rate"

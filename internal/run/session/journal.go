@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/run/provenance"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // journal is the result so far, and tells the user of each entry. Components die and
@@ -20,6 +22,7 @@ type journal struct {
 	clock   *clock.Clock
 	display *progress.Display
 	mask    func(string) string
+	seed    uint64
 
 	mu      sync.Mutex // guards the result's problems, warnings and phases, and what follows
 	result  *result.Result
@@ -38,6 +41,11 @@ func newJournal(config Config) *journal {
 		Host: provenance.Host(info), Revision: config.Revision, Version: provenance.Version(),
 	}
 	j.result.WorkloadSecrets = s.Workload.HasSecretAddress()
+	if s.Draws() {
+		const shortEnoughToType = 1e9
+		j.seed = uint64(*cmp.Or(s.Seed, new(rand.N[scenario.Count](shortEnoughToType)))) //nolint:gosec // It is no secret, and not negative.
+		j.result.Seed = &j.seed
+	}
 	return j
 }
 

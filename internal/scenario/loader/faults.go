@@ -51,6 +51,7 @@ func (l *loader) decodeAction(n *tree.Node, fault *scenario.Fault, path string) 
 	fault.Name, fault.Action = named[0].Name, named[0].New()
 	settings := reflect.ValueOf(fault.Action).Elem()
 	l.decodeSection(n, settings, path)
+	fault.Throughout = fault.Action.Occupies().Part == scenario.Link && n.Get("at") == nil
 
 	own := l.keysOf(settings.Type())
 	takes := cmp.Or(termtext.OneOf(slices.DeleteFunc(slices.Clone(own), func(key string) bool { return key == fault.Name })), "only at")
@@ -75,15 +76,22 @@ func (l *loader) checkFaults(s *scenario.Scenario) {
 		return
 	}
 	for i, f := range s.Faults {
-		if f.Action != nil && f.Action.Occupies().Part != "" {
-			l.checkTarget(s, childPath(itemPath("faults", i), f.Name), f.Action.Occupies())
+		if f.Action == nil || f.Action.Occupies().Part == "" {
+			continue
+		}
+		occupied := f.Action.Occupies()
+		targets := append([]string{occupied.Target}, occupied.Also...)
+		if occupied.Peer != "" {
+			targets = append(targets, occupied.Peer)
+		}
+		for _, target := range targets {
+			l.checkTarget(s, childPath(itemPath("faults", i), f.Name), target, occupied.Part)
 		}
 	}
 	faults.Validate(l, s)
 }
 
-func (l *loader) checkTarget(s *scenario.Scenario, path string, occupied scenario.Occupation) {
-	target := occupied.Target
+func (l *loader) checkTarget(s *scenario.Scenario, path, target string, part scenario.Part) {
 	name, known := s.ComponentOf(target)
 	switch {
 	case !known && (target == broker || l.swap.gone[target]):
@@ -95,7 +103,7 @@ func (l *loader) checkTarget(s *scenario.Scenario, path string, occupied scenari
 			return
 		}
 		l.Refuse(path, "there is no component %q; %s", target, suggest.Advice(target, choices))
-	case scenario.IsAgent(name) && occupied.Part != scenario.Network:
+	case scenario.IsAgent(name) && part != scenario.Network && part != scenario.Link:
 		l.Refuse(path, "%s hold the delivery counts, so faults restart their clients and never the agents; use restartConsumers or disconnect", name)
 	case s.Components[name].Job:
 		l.Refuse(path, "%s is a job, which has ended by then", name)
