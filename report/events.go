@@ -78,11 +78,14 @@ func eventMarks(t *timeline) (marks []chart.Mark) {
 // exitMarks puts the first exits on the time axis. One that no fault caused is red.
 func exitMarks(t *timeline, components []result.Component) (marks []chart.Mark) {
 	for _, component := range components {
-		for _, exit := range component.Exits {
+		for i, exit := range component.Exits {
 			if exit.At.IsZero() || t.origin.IsZero() {
 				continue
 			}
 			mark := chart.Mark{At: t.seconds(exit.At), Label: fmt.Sprintf("%s exited with %d", component.Name, exit.Code)}
+			if memory := outOfMemoryBefore(component, i); memory != "" {
+				mark.Label += ", " + memory
+			}
 			if exit.Planned {
 				mark.Tone, mark.Quiet = chart.Neutral, true // its fault has the label
 			}

@@ -17,8 +17,8 @@ func evidenceSection(r *run) page.Section {
 		if component.Log != "" {
 			logs = append(logs, page.Link(component.Name, component.Log))
 		}
-		for _, exit := range component.Exits {
-			exits.Add(page.Word(component.Name), r.timeline.cell(exit.At), page.Number(fmt.Sprint(exit.Code)), exitCause(exit))
+		for i, exit := range component.Exits {
+			exits.Add(page.Word(component.Name), r.timeline.cell(exit.At), page.Number(fmt.Sprint(exit.Code)), exitCause(component, i))
 		}
 	}
 	section.Add(exits.Folded(shownRows)...)
@@ -47,10 +47,24 @@ func evidenceSection(r *run) page.Section {
 	return section
 }
 
-func exitCause(exit result.Exit) page.Cell {
-	switch {
-	case exit.OOMKilled:
-		return page.Word("out of memory").In(page.Bad)
+// outOfMemoryBefore names the memory that ran out in the process that ended with an exit, if it died.
+func outOfMemoryBefore(c result.Component, exit int) (words string) {
+	this := c.Exits[exit]
+	if this.OOMKilled {
+		return "out of memory"
+	}
+	for _, oom := range c.Memory.AllOutOfMemory() {
+		if !this.Planned && !oom.At.After(this.At) && (exit == 0 || oom.At.After(c.Exits[exit-1].At)) {
+			words = "out of " + oom.Cause + " memory"
+		}
+	}
+	return words
+}
+
+func exitCause(c result.Component, i int) page.Cell {
+	switch exit, memory := c.Exits[i], outOfMemoryBefore(c, i); {
+	case memory != "":
+		return page.Word(memory).In(page.Bad)
 	case exit.Planned:
 		return page.Word("a planned fault")
 	}

@@ -18,12 +18,16 @@ func faultsSection(r *run) page.Section {
 		}
 		return section
 	}
-	table := page.Table{Columns: []string{"Fault", "At", "Lasted", "Longest gap", "Caught up after", "Backlog at join", "Error"}}
+	table := page.Table{Columns: []string{"Fault", "At", "Lasted", "Longest gap", "Caught up after", "Duplicates", "Backlog at join", "Error"}}
 	for _, fault := range r.Faults {
 		table.Add(faultRow(r, fault)...)
 	}
 	section.Add(table.Compact().Folded(shownRows)...)
-	section.Add(page.Text("The gap is the longest time that an application went without a first delivery. Catching up counts from the fault or the join."))
+	explanation := "The gap is the longest time that an application went without a first delivery. Catching up counts from the fault or the join."
+	if slices.ContainsFunc(r.Faults, func(f result.Fault) bool { return f.Duplicates != nil }) {
+		explanation += " Duplicates count from one fault up to the next."
+	}
+	section.Add(page.Text(explanation))
 	addNotes(&section, r)
 	if r.Seed != nil {
 		section.Add(page.Text(fmt.Sprintf("Times or targets were drawn at random. To repeat them, run with --seed %d.", *r.Seed)))
@@ -44,7 +48,10 @@ func addNotes(section *page.Section, r *run) {
 }
 
 func faultRow(r *run, fault result.Fault) []page.Cell {
-	var lasted, backlog page.Cell
+	var lasted, duplicates, backlog page.Cell
+	if fault.Duplicates != nil {
+		duplicates = page.Integer(*fault.Duplicates)
+	}
 	if fault.Ended.After(fault.At) {
 		lasted = seconds(fault.Ended.Sub(fault.At).Seconds())
 	}
@@ -61,8 +68,12 @@ func faultRow(r *run, fault result.Fault) []page.Cell {
 	case fault.Error == "" && r.LossKnown():
 		recovery = page.Number("never").In(page.Bad)
 	}
+	name := page.Word(join(" ", fault.Action, fault.Target))
+	if fault.Unplanned {
+		name = page.Word(join(" ", fault.Action, fault.Target, "(it died)")).In(page.Bad)
+	}
 	return []page.Cell{
-		page.Word(join(" ", fault.Action, fault.Target)), r.timeline.cell(fault.At), lasted, gap, recovery, backlog,
+		name, r.timeline.cell(fault.At), lasted, gap, recovery, duplicates, backlog,
 		page.Word(fault.Error).In(page.Bad),
 	}
 }

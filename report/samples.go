@@ -64,6 +64,7 @@ func readTimeline(dir string, r *result.Result) *timeline {
 		}
 		mark := chart.Mark{At: t.seconds(fault.At), Label: join(" ", fault.Action, fault.Target)}
 		mark.To = max(mark.At, t.seconds(fault.Ended))
+		mark.Quiet = fault.Unplanned // its exit has the label
 		t.marks = append(t.marks, mark)
 	}
 	t.events = groupEvents(r.AllEvents())

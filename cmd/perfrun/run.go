@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"strconv"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -43,6 +46,12 @@ func newRunCommand() *cobra.Command {
 func addLaunchFlags(flags *pflag.FlagSet, o *launch.Options) {
 	flags.StringArrayVar(&o.Extends, "extends", nil, "lay a shipped config or a file over the scenario (`NAME|FILE`, repeatable)")
 	flags.StringArrayVar(&o.Set, "set", nil, "override one setting (`path=value`, repeatable)")
+	flags.Func("seed", "draw random times and targets from `N`, to repeat an earlier run's", func(seed string) error {
+		if _, err := strconv.ParseUint(seed, 10, 53); err != nil {
+			return errors.New("give a whole number of up to 15 digits")
+		}
+		return flags.Set("set", "seed="+seed)
+	})
 	flags.StringVar(&o.Engine, "engine", "auto", "where components run: auto, "+choose.Names())
 	flags.StringVar(&o.KubeContext, "context", "", "the kubeconfig context, for --engine kubernetes")
 	flags.StringVar(&o.KubeNamespace, "namespace", "", "the namespace, for --engine kubernetes")

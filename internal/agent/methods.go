@@ -29,6 +29,23 @@ const (
 // Scrape fetches a page of Prometheus text, and gives the part that is asked for. Its errors never quote the request.
 const Scrape wire.Method[promtext.Request, promtext.Excerpt] = "scrape"
 
+// Call sends one HTTP request. Its errors never quote the request.
+const Call wire.Method[Request, Response] = "call"
+
+// Request is an HTTP request.
+type Request struct {
+	Method, URL, Body string
+	Headers           map[string]string
+	// Redirects are the addresses, as HOST:PORT, that it may be sent on to.
+	Redirects []string
+}
+
+// Response is the status and the start of an answer.
+type Response struct {
+	Status int
+	Body   []byte
+}
+
 // What the helper does to the broker.
 const (
 	Setup    wire.Method[driver.Config, Broker] = "setup"

@@ -26,6 +26,7 @@ type Host interface {
 	Dial(ctx context.Context, address string) error
 	Get(ctx context.Context, url string) ([]byte, error)
 	Scrape(ctx context.Context, request promtext.Request) (promtext.Excerpt, error)
+	Call(ctx context.Context, request Request) (Response, error)
 	// Debug is Get from the process's own handler, which has its profiles.
 	Debug(ctx context.Context, path string) ([]byte, error)
 	// FileLimit is the most files and connections that the process may have open.
@@ -72,6 +73,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	Dial.Handle(server, func(ctx context.Context, address string) (None, error) { return None{}, a.Host.Dial(ctx, address) })
 	Get.Handle(server, a.Host.Get)
 	Scrape.Handle(server, a.Host.Scrape)
+	Call.Handle(server, a.Host.Call)
 	Debug.Handle(server, a.Host.Debug)
 	a.handleBroker(server)
 	a.handleLoad(server)

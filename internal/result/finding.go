@@ -27,6 +27,9 @@ const (
 	KindError       Kind = "error"
 	KindInterrupted Kind = "interrupted"
 
+	// KindRestart is the exit of a replica that was started again.
+	KindRestart Kind = "restart"
+
 	KindOutage       Kind = "outage"
 	KindNotRecovered Kind = "notRecovered"
 	KindNotCarried   Kind = "notCarried"

@@ -16,6 +16,11 @@ func (r *Result) MaskText(mask func(string) string) {
 			r.Faults[i].Notes[n] = mask(note)
 		}
 	}
+	for _, fault := range r.PlannedFaults {
+		for key, value := range fault {
+			fault[key] = maskSetting(value, mask)
+		}
+	}
 	for i := range r.Spikes {
 		r.Spikes[i].Evidence = mask(r.Spikes[i].Evidence)
 	}
@@ -35,4 +40,17 @@ func (r *Result) MaskText(mask func(string) string) {
 		labels[key] = mask(value)
 	}
 	r.Labels, r.Description = labels, mask(r.Description)
+}
+
+// maskSetting masks the text in a value of JSON, such as a command's words.
+func maskSetting(value any, mask func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return mask(value)
+	case []any:
+		for i := range value {
+			value[i] = maskSetting(value[i], mask)
+		}
+	}
+	return value
 }

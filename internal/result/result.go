@@ -137,10 +137,14 @@ type Fault struct {
 	// Replicas are those that it hit, and Notes what was really done to them.
 	Replicas []string `json:"replicas,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
+	// Unplanned marks the restart of a replica that died.
+	Unplanned bool `json:"unplanned,omitempty"`
 
 	LongestGap float64  `json:"longestGap"`
 	Recovery   *float64 `json:"recovery"`          // until caught up; null if it never did
 	Backlog    int64    `json:"backlog,omitempty"` // waiting for a late joiner
+	// Duplicates are those that were delivered from its start until the next one's. Older results have no count.
+	Duplicates *int64 `json:"duplicates,omitempty"`
 }
 
 // Step is one rate of a list, or one probe of rate: find.

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,4 +54,15 @@ func (s *Scenario) OwnsBroker() bool {
 		_, ours := s.ComponentOf(host)
 		return ours
 	})
+}
+
+// MaxRestarts is how often one replica is started again after it died.
+const MaxRestarts = 10
+
+// Supervised reports whether a replica that dies is started again.
+func (c *Component) Supervised() bool { return c.Restart == "on-failure" }
+
+// Disturbed reports whether the run is to go on through faults or restarts.
+func (s *Scenario) Disturbed() bool {
+	return len(s.Faults) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.Components)), (*Component).Supervised)
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 )
 
@@ -94,11 +95,11 @@ func (s *Scenario) Draws() bool {
 	return slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Within > 0 || f.Pick > 0 })
 }
 
-// PlannedFaults gives each fault's keys, as a result records them.
+// PlannedFaults gives each fault's keys, without credentials, as a result records them.
 func (s *Scenario) PlannedFaults() (all []Settings) {
 	for _, f := range s.Faults {
 		settings := SettingsOf(f)
-		if maps.Copy(settings, SettingsOf(f.Action)); f.Throughout {
+		if maps.Copy(settings, SettingsOf(scrubbed(reflect.ValueOf(f.Action)).Interface())); f.Throughout {
 			delete(settings, "at")
 		}
 		all = append(all, settings)

@@ -31,6 +31,7 @@ type Component struct {
 	Resources  Resources         `json:"resources,omitzero" doc:"Limits for each replica"`
 	DependsOn  []string          `json:"dependsOn,omitempty" doc:"Components that must be ready, or jobs that must have succeeded, first"`
 	Job        bool              `json:"job,omitempty" doc:"Runs once and must exit 0"`
+	Restart    string            `json:"restart,omitempty" enum:"never,on-failure" doc:"With on-failure, it is started again when it dies; the run goes on, and fails at its end"`
 	Ready      *Ready            `json:"ready,omitempty" doc:"When it counts as started; every probe given must pass"`
 	Profiling  *Profiling        `json:"profiling,omitempty" doc:"Profile it over the measured window; {} takes the defaults"`
 	Memory     Memory            `json:"memory,omitzero" doc:"Memory accounting"`

@@ -36,7 +36,11 @@ func (s *suspects) faults(spike spike) (accounts []account) {
 			continue
 		}
 		met := effect.within(spike.slowest)
-		evidence := fmt.Sprintf("the planned fault %s %s began %s %s", f.Action, f.Target, format(time.Duration(began-spike.from).Abs()), beforeOrInto(began < spike.from))
+		what := fmt.Sprintf("the planned fault %s %s", f.Action, f.Target)
+		if f.Unplanned {
+			what = fmt.Sprintf("the restart of %s, which had died,", f.Target)
+		}
+		evidence := fmt.Sprintf("%s began %s %s", what, format(time.Duration(began-spike.from).Abs()), beforeOrInto(began < spike.from))
 		if ended > began {
 			evidence += " and lasted " + format(time.Duration(ended-began))
 		}

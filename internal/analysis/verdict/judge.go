@@ -47,6 +47,7 @@ func Judge(e Evidence) Findings {
 	f := Findings{Metrics: map[string]float64{}}
 	f.checkLauncher(e)
 	f.addCapacity(e)
+	f.blameRestarts(e)
 	// A broker that did not come back is the cause of the losses that follow.
 	for _, fault := range e.Faults {
 		if fault.Error != "" {
@@ -156,8 +157,11 @@ func (f *Findings) checkService(e Evidence) {
 }
 
 func (f *Findings) blameFault(fault measure.Fault) {
-	problem := result.Problem{Kind: result.KindFault, Component: fault.Replica,
-		Message: fmt.Sprintf("the fault %s %s could not be applied: %s", fault.Action, fault.Target, fault.Error)}
+	what := "the fault %s %s could not be applied: %s"
+	if fault.NotUndone {
+		what = "the fault %s %s was applied, but its target did not come back: %s"
+	}
+	problem := result.Problem{Kind: result.KindFault, Component: fault.Replica, Message: fmt.Sprintf(what, fault.Action, fault.Target, fault.Error)}
 	if fault.BadlyTimed { // the system did nothing wrong
 		problem.Kind, problem.Component = result.KindOwnLimit, ""
 	}

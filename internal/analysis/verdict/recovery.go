@@ -22,6 +22,7 @@ type poll struct {
 	at           time.Time
 	sent         int64
 	acknowledged int64
+	duplicates   int64
 	refused      int64   // failed or unknown
 	received     []int64 // by application
 	p99          float64
@@ -32,6 +33,7 @@ func (h *History) Add(counts measure.Poll) {
 	p := poll{at: counts.At, sent: counts.Sends.Sent, acknowledged: counts.Sends.Acknowledged, refused: counts.Sends.Failed + counts.Sends.Unknown, p99: counts.P99}
 	for _, app := range counts.Apps {
 		p.received = append(p.received, app.Received)
+		p.duplicates += app.Duplicates
 		h.gaps = append(h.gaps, app.Gaps...)
 	}
 	h.polls = append(h.polls, p)
@@ -44,10 +46,22 @@ func (h *History) assessAll(applied []measure.Fault, lost []int64) []measure.Fau
 		outcome := fault
 		if fault.Error == "" && len(h.polls) > 0 {
 			h.assess(&outcome, fault.Joiners, absentAt(applied, cmp.Or(fault.Ended, fault.At)), lost)
+			outcome.Duplicates = new(h.duplicatesAfter(fault, applied))
 		}
 		outcomes = append(outcomes, outcome)
 	}
 	return outcomes
+}
+
+// duplicatesAfter counts from a fault up to the next one. Faults that began within one poll share a count.
+func (h *History) duplicatesAfter(fault measure.Fault, applied []measure.Fault) int64 {
+	from, to := h.before(fault.At), len(h.polls)-1
+	for _, other := range applied {
+		if next := h.before(other.At); next > from && other.Error == "" {
+			to = min(to, next)
+		}
+	}
+	return h.polls[to].duplicates - h.polls[from].duplicates
 }
 
 // absentAt lists the applications that had not joined by then.

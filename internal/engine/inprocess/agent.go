@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 	"syscall"
@@ -104,6 +105,12 @@ func (h host) Get(ctx context.Context, address string) ([]byte, error) {
 		return nil, err
 	}
 	return nil, h.Dial(ctx, parsed.Host)
+}
+
+// Call is Get, with the status 204.
+func (h host) Call(ctx context.Context, request agent.Request) (agent.Response, error) {
+	_, err := h.Get(ctx, request.URL)
+	return agent.Response{Status: http.StatusNoContent}, err
 }
 
 // Scrape is Dial, and then the engine's Metrics.

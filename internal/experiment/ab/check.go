@@ -46,6 +46,7 @@ func (s *side) planned() *compare.Side {
 	for name, c := range plan.Components {
 		r.Components = append(r.Components, result.Component{Name: name, Client: result.ClientOf(name, c), Profiling: c.Profiling})
 	}
+	r.MaskText(s.loaded.Mask)
 	return compare.NewSide(s.role, []runs.Run{{Dir: s.role, Result: r}})
 }
 

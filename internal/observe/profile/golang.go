@@ -72,7 +72,7 @@ func (g *goRecorder) begin(ctx context.Context) {
 }
 
 func (g *goRecorder) mayBeKilled() bool {
-	return slices.ContainsFunc(g.run.Scenario.Faults, func(f scenario.Fault) bool {
+	return g.Component.Supervised() || slices.ContainsFunc(g.run.Scenario.Faults, func(f scenario.Fault) bool {
 		return f.Action.Occupies().Takes(g.Spec.Component, g.Name)
 	})
 }

@@ -17,6 +17,11 @@ type Fault struct {
 	Forever, OnConsumers bool
 	// BadlyTimed marks a fault that the scenario put after the sending, or into another fault.
 	BadlyTimed bool
+	// NotUndone marks a fault whose Error came from undoing it.
+	NotUndone bool
+	// Exit says how the replica of an unplanned one died, and LastLines are from its log.
+	Exit      string
+	LastLines []string
 	// Joiners are the applications that it let in.
 	Joiners []int
 }

@@ -39,6 +39,9 @@ type Config struct {
 	Setup func(*observe.Target) *setup.Record
 	// OnFailure is called when a component ends by itself.
 	OnFailure func(*Failure)
+	// OnTrouble is called in its place for a failure that the run goes on after, and that no restart records.
+	OnTrouble func(*Failure)
+	Say       func(string)
 }
 
 // Cluster is the components of one run.
@@ -47,8 +50,9 @@ type Cluster struct {
 	Members []*Member // the scenario's, by component name and replica
 	Helper  *Member
 
-	names   *names
-	workers chan struct{}
+	names      *names
+	workers    chan struct{}
+	supervisor supervisor
 	// background outlasts a cancelled run, so that exits and agents are followed until Close.
 	background context.Context
 	end        context.CancelFunc
@@ -90,6 +94,9 @@ func (c *Cluster) newMember(name string, component *scenario.Component, host str
 		m.MetricsURL = m.Fill(component.Metrics.URL)
 	}
 	m.Spec.Restarts = plannedRestarts(c.Scenario, name, host)
+	if component.Supervised() {
+		m.Spec.Restarts += scenario.MaxRestarts
+	}
 	return m
 }
 

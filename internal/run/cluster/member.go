@@ -42,6 +42,7 @@ type Member struct {
 
 // start is one start of a member.
 type start struct {
+	began   time.Time
 	ended   chan struct{}
 	planned bool
 	failure *Failure // set before ended is closed
@@ -79,7 +80,7 @@ func (m *Member) Start(ctx context.Context) error {
 	if err := m.cluster.request(ctx, m.Instance.Start); err != nil {
 		return fmt.Errorf("cannot start %s: %w", m.Name, err)
 	}
-	current := &start{ended: make(chan struct{})}
+	current := &start{began: m.cluster.Now(), ended: make(chan struct{})}
 	m.mu.Lock()
 	m.start = current
 	m.starts++
@@ -125,8 +126,11 @@ func (m *Member) noteExit(current *start, exit engine.Exit, lost error) *Failure
 	if ending || planned {
 		return nil
 	}
-	m.log.Freeze(true)
 	failure := m.describeExit(exit, lost)
+	if lost == nil && exit.Code != 0 && m.restartLater(current, failure) {
+		return failure
+	}
+	m.log.Freeze(true)
 	m.cluster.OnFailure(failure)
 	return failure
 }
@@ -157,8 +161,12 @@ func (m *Member) ReportOOMKill() {
 	m.mu.Lock()
 	ending := m.ending
 	m.mu.Unlock()
+	report := m.cluster.OnFailure
+	if m.Component.Supervised() {
+		report = m.cluster.OnTrouble
+	}
 	if !ending {
-		m.cluster.OnFailure(&Failure{Kind: result.KindOutOfMemory, Member: m, Message: fmt.Sprintf(
+		report(&Failure{Kind: result.KindOutOfMemory, Member: m, Message: fmt.Sprintf(
 			"the kernel killed a process of %s for lack of memory: raise components.%s.resources.memory", m.Name, m.Spec.Component)})
 	}
 }

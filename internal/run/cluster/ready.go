@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/wire"
-	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
@@ -23,6 +21,8 @@ const (
 	// A command may start a JVM, and would starve the component if tried as often.
 	commandRetry = time.Second
 )
+
+var errEndedEarly = errors.New("was ended before it was ready")
 
 // expectLogLine returns a channel that is closed when the readiness line is logged, or nil.
 func (m *Member) expectLogLine() (<-chan struct{}, error) {
@@ -59,7 +59,7 @@ func (m *Member) awaitProbes(parent context.Context, current *start, logged <-ch
 			return current.failure
 		}
 		if !m.Component.Job {
-			return fmt.Errorf("%s was ended before it was ready", m.Name)
+			return fmt.Errorf("%s %w", m.Name, errEndedEarly)
 		}
 		return nil
 	case err := <-probed:
@@ -104,7 +104,10 @@ func (m *Member) probe(ctx context.Context, ready *scenario.Ready, logged <-chan
 		}
 	}
 	if len(ready.Command) > 0 {
-		return wait.Retry(ctx, commandRetry, func(ctx context.Context) error { return m.succeed(ctx, fillAll(ready.Command, m.Fill)) })
+		return wait.Retry(ctx, commandRetry, func(ctx context.Context) error {
+			_, err := m.Run(ctx, ready.Command)
+			return err
+		})
 	}
 	return nil
 }
@@ -123,14 +126,5 @@ func (m *Member) dial(ctx context.Context, port int) error {
 		target = address(host, port)
 	}
 	_, err := agent.Dial.Call(ctx, m.cluster.Helper.Client, probeTimeout, target)
-	return err
-}
-
-func (m *Member) succeed(ctx context.Context, command []string) error {
-	output := &lastBytes{limit: 300}
-	code, err := m.Instance.Exec(ctx, engine.ExecSpec{Command: command, Stdout: output, Stderr: output})
-	if err == nil && code != 0 {
-		err = fmt.Errorf("%q exited with code %d and said %q", strings.Join(command, " "), code, output)
-	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -19,6 +20,8 @@ var All = Table{
 	{Name: "stop", New: func() Action { return &stop{} }},
 	{Name: "pause", New: func() Action { return &pause{} }, Lacks: lacksPause},
 	{Name: "disconnect", New: func() Action { return &disconnect{} }, Lacks: lacksDisconnect},
+	{Name: "exec", New: func() Action { return &execute{} }},
+	{Name: "http", New: func() Action { return &call{} }},
 	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
 	{Name: "join", New: func() Action { return &join{} }},
 }
@@ -54,6 +57,12 @@ type Describer interface {
 	Describe() (action, target string)
 }
 
+// Templated is an Action with settings that may hold its target's placeholders.
+type Templated interface {
+	// Templates gives their text, by key.
+	Templates() map[string]string
+}
+
 // Check is what Validate sees: the fault Scenario.Faults[Index], whose path is Path.
 type Check struct {
 	scenario.Checker
@@ -84,6 +93,9 @@ type Replica struct {
 	End func(ctx context.Context, signal syscall.Signal) error
 	// Start starts it again, and waits until it is ready.
 	Start func(context.Context) error
+	// Run runs a command in it, and Call sends it a request. Each fills in its placeholders, and returns a little of the answer.
+	Run  func(ctx context.Context, command []string) (string, error)
+	Call func(context.Context, agent.Request) (string, error)
 }
 
 // Consumers are the connections of all applications.

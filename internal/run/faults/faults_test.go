@@ -33,6 +33,8 @@ var examples = map[string]struct {
 	"pause":            {"pause: broker, for: 2s", 2},
 	"disconnect":       {"disconnect: applications, for: 2s", 2},
 	"restartConsumers": {"restartConsumers: 1, restartAfter: 2s", 2},
+	"exec":             {"exec: broker, command: [sync]", 0},
+	"http":             {"http: broker, url: 'http://{{host}}:4222/unload'", 0},
 	"join":             {"join: 1", 3},
 }
 

@@ -22,6 +22,9 @@ var errSendingOver = errors.New("sending was over")
 // overlapError is a fault that is planned to begin while another has its target.
 type overlapError struct{ error }
 
+// undoError is that of a fault which was applied, and whose target did not come back.
+type undoError struct{ error }
+
 // Injector applies a scenario's faults on the run's clock.
 type Injector struct {
 	Scenario  *scenario.Scenario
@@ -148,7 +151,10 @@ func (in *Injector) hold(ctx context.Context, action Action, target Target) erro
 	if errors.Is(err, engine.ErrNotRunning) {
 		return nil
 	}
-	return errors.Join(err, action.Undo(ctx, target))
+	if undoing := action.Undo(ctx, target); undoing != nil {
+		return errors.Join(err, undoError{undoing})
+	}
+	return err
 }
 
 func (in *Injector) find(targets ...string) (replicas []Replica) {
@@ -218,6 +224,7 @@ func (in *Injector) entry(f scenario.Fault, t turn, target Target, due, at time.
 func (in *Injector) record(entry measure.Fault, err error) {
 	if err != nil {
 		entry.Error, entry.BadlyTimed = err.Error(), errors.Is(err, errSendingOver) || errors.As(err, new(overlapError))
+		entry.NotUndone = errors.As(err, new(undoError))
 	}
 	slices.Sort(entry.Notes)
 	in.mu.Lock()

@@ -67,14 +67,23 @@ func plannedTurns(c scenario.Checker, s *scenario.Scenario) (turns []turn) {
 func checkOverlaps(c scenario.Checker, s *scenario.Scenario) {
 	var underWay []turn
 	refused := map[int]bool{}
+	refuse := func(first, later turn) {
+		if !refused[later.fault] {
+			refused[later.fault] = true
+			c.Refuse(pathOf(later.fault)+".at", "%s", first.refusal(later))
+		}
+	}
 	for _, next := range plannedTurns(c, s) {
 		// checkTimes has dealt with a fault's own earlier turn.
 		underWay = slices.DeleteFunc(underWay, func(t turn) bool { return t.overBy(next.at) || t.fault == next.fault })
-		if i := slices.IndexFunc(underWay, func(t turn) bool { return t.excludes(next) }); i < 0 {
+		if i := slices.IndexFunc(underWay, func(t turn) bool { return t.excludes(next) }); i >= 0 {
+			refuse(underWay[i], next)
+		} else if i := slices.IndexFunc(underWay, func(t turn) bool { return t.at+t.within > next.at && next.excludes(t) }); i >= 0 {
+			drawnLate := underWay[i]
+			drawnLate.at = next.at
+			refuse(next, drawnLate)
+		} else {
 			underWay = append(underWay, next)
-		} else if !refused[next.fault] {
-			refused[next.fault] = true
-			c.Refuse(pathOf(next.fault)+".at", "%s", underWay[i].refusal(next))
 		}
 	}
 }

@@ -18,6 +18,8 @@ type turn struct {
 	targets, replicas []string
 	// uncertain marks a turn whose time or replicas are still to be drawn.
 	uncertain bool
+	// within is how much later than at it may then begin.
+	within scenario.Duration
 }
 
 func undrawnTurn(s *scenario.Scenario, fault, number int) turn {
@@ -31,7 +33,7 @@ func undrawnTurn(s *scenario.Scenario, fault, number int) turn {
 // widestTurn covers every time and replica that a seed could give a turn, so that a scenario is valid for all seeds or for none.
 func widestTurn(s *scenario.Scenario, fault, number int) turn {
 	f, t := s.Faults[fault], undrawnTurn(s, fault, number)
-	t.For, t.uncertain = t.For+f.Within, f.Within > 0 || f.Pick > 0
+	t.For, t.within, t.uncertain = t.For+f.Within, f.Within, f.Within > 0 || f.Pick > 0
 	return t
 }
 

@@ -3,6 +3,7 @@ package faults
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/scenario"
@@ -29,6 +30,24 @@ type restarting struct {
 func (r restarting) downtime() scenario.Duration {
 	return *cmp.Or(r.RestartAfter, new(scenario.Duration))
 }
+
+// asking is the setting of a fault that asks a replica to do something, and is over when it has.
+type asking struct {
+	Timeout scenario.Duration `json:"timeout,omitempty" default:"1m" min:"1ms" max:"1h" doc:"how long it may take"`
+}
+
+func (a asking) ask(ctx context.Context, do func(context.Context) (string, error)) (string, error) {
+	limited, cancel := context.WithTimeout(ctx, a.Timeout.Std())
+	defer cancel()
+	answer, err := do(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("it had not finished after %v; if it needs longer, raise the fault's timeout", a.Timeout)
+	}
+	return answer, err
+}
+
+// Undo has nothing to do.
+func (asking) Undo(context.Context, Target) error { return nil }
 
 // regardless calls the engine even after the run has been cut short. A replica must not
 // be left frozen or cut off, since its evidence is still to be collected.

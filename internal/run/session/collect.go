@@ -29,7 +29,7 @@ const (
 func (s *Session) Collect() error {
 	return s.step(func(ctx context.Context) error {
 		listen := listenTime
-		if len(s.Scenario().Faults) > 0 {
+		if s.Scenario().Disturbed() {
 			listen = listenTimeAfterFaults
 		}
 		if set := s.Scenario().Workload.ListenTime; set != nil {
@@ -129,7 +129,7 @@ func (t *traffic) partialCounts(ctx context.Context, poll measure.Poll) (all []r
 // disconnect closes the clients, and takes the run's topics off a broker that outlives the run.
 func (t *traffic) disconnect(ctx context.Context, outsideBroker bool) {
 	timeout := closeTimeout
-	if !t.complete || len(t.cluster.Scenario.Faults) > 0 {
+	if !t.complete || t.cluster.Scenario.Disturbed() {
 		timeout = abortedCloseTimeout
 	}
 	if err := t.fleet.Close(ctx, timeout); err != nil && timeout == closeTimeout {

@@ -46,12 +46,13 @@ func (s *Session) connect(ctx context.Context) error {
 		return BrokerError{err}
 	}
 	t.injector = &faults.Injector{Scenario: s.Scenario(), Seed: s.journal.seed, Replicas: s.replicas, Consumers: agents, Clock: s.journal.clock, Say: s.Say, Warn: s.Warn}
+	s.cluster.Supervise(ctx)
 	return t.watch(ctx, s.observers.Samplers(), s.abort)
 }
 
 func (s *Session) replicas(target string) (all []faults.Replica) {
 	for _, m := range s.cluster.Find(target) {
-		all = append(all, faults.Replica{Name: m.Name, Instance: m.Instance, Running: m.Running, End: m.End, Start: m.Start})
+		all = append(all, faults.Replica{Name: m.Name, Instance: m.Instance, Running: m.Running, End: m.End, Start: m.Start, Run: m.Run, Call: m.Call})
 	}
 	return all
 }

@@ -17,7 +17,7 @@ func (s *Session) judge(ctx context.Context) {
 	}
 	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.broker(), Delivery: r.Delivery, Clocks: r.Clocks}
 	if t := s.traffic; t != nil && t.monitor != nil {
-		evidence.Trials, evidence.History, evidence.Faults = t.trials, t.history, t.injector.Applied()
+		evidence.Trials, evidence.History, evidence.Faults = t.trials, t.history, withRestarts(t.injector.Applied(), s.cluster.Restarts())
 		evidence.MemoryPeaks, evidence.Stages, evidence.Stalls = t.meters.Peaks(), t.stages, t.monitor.Stalls()
 		for _, stall := range s.stalls.Take() {
 			evidence.Stalls = append(evidence.Stalls, measure.Stall{Gap: stall})

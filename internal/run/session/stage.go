@@ -132,7 +132,7 @@ func (t *traffic) awaitDeliveries(ctx context.Context, m *Measurement, stages ..
 	}
 	timeout := t.cluster.Scenario.Workload.DrainTimeout.Std()
 	for _, stage := range stages {
-		reports, err := t.fleet.Drain(ctx, load.Drain{Stage: stage.ID, Timeout: timeout, Reset: m.InTurns})
+		reports, err := t.drainAcrossRestarts(ctx, load.Drain{Stage: stage.ID, Timeout: timeout, Reset: m.InTurns})
 		if err != nil {
 			return BrokerError{err}
 		}

@@ -25,13 +25,13 @@ func (s *Session) start(ctx context.Context) (err error) {
 		return err
 	}
 	spec := s.config.Scope
-	spec.Deadline, spec.NoFaults, spec.Notify = longestRun(s.Scenario()), len(s.Scenario().Faults) == 0, s.Say
+	spec.Deadline, spec.NoFaults, spec.Notify = longestRun(s.Scenario()), !s.Scenario().Disturbed(), s.Say
 	s.scope, err = s.config.Engine.Open(ctx, spec)
 	if err != nil {
 		return err
 	}
 	planned, err := cluster.New(ctx, cluster.Config{
-		Scenario: s.Scenario(), Scope: s.scope, Dir: s.dir, Now: s.journal.now, Mask: s.config.Loaded.MaskWriter,
+		Scenario: s.Scenario(), Scope: s.scope, Dir: s.dir, Now: s.journal.now, Mask: s.config.Loaded.MaskWriter, Say: s.Say, OnTrouble: s.journal.crashed,
 		Setup: setup.Recorder{Loaded: s.config.Loaded, Scope: s.scope, Say: s.Say, Warn: s.Warn}.Record,
 		OnFailure: func(failure *cluster.Failure) {
 			s.journal.crashed(failure)

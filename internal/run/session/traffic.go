@@ -82,7 +82,7 @@ func (t *traffic) checkClocks(ctx context.Context) error {
 func (t *traffic) watch(ctx context.Context, samplers []observe.Sampler, abort func(error)) (err error) {
 	t.meters = monitor.NewMeters(t.cluster.Members, t.journal.now, samplers)
 	config := monitor.Config{Dir: t.cluster.Dir, Fleet: t.fleet, Meters: t.meters, Now: t.journal.now, OnSample: t.journal.showSample}
-	if s := t.cluster.Scenario; len(s.Faults) > 0 || s.Workload.Backlog > 0 {
+	if s := t.cluster.Scenario; s.Disturbed() || s.Workload.Backlog > 0 {
 		config.OnPoll = t.history.Add
 	}
 	if t.monitor, err = monitor.New(config); err != nil {

@@ -74,6 +74,9 @@ func (l *loader) checkAgent(at string, c *scenario.Component) {
 			l.Refuse(at+"."+key, "this component is perfrun's own agent; to use an outside client program, set client")
 		}
 	}
+	if c.Supervised() {
+		l.Refuse(at+".restart", "an agent holds the delivery counts, which a restart would lose; remove restart")
+	}
 }
 
 func (l *loader) checkProgram(s *scenario.Scenario, name string) {
@@ -97,6 +100,9 @@ func (l *loader) checkProgram(s *scenario.Scenario, name string) {
 	}
 	if c.Memory.Budget > 0 {
 		l.Refuse(at+".memory.budget", "only gateways and applications have a budget; the limit is resources.memory")
+	}
+	if c.Job && c.Supervised() {
+		l.Conflict([]string{at + ".restart", at + ".job"}, "a job runs once, before the load; remove restart")
 	}
 	if c.Job && c.Profiling != nil {
 		l.Conflict([]string{at + ".profiling", at + ".job"}, "a job ends before the measurement, so it cannot be profiled")

@@ -87,6 +87,12 @@ func (l *loader) checkFaults(s *scenario.Scenario) {
 		for _, target := range targets {
 			l.checkTarget(s, childPath(itemPath("faults", i), f.Name), target, occupied.Part)
 		}
+		name, known := s.ComponentOf(occupied.Target)
+		if templated, ok := f.Action.(faults.Templated); ok && known {
+			for key, text := range templated.Templates() {
+				l.checkPlaceholders(itemPath("faults", i)+"."+key, text, s.Components[name])
+			}
+		}
 	}
 	faults.Validate(l, s)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 )
@@ -144,6 +145,18 @@ func (l *Log) Explain(since time.Time) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.frozen.explain(since)
+}
+
+// ExplainExit gives the lines that bear on the exit, just now, of the process that was started at began.
+func (l *Log) ExplainExit(began time.Time) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.config.Now()
+	l.endLine(now)
+	d := l.digest.clone()
+	d.end, d.exited = now, true
+	d.messages = slices.DeleteFunc(slices.Clone(d.messages), func(m *message) bool { return m.at.Before(began) })
+	return d.explain(time.Time{})
 }
 
 // Close finishes the file.
