@@ -41,29 +41,31 @@ func deliverySection(r *run) page.Section {
 	}
 	section.Add(examples(r)...)
 	section.Add(lostRanges(r)...)
+	section.Add(storage(r)...)
 	return section
 }
 
 var countNames = []string{"Received", "Lost", "Duplicates", "Out of order", "Invalid"}
 
-func countCells(r *run, counts result.Counts) []page.Cell {
-	// A violation that is no problem of this run is one that its guarantee allows.
-	violation := func(kind result.Kind, n int64) page.Cell {
-		switch {
-		case n == 0:
-			return page.Integer(0)
-		case slices.ContainsFunc(r.Problems, func(p result.Problem) bool { return p.Kind == kind }):
-			return page.Integer(n).In(page.Bad)
-		}
-		return page.Integer(n).In(page.Warn)
+// violation is a count of a kind. One that is no problem of this run is one that its guarantee allows.
+func violation(r *run, kind result.Kind, n int64) page.Cell {
+	switch {
+	case n == 0:
+		return page.Integer(0)
+	case slices.ContainsFunc(r.Problems, func(p result.Problem) bool { return p.Kind == kind }):
+		return page.Integer(n).In(page.Bad)
 	}
-	lost := violation(result.KindLost, counts.Lost)
+	return page.Integer(n).In(page.Warn)
+}
+
+func countCells(r *run, counts result.Counts) []page.Cell {
+	lost := violation(r, result.KindLost, counts.Lost)
 	if !r.LossKnown() {
 		lost = page.Number("not checked").In(page.Muted)
 	}
 	return []page.Cell{
-		page.Integer(counts.Received), lost, violation(result.KindDuplicates, counts.Duplicates),
-		violation(result.KindOutOfOrder, counts.OutOfOrder), violation(result.KindInvalid, counts.Invalid),
+		page.Integer(counts.Received), lost, violation(r, result.KindDuplicates, counts.Duplicates),
+		violation(r, result.KindOutOfOrder, counts.OutOfOrder), violation(r, result.KindInvalid, counts.Invalid),
 	}
 }
 

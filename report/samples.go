@@ -78,7 +78,7 @@ func shaded(phase string, position int) bool {
 	switch phase {
 	case "measure":
 		return false
-	case "start", "warm-up", "drain", "collect", "failed confirmation":
+	case "start", "warm-up", "drain", result.PhaseAudit, "collect", "failed confirmation":
 		return true
 	}
 	return position%2 == 1

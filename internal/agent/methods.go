@@ -48,8 +48,9 @@ type Response struct {
 
 // What the helper does to the broker.
 const (
-	Setup    wire.Method[driver.Config, Broker] = "setup"
-	Teardown wire.Method[None, None]            = "teardown"
+	Setup    wire.Method[driver.Config, Broker]    = "setup"
+	Audit    wire.Method[load.Audit, result.Audit] = "audit"
+	Teardown wire.Method[None, None]               = "teardown"
 )
 
 // What gateways and applications do; package load has the details.

@@ -14,6 +14,7 @@ import (
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/client"
 	"github.com/perfrun/perfrun/internal/format/promtext"
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
@@ -105,6 +106,15 @@ func (a *agent) handleBroker(server wire.Server) {
 			a.mu.Unlock()
 		}
 		return Broker{Limits: limits, Ordered: admin.Ordered()}, err
+	})
+	Audit.Handle(server, func(ctx context.Context, audit load.Audit) (result.Audit, error) {
+		a.mu.Lock()
+		admin := a.admin
+		a.mu.Unlock()
+		if admin == nil {
+			return result.Audit{}, errors.New("the agent has not set the broker up")
+		}
+		return load.ReadBack(ctx, audit, admin, a.Clock)
 	})
 	Teardown.Handle(server, func(ctx context.Context, _ None) (None, error) {
 		a.mu.Lock()

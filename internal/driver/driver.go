@@ -26,7 +26,8 @@ type Driver interface {
 	Key(device uint32) uint32
 
 	// Setup, called on one agent, makes the run's topics and a subscription for
-	// every application that keeps messages until its consumers come.
+	// each of Config.Subscriptions that keeps messages until its consumers come.
+	// For an audit it also lifts whatever limits would have the broker remove them.
 	Setup(ctx context.Context) (Limits, error)
 	// Teardown removes what Setup made, and nothing else.
 	Teardown(ctx context.Context) error
@@ -37,6 +38,11 @@ type Driver interface {
 	// subscribed. An application's consumers are opened concurrently; after
 	// Close, the same one may be opened again.
 	Consumer(ctx context.Context, application, consumer int, handle Handler) (Consumer, error)
+
+	// ReadBack, called after the load on the agent that called Setup, hands the audit all that the broker stores.
+	// It returns nil only if it got to the end of every topic, and keeps trying until ctx ends.
+	// Markers does that for any driver.
+	ReadBack(ctx context.Context, audit Audit) error
 }
 
 // Settler is a driver whose consumers share out their work after they connect.

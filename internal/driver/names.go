@@ -12,6 +12,9 @@ func (c Config) Topic(topic int) string { return fmt.Sprintf("perfrun-%s-t%d", c
 
 // Application is the name of an application's subscription or group.
 func (c Config) Application(application int) string {
+	if c.Workload.Audited() && application == c.Audit() {
+		return fmt.Sprintf("perfrun-%s-audit", c.Run)
+	}
 	return fmt.Sprintf("perfrun-%s-a%d", c.Run, application)
 }
 

@@ -11,6 +11,10 @@ type Delivery struct {
 	Unknown      int64 `json:"unknown"`
 	Counts
 
+	// LostFromStorage is Audit.Lost. It is absent unless an audit got to the end.
+	LostFromStorage *int64 `json:"lostFromStorage,omitempty"`
+	Audit           *Audit `json:"audit,omitempty"`
+
 	// Complete is false when the run ended before losses could be worked out.
 	Complete      bool `json:"complete"`
 	OrderPromised bool `json:"orderPromised"`

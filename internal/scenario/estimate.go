@@ -33,7 +33,7 @@ type Storage struct {
 type Needs struct {
 	MemoryBytes int64
 	DiskBytes   int64
-	KeptBytes   int64 // on disk at the end, if the broker keeps every message and reaches the rate
+	KeptBytes   int64 // at the end, if the broker keeps every message and reaches the rate
 	Connections int64
 	Partitions  int64  // over all topics
 	Text        string // the same for people, with what it comes from
@@ -64,9 +64,19 @@ func (s *Scenario) Estimate(storage Storage) Needs {
 		} else {
 			disk = backlog
 		}
+		if w.Audited() {
+			storage.Keeper, storage.RetentionFix = "the broker", "set workload.audit: false"
+		}
 		if storage.Keeper != "" {
 			asked, sure := w.written()
-			kept, disk = disk+asked*copies, disk+sure*copies
+			if storage.Compressed {
+				asked, sure = asked*w.PayloadRandom, sure*w.PayloadRandom
+			}
+			if kept = backlog + asked*copies; storage.InMemory {
+				memory += sure * copies
+			} else {
+				disk += sure * copies
+			}
 		}
 	}
 
@@ -105,7 +115,7 @@ func (w *Workload) written() (asked, sure float64) {
 
 // Warning is for a run that is admitted but would fill the disk at its full rate, or "".
 func (n Needs) Warning(diskBytes int64) string {
-	if diskBytes <= 0 || n.KeptBytes <= diskBytes {
+	if diskBytes <= 0 || n.storage.InMemory || n.KeptBytes <= diskBytes {
 		return ""
 	}
 	return fmt.Sprintf("at the rate asked for %s would keep %s, and there is %s of free disk: lower workload.duration, or %s",
@@ -120,6 +130,9 @@ func (n Needs) Check(memoryBytes, diskBytes int64) error {
 	if memoryBytes > 0 && n.MemoryBytes > memoryBytes {
 		has = append(has, metric.Bytes.Format(float64(memoryBytes))+" of memory")
 		lower = append(lower, "topics", "partitions", "gateways", "devices", "consumers")
+		if n.storage.InMemory && n.KeptBytes > 0 {
+			lower = append(lower, "duration")
+		}
 	}
 	if diskBytes > 0 && n.DiskBytes > diskBytes {
 		has = append(has, metric.Bytes.Format(float64(diskBytes))+" of free disk")

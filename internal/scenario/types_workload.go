@@ -47,6 +47,7 @@ type Workload struct {
 	Consumers    Count    `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
 	Delivery     string   `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
 	MaxLoss      *float64 `json:"maxLoss,omitempty" max:"1" doc:"With at-most-once: the share of its messages that an application may lose; by default 50%"`
+	Audit        *bool    `json:"audit,omitempty" doc:"Read everything back after the load, and count what is gone from storage; by default only with a disk fault"`
 
 	StickyPartitions bool `json:"stickyPartitions,omitempty" doc:"Keep a gateway on one partition for many messages in a row, as clients do for messages without a key"`
 
@@ -70,6 +71,9 @@ type Auth struct {
 	Token     Secret `json:"token,omitempty" doc:"Token, in place of user and password"`
 	Mechanism string `json:"mechanism,omitempty" enum:"plain,scram-sha-256,scram-sha-512" doc:"SASL mechanism, for a driver that uses SASL"`
 }
+
+// Audited reports whether the run reads everything back after the load.
+func (w Workload) Audited() bool { return w.Audit != nil && *w.Audit }
 
 // Measured is how long the measurement sends, where that is known beforehand.
 func (w *Workload) Measured() (time.Duration, bool) {

@@ -71,7 +71,14 @@ func (a *application) handler(consumer int) driver.Handler {
 	}
 }
 
-func (a *Applications) verify(d *driver.Delivery, into *arrival) {
+// verifier knows what a message of the run must look like.
+type verifier struct {
+	driver driver.Driver
+	layout message.Layout
+	run    uint32
+}
+
+func (a *verifier) verify(d *driver.Delivery, into *arrival) {
 	h := &into.header
 	into.flaw, into.foreign = h.Open(d.Body), false
 	switch {

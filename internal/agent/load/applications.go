@@ -27,11 +27,9 @@ const (
 
 // Applications is one agent's share of the receiving side. It is safe for concurrent use.
 type Applications struct {
+	verifier
 	config       Config
-	driver       driver.Driver
 	clock        *clock.Clock
-	layout       message.Layout
-	run          uint32
 	budget       *budget.Budget
 	applications []*application
 	usualAge     atomic.Int64 // of the newest delivery; see AwaitStall
@@ -48,7 +46,7 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 	if err != nil {
 		return nil, err
 	}
-	a := &Applications{config: config, driver: d, clock: clock, layout: layout, run: message.RunTag(config.Run), budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
+	a := &Applications{verifier: verifier{d, layout, message.RunTag(config.Run)}, config: config, clock: clock, budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
 	var joining []*application
 	for _, id := range config.owned(int(config.Workload.Applications)) {
 		app := &application{agent: a, id: id, held: slices.Contains(config.Held, id)}

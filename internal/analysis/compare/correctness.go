@@ -9,15 +9,27 @@ import (
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
+// violations give a run's count of each kind, and whether the run has data for it.
 var violations = []struct {
-	kind  result.Kind
-	verb  string
-	count func(result.Counts) int64
+	kind       result.Kind
+	verb, what string
+	count      func(result.Delivery) (int64, bool)
 }{
-	{result.KindLost, "loses", func(c result.Counts) int64 { return c.Lost }},
-	{result.KindDuplicates, "duplicates", func(c result.Counts) int64 { return c.Duplicates }},
-	{result.KindOutOfOrder, "reorders", func(c result.Counts) int64 { return c.OutOfOrder }},
-	{result.KindInvalid, "corrupts", func(c result.Counts) int64 { return c.Invalid }},
+	{result.KindLost, "loses", "messages", func(d result.Delivery) (int64, bool) { return d.Lost, true }},
+	{result.KindDuplicates, "duplicates", "messages", func(d result.Delivery) (int64, bool) { return d.Duplicates, true }},
+	{result.KindOutOfOrder, "reorders", "messages", func(d result.Delivery) (int64, bool) { return d.OutOfOrder, true }},
+	{result.KindInvalid, "corrupts", "messages", func(d result.Delivery) (int64, bool) { return d.Invalid, true }},
+	{result.KindLostFromStorage, "loses", "stored messages", audited(func(a *result.Audit) int64 { return a.Lost })},
+	{result.KindDamagedInStorage, "damages", "stored messages", audited(func(a *result.Audit) int64 { return a.Damaged })},
+}
+
+func audited(count func(*result.Audit) int64) func(result.Delivery) (int64, bool) {
+	return func(d result.Delivery) (int64, bool) {
+		if d.Audit == nil || d.Audit.Unread > 0 {
+			return 0, false
+		}
+		return count(d.Audit), true
+	}
 }
 
 // farMore is how many times the base's worst run the candidate's mean must be to fail without a test.
@@ -30,10 +42,13 @@ type tally struct {
 	total, sent int64
 }
 
-func (s *Side) tally(kind result.Kind, count func(result.Counts) int64) (t tally) {
+func (s *Side) tally(kind result.Kind, count func(result.Delivery) (int64, bool)) (t tally) {
 	for _, run := range s.judged {
 		r := run.Result
-		n := count(r.Delivery.Counts)
+		n, known := count(r.Delivery)
+		if !known {
+			continue
+		}
 		if n > 0 || slices.ContainsFunc(r.Problems, func(p result.Problem) bool { return p.Kind == kind }) {
 			t.runs++
 		}
@@ -69,21 +84,25 @@ func (c *Comparison) checkCorrectness(strict bool) {
 		if after.runs == 0 {
 			continue
 		}
+		if len(before.counts) == 0 {
+			c.doubt(strict, "the candidate %s %s (%s), and the base has no data for that", violation.verb, violation.what, after)
+			continue
+		}
 		expected := before.scaledTo(after)
 		mean, usual := after.perRun(after.total), expected.perRun(expected.total)
 		switch {
 		case before.runs == 0:
-			c.fail(KindCorrectness, "", "the candidate newly %s messages: %s, and none in the base", violation.verb, after)
+			c.fail(KindCorrectness, "", "the candidate newly %s %s: %s, and none in the base", violation.verb, violation.what, after)
 		case moreOften(before.runs, len(before.counts), after.runs, len(after.counts)):
-			c.fail(KindCorrectness, "", "the candidate %s messages more often: %s, against %s", violation.verb, after, before)
+			c.fail(KindCorrectness, "", "the candidate %s %s more often: %s, against %s", violation.verb, violation.what, after, before)
 		case mean >= farMore*max(1, slices.Max(expected.counts)),
 			// Half of alpha, since the gated metrics have their own chance of a false alarm.
 			mean > usual*(1+DefaultMinEffect) && stats.P(expected.counts, after.counts) <= stats.Alpha/2:
-			c.fail(KindCorrectness, "", "the candidate %s more messages: %s, against %s", violation.verb, after, before)
+			c.fail(KindCorrectness, "", "the candidate %s more %s: %s, against %s", violation.verb, violation.what, after, before)
 		case mean > 2*usual:
-			c.doubt(strict, "the candidate %s more messages (%s, against %s), which may be chance; more runs would tell", violation.verb, after, before)
+			c.doubt(strict, "the candidate %s more %s (%s, against %s), which may be chance; more runs would tell", violation.verb, violation.what, after, before)
 		default:
-			c.warn(KindCorrectness, "", "the candidate %s messages (%s), as the base does (%s)", violation.verb, after, before)
+			c.warn(KindCorrectness, "", "the candidate %s %s (%s), as the base does (%s)", violation.verb, violation.what, after, before)
 		}
 	}
 }

@@ -84,8 +84,8 @@ func (s *Side) Failures() map[string]string {
 			continue
 		}
 		for _, violation := range violations {
-			if violation.count(r.Delivery.Counts) > 0 {
-				ways[string(violation.kind)] = "it " + violation.verb + " messages"
+			if n, _ := violation.count(r.Delivery); n > 0 {
+				ways[string(violation.kind)] = "it " + violation.verb + " " + violation.what
 			}
 		}
 	}

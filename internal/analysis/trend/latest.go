@@ -9,7 +9,7 @@ import (
 )
 
 // violations are the metrics that fail a trend by appearing, even where a scenario allows them.
-var violations = []string{"delivery.lost", "delivery.duplicates", "delivery.outOfOrder"}
+var violations = []string{"delivery.lost", "delivery.lostFromStorage", "delivery.duplicates", "delivery.outOfOrder"}
 
 // checkLatest fails what the search for levels cannot see yet: last nights that are too few for a level and need no test.
 func (t *Trend) checkLatest(s *Series) {

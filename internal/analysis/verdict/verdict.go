@@ -131,6 +131,6 @@ func status(problems []result.Problem) string {
 func WhollyClean(r *result.Result) bool {
 	d := r.Delivery
 	return r.Status == result.Passed && len(r.Faults) == 0 &&
-		d.Duplicates+d.OutOfOrder+d.Lost+d.Invalid+d.Failed+d.Unknown == 0 &&
+		d.Duplicates+d.OutOfOrder+d.Lost+d.Invalid+d.Failed+d.Unknown == 0 && (d.Audit == nil || d.Audit.Lost == 0) &&
 		!slices.ContainsFunc(r.Components, func(c result.Component) bool { return len(c.Exits) > 0 || c.Restarts > 0 })
 }

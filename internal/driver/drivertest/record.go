@@ -156,14 +156,20 @@ func (r *Record) handler(application, index int) driver.Handler {
 	}
 }
 
+// sound reports whether a delivery is as the message with this token was sent.
+func (r *Record) sound(token uint64, delivery driver.Delivery) bool {
+	message, device := r.messages[token], uint32(token>>32)
+	return message != nil && message.size == len(delivery.Body) &&
+		delivery.Key == r.driver.Key(device) && delivery.Topic == int(device)%int(r.workload.Topics)
+}
+
 func (r *Record) deliver(application int, delivery driver.Delivery) {
 	var token uint64
 	if len(delivery.Body) >= 8 {
 		token = binary.BigEndian.Uint64(delivery.Body)
 	}
 	message, device := r.messages[token], uint32(token>>32)
-	if message == nil || message.size != len(delivery.Body) ||
-		delivery.Key != r.driver.Key(device) || delivery.Topic != int(device)%int(r.workload.Topics) {
+	if !r.sound(token, delivery) {
 		r.breach("%x came with %d B under key %d on topic %d", token, len(delivery.Body), delivery.Key, delivery.Topic)
 		return
 	}

@@ -44,6 +44,8 @@ var cases = []struct {
 	{"survives cut connections", Broker.cut},
 	{"ends unanswered sends as unknown", Broker.unanswered},
 	{"survives a broker restart", Broker.restart},
+	{"reads back what was consumed", Broker.readsBack},
+	{"finds a run that has vanished", Broker.vanishes},
 }
 
 // Conform runs the suite on one broker. The cases take turns, because their faults hit all of it.
@@ -201,7 +203,7 @@ func (b Broker) unanswered(t *testing.T) {
 }
 
 func (b Broker) restart(t *testing.T) {
-	r := Start(t, b.Open, b.Workload)
+	r := b.audited(t)
 	r.Join(0)
 	r.Stream(func() {
 		r.Progress()
@@ -210,6 +212,7 @@ func (b Broker) restart(t *testing.T) {
 	})
 	r.Join(1)
 	t.Logf("%+v", r.Drain())
+	r.ReadBackAll()
 }
 
 func (b Broker) unreachable(t *testing.T) {

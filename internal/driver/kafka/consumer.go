@@ -96,12 +96,19 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 
 	ctx, cancel := context.WithTimeout(ctx, driver.ReadyTimeout)
 	defer cancel()
-	select {
-	case <-joined:
-		return c, nil
-	case err = <-refused:
-	case <-ctx.Done():
-		err = ctx.Err()
+	for err == nil {
+		select {
+		case <-joined:
+			return c, nil
+		case err = <-refused:
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(vanishedCheck):
+			if d.partitionsLeft(ctx) == 0 { // there is nothing to join for, and the messages are counted as lost
+				d.log.Warnf("%s: the broker no longer has the run's topics", c.name)
+				return c, nil
+			}
+		}
 	}
 	_ = c.Close()
 	return nil, fmt.Errorf("%s cannot join its group: %w", c.name, err)

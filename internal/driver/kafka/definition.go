@@ -53,6 +53,9 @@ func (k *Settings) Estimate(s *scenario.Scenario) scenario.Storage {
 	if k.Compression != "none" {
 		return scenario.Storage{Compressed: true}
 	}
+	if s.Workload.Audited() { // which overrides the broker's retention
+		return scenario.Storage{}
+	}
 	for _, c := range s.Components {
 		texts := slices.Concat(c.Entrypoint, c.Command)
 		for name, value := range c.Env {

@@ -72,7 +72,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 		replication = int16(d.config.Workload.Replication)
 	}
 	err = retryAdmin(ctx, func(ctx context.Context) error {
-		created, err := admin.CreateTopics(ctx, int32(d.partitions), replication, nil, d.topics...)
+		created, err := admin.CreateTopics(ctx, int32(d.partitions), replication, d.topicConfigs(), d.topics...)
 		for _, topic := range created {
 			if topic.Err != nil && !errors.Is(topic.Err, kerr.TopicAlreadyExists) {
 				return fmt.Errorf("%w %s", topic.Err, topic.ErrMessage)

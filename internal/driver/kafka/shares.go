@@ -2,10 +2,13 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/wait"
@@ -54,14 +57,39 @@ func (s *shares) of(application int) (counts []int, total int) {
 	return counts, total
 }
 
+// vanishedCheck is how long a wait for a group lasts before it asks whether the topics are still there.
+const vanishedCheck = 2 * time.Second
+
+// partitionsLeft counts the run's partitions, less those that the broker says it does not have.
+func (d *kafkaDriver) partitionsLeft(ctx context.Context) int {
+	left := len(d.topics) * d.partitions
+	ctx, cancel := context.WithTimeout(ctx, vanishedCheck)
+	defer cancel()
+	admin, err := d.admin(ctx)
+	if err != nil {
+		return left
+	}
+	defer admin.Close()
+	topics, _ := admin.ListTopics(ctx, d.topics...) // without an answer, none is known to be gone
+	for _, topic := range topics {
+		if topic.Err == nil || errors.Is(topic.Err, kerr.UnknownTopicOrPartition) {
+			left -= d.partitions - len(topic.Partitions)
+		}
+	}
+	return left
+}
+
 // Settle waits until the group has shared out every partition evenly.
 func (d *kafkaDriver) Settle(ctx context.Context, application int) error {
 	ctx, cancel := context.WithTimeout(ctx, driver.ReadyTimeout)
 	defer cancel()
 	all := len(d.topics) * d.partitions
-	for {
+	for checked := time.Now(); ; {
+		if time.Since(checked) > vanishedCheck {
+			all, checked = d.partitionsLeft(ctx), time.Now()
+		}
 		counts, total := d.shares.of(application)
-		if total == all && slices.Max(counts)-slices.Min(counts) <= 1 {
+		if all == 0 || total == all && slices.Max(counts)-slices.Min(counts) <= 1 {
 			return nil
 		}
 		if wait.Sleep(ctx, 20*time.Millisecond) != nil {

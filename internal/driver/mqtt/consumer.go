@@ -16,6 +16,7 @@ const maxDeliveries = 256
 type session struct {
 	unreleased   map[uint16]bool // QoS 2 messages that were handled, and that the broker may send again
 	unsubscribed bool            // the broker forgot the session, and has not confirmed a new subscription
+	forgotten    bool            // it has done so at some time
 }
 
 type consumer struct {
@@ -52,7 +53,7 @@ func (c *consumer) listen(connection *conn) error {
 		// What the old session held is gone with it, and will be counted as lost.
 		c.log.Warnf("%s: the broker has forgotten the session; subscribing again", c.name)
 		clear(c.unreleased)
-		c.unsubscribed = true
+		c.unsubscribed, c.forgotten = true, true
 	}
 	// Subscribe only to a new session, since subscribing again while messages flow can reorder them.
 	if c.unsubscribed {

@@ -100,7 +100,7 @@ func (d *mqttDriver) connect(ctx context.Context, h hello, timeout time.Duration
 func (d *mqttDriver) subscription(application int) packet {
 	p := packet{kind: subscribe, id: 1, qos: byte(d.settings.QoS)}
 	for _, filter := range d.topics {
-		if !d.Ordered() {
+		if d.sessionsOf(application) > 1 {
 			filter = "$share/" + d.config.Application(application) + "/" + filter
 		}
 		p.filters = append(p.filters, filter)
@@ -135,10 +135,10 @@ func (d *mqttDriver) Teardown(ctx context.Context) error {
 func (d *mqttDriver) eachSession(ctx context.Context, persistent bool, visit func(context.Context, *conn, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
-	for application := range int(d.config.Workload.Applications) {
+	for application := range d.config.Subscriptions() {
 		// A broker makes a shared subscription for its first member, so the members go one by one.
 		group.Go(func() error {
-			for index := range int(d.config.Workload.Consumers) {
+			for index := range d.sessionsOf(application) {
 				c, err := d.connect(ctx, hello{client: d.config.Consumer(application, index), clean: !persistent, persistent: persistent}, driver.ReachTimeout)
 				if err != nil {
 					return err

@@ -63,19 +63,26 @@ func (d *natsDriver) Setup(ctx context.Context) (driver.Limits, error) {
 			Name: stream, Subjects: []string{stream}, Storage: storage,
 			Retention: jetstream.InterestPolicy, Replicas: max(int(workload.Replication), 1),
 		}
+		if workload.Audited() { // or a broker that forgets the audit's subscription would rightly remove the messages too
+			config.Retention = jetstream.LimitsPolicy
+		}
 		err := request(ctx, js.Conn(), func(ctx context.Context) error {
 			_, err := js.CreateStream(ctx, config)
 			return err
 		})
-		for application := 0; err == nil && application < int(workload.Applications); application++ {
+		for application := 0; err == nil && application < d.config.Subscriptions(); application++ {
+			subscription := consumerConfig(d.config.Application(application))
+			if application == d.config.Audit() {
+				subscription = auditConfig(subscription.Durable)
+			}
 			err = request(ctx, js.Conn(), func(ctx context.Context) error {
-				_, err := js.CreateOrUpdateConsumer(ctx, stream, consumerConfig(d.config.Application(application)))
+				_, err := js.CreateOrUpdateConsumer(ctx, stream, subscription)
 				return err
 			})
 		}
 		if err != nil {
 			return fmt.Errorf("cannot set up stream %s (%w): the server needs JetStream, room for %d streams of %d consumers, and as many servers as workload.replication",
-				stream, err, len(d.streams), workload.Applications)
+				stream, err, len(d.streams), d.config.Subscriptions())
 		}
 		return nil
 	})

@@ -14,6 +14,7 @@ const batchSize = 64
 
 // Driver is shared by the gateways and applications that it joins.
 type Driver struct {
+	config    driver.Config
 	consumers int
 	queues    [][]queue // by application and consumer
 }
@@ -27,7 +28,7 @@ type queue struct {
 
 // New returns a driver for the workload's applications and consumers.
 func New(config driver.Config) *Driver {
-	d := &Driver{consumers: int(config.Workload.Consumers), queues: make([][]queue, config.Workload.Applications)}
+	d := &Driver{config: config, consumers: int(config.Workload.Consumers), queues: make([][]queue, config.Subscriptions())}
 	for i := range d.queues {
 		d.queues[i] = make([]queue, d.consumers)
 	}
@@ -59,6 +60,11 @@ func (d *Driver) Consumer(_ context.Context, application, consumer int, handle d
 	handle(q.backlog)
 	q.handle, q.backlog = handle, nil
 	return q, nil
+}
+
+// ReadBack hands over what was kept for the audit.
+func (d *Driver) ReadBack(ctx context.Context, audit driver.Audit) error {
+	return driver.Markers{Driver: d, Config: d.config, Partitions: 1, Consumers: d.consumers}.ReadBack(ctx, audit)
 }
 
 func (q *queue) Close() error {

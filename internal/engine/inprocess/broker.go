@@ -26,7 +26,7 @@ type Broker struct {
 	Latency time.Duration
 	// Cost is the CPU that a message takes in the broker, and in each agent that handles it.
 	Cost time.Duration
-	// Volatile makes it forget what it has not delivered when a replica exits.
+	// Volatile makes it forget what it has not delivered, and all that it keeps for an audit, when a replica exits.
 	Volatile bool
 	// Wrap, if set, is put around the driver of each agent, to plant faults.
 	Wrap func(replica string, d driver.Driver) (driver.Driver, error)
@@ -55,6 +55,8 @@ type broker struct {
 	scope     *Scope
 	busyUntil time.Time
 	queues    map[subscriber]*queue
+	kept      []driver.Delivery // for an audit
+	vanished  bool
 }
 
 type subscriber struct{ application, consumer int }
@@ -89,6 +91,7 @@ func (b *broker) server() (first *Instance) {
 
 func (b *broker) serverExited(i *Instance) {
 	if b.Volatile && i.spec.Component == "broker" {
+		b.kept = nil
 		for _, q := range b.queues {
 			q.messages = nil
 		}
@@ -131,6 +134,9 @@ func (b *broker) store(m driver.Message, w scenario.Workload) error {
 		return nil
 	}
 	message := stored{driver.Delivery{Topic: m.Topic, Key: m.Device, Body: bytes.Clone(m.Body)}, time.Now().Add(cmp.Or(b.Latency, DefaultLatency))}
+	if w.Audited() {
+		b.kept = append(b.kept, message.Delivery)
+	}
 	messages := []stored{message}
 	switch earlier, held := b.heldBack[m.Device]; {
 	case held:

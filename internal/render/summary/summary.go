@@ -148,6 +148,7 @@ func (p *printer) delivery(r *result.Result) {
 	}
 	p.row(termtext.Dim, "Delivery", sends)
 	p.row(termtext.Dim, "", fmt.Sprintf("%s, %s, %s out of order, %s invalid", lost, termtext.Count(int(d.Duplicates), "duplicate"), n(d.OutOfOrder), n(d.Invalid)))
+	p.row(termtext.Dim, "Storage", r.Storage())
 }
 
 func (p *printer) problems(r *result.Result, dir string) {

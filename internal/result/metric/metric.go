@@ -55,6 +55,8 @@ var All = func() []Definition {
 		define("delivery.duplicates", Count, false, "Further deliveries of the same message"),
 		define("delivery.outOfOrder", Count, false, "First deliveries after a higher sequence of the same device"),
 		define("delivery.lost", Count, false, "Acknowledged and never delivered"),
+		define("delivery.lostFromStorage", Count, false, "With workload.audit: acknowledged, and no sound copy was stored after the load"),
+		define("delivery.damagedInStorage", Count, false, "With workload.audit: stored copies with a wrong length, checksum or key"),
 		define("delivery.invalid", Count, false, "Wrong length, checksum or key, or never sent"),
 		define("delivery.failed", Count, false, "Sends that the broker provably did not store"),
 		define("delivery.unknown", Count, false, "Sends with no answer in time"),

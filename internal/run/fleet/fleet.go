@@ -101,11 +101,17 @@ func (f *Fleet) sendTimeout(stage load.Stage) time.Duration {
 	return 4*(planned+f.Gateways[0].Config.Workload.SendTimeout.Std()) + 5*time.Minute
 }
 
+// Manifest gives all gateways' record of what has been sent and acknowledged.
+func (f *Fleet) Manifest(ctx context.Context) ([][]byte, error) {
+	manifests, err := broadcast(ctx, f.Gateways, agent.Manifest, quickTimeout, agent.None{})
+	return slices.Concat(manifests...), err
+}
+
 // HandOver tells the applications what has been sent and acknowledged.
 func (f *Fleet) HandOver(ctx context.Context) error {
-	manifests, err := broadcast(ctx, f.Gateways, agent.Manifest, quickTimeout, agent.None{})
+	manifest, err := f.Manifest(ctx)
 	if err == nil {
-		_, err = broadcast(ctx, f.Applications, agent.Expect, connectTimeout, slices.Concat(manifests...))
+		_, err = broadcast(ctx, f.Applications, agent.Expect, connectTimeout, manifest)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ const (
 	removeTimeout       = 5 * time.Minute
 )
 
-// Collect listens a little longer for duplicates, and then takes the final counts.
+// Collect listens a little longer for duplicates, takes the final counts, and audits the storage if the workload says so.
 func (s *Session) Collect() error {
 	return s.step(func(ctx context.Context) error {
 		listen := listenTime
@@ -45,6 +45,9 @@ func (s *Session) Collect() error {
 		if err == nil {
 			d := &s.journal.result.Delivery
 			d.Applications, d.Listened, s.traffic.complete = verdict.SeparateUndrained(applications, s.traffic.lastDrain), listen.Seconds(), true
+		}
+		if err == nil && s.Scenario().Workload.Audited() && len(s.traffic.stages) > 0 {
+			err = s.audit(ctx)
 		}
 		return err
 	})
@@ -74,7 +77,11 @@ func (s *Session) keepEvidence(ctx context.Context) {
 }
 
 func (t *traffic) stopWatching(ctx context.Context) {
+	if t.unwatch == nil {
+		return
+	}
 	t.unwatch()
+	t.unwatch = nil
 	if !t.complete {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, lastPollTimeout)

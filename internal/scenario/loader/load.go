@@ -91,6 +91,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 			declared = o.Metrics(s)
 		}
 		l.checkThresholds(s, declared)
+		l.checkAudit(s)
 		if o.NoBuild {
 			l.refuseUnbuilt(s)
 		}

@@ -127,7 +127,12 @@ func (d *pulsarDriver) create(ctx context.Context, topic int) error {
 		}
 		d.log.Warnf("cannot turn deduplication off for topic %s, so the broker's own setting holds: %v", d.topic(topic), err)
 	}
-	for application := range int(d.config.Workload.Applications) {
+	if d.config.Workload.Audited() {
+		if err := d.keepAll(ctx, path); err != nil {
+			return fail("lift the limits, for workload.audit, of", err)
+		}
+	}
+	for application := range d.config.Subscriptions() {
 		if err := d.admin.change(ctx, http.MethodPut, path+"/subscription/"+d.config.Application(application), earliest, http.StatusConflict); err != nil {
 			return fmt.Errorf("cannot subscribe to topic %s (%w): see the broker's log, and that workload.replication is no more than its bookies", d.topic(topic), err)
 		}

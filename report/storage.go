@@ -1,0 +1,74 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/perfrun/perfrun/internal/render/page"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/metric"
+)
+
+// storage is what the audit found, or that there was none.
+func storage(r *run) []page.Block {
+	a := r.Delivery.Audit
+	switch {
+	case a == nil && r.Workload.Audited():
+		return []page.Block{page.Text("Storage was not checked, since the run ended before its audit did.")}
+	case a == nil:
+		return []page.Block{page.Text("Storage was not checked: a broker can deliver a message and forget it afterwards. With workload.audit: true, a run reads everything back at the end.")}
+	}
+	lost := violation(r, result.KindLostFromStorage, a.Lost)
+	if a.Unread > 0 {
+		lost = page.Number("not known").In(page.Muted)
+	}
+	blocks := []page.Block{
+		page.Heading("Storage"),
+		page.Tiles{
+			{Name: "Read back", Value: page.Integer(a.Read)}, {Name: "Lost from storage", Value: lost},
+			{Name: "Damaged in storage", Value: violation(r, result.KindDamagedInStorage, a.Damaged)},
+		},
+		page.Text("The audit read the broker's storage after the load, which took " + metric.Seconds.Format(a.Seconds) +
+			" and is in no figure. It counts each message once, whether or not the applications had received it."),
+	}
+	if a.Unread > 0 {
+		blocks = append(blocks, page.Note{Tone: page.Bad, Title: "Could not be read",
+			Text: metric.Integer(a.Unread) + " of the acknowledged messages may be stored or not.", Blocks: []page.Block{page.Listing{Lines: []string{a.Reason}}}})
+	}
+	if lines := slices.Clone(a.Vanished); len(lines) > 0 {
+		if a.MoreVanished > 0 {
+			lines = append(lines, "and "+metric.Integer(int64(a.MoreVanished))+" more")
+		}
+		blocks = append(blocks, page.Note{Tone: page.Bad, Title: "Vanished", Text: "The broker no longer has these, which the run made at its start.", Blocks: []page.Block{page.Listing{Lines: lines}}})
+	}
+	if len(a.Notes) > 0 {
+		blocks = append(blocks, page.Text(strings.Join(a.Notes, " ")))
+	}
+	return slices.Concat(blocks, damagedCopies(a), rangesLostFromStorage(a))
+}
+
+func damagedCopies(a *result.Audit) []page.Block {
+	if len(a.Examples) == 0 {
+		return nil
+	}
+	table := page.Table{Columns: []string{"Damage", "Device that it names", "Sequence that it names"}}
+	for _, e := range a.Examples {
+		table.Add(page.Word(e.Detail), identifier(e.Device), identifier(e.Sequence))
+	}
+	return append([]page.Block{page.Heading("The first damaged copies")}, table.Folded(shownRows)...)
+}
+
+func rangesLostFromStorage(a *result.Audit) []page.Block {
+	if len(a.LostRanges) == 0 {
+		return nil
+	}
+	table := page.Table{Columns: []string{"Device", "First sequence", "Last sequence", "Messages"}}
+	for _, lost := range a.LostRanges {
+		table.Add(identifier(lost.Device), identifier(lost.First), identifier(lost.Last), page.Integer(int64(lost.Last-lost.First+1)))
+	}
+	blocks := append([]page.Block{page.Heading("Ranges lost from storage")}, table.Folded(shownRows)...)
+	if a.MoreLostRanges > 0 {
+		blocks = append(blocks, page.Text("Further ranges, counted but not listed: "+metric.Integer(a.MoreLostRanges)+"."))
+	}
+	return blocks
+}
