@@ -25,6 +25,7 @@ var sections = []func(*run) page.Section{
 	selectionPlace,
 	percentilesSection,
 	faultsSection,
+	networkSection,
 	stepsSection,
 	resourcesSection,
 	observationsSection,

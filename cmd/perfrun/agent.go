@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/host"
+	"github.com/perfrun/perfrun/internal/agent/impair"
 	"github.com/perfrun/perfrun/internal/driver/drivers/linked"
 )
 
@@ -26,6 +27,10 @@ func newAgentCommand() *cobra.Command {
 			os.Stdout = os.Stderr
 			return agent.Serve(cmd.Context(), os.Stdin, frames, agent.Options{Open: linked.Open, Clock: clock.New(), Host: host.Process{}})
 		},
+	}, &cobra.Command{
+		Use:   "network",
+		Short: "Impair the packets of this network namespace, as the launcher says on the standard streams",
+		RunE:  func(cmd *cobra.Command, _ []string) error { return impair.Serve(cmd.Context(), os.Stdin, os.Stdout) },
 	})
 	return cmd
 }

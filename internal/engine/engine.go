@@ -36,6 +36,8 @@ type Info struct {
 	Isolated bool
 	// The optional capabilities: instances are Pausers or Disconnecters, the engine a Builder.
 	CanPause, CanDisconnect, CanBuild bool
+	// CanImpair is whether an instance can have a network helper, and is then a NetworkHolder.
+	CanImpair bool
 }
 
 // The pull policies.

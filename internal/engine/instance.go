@@ -30,6 +30,7 @@ type Spec struct {
 	Resources           scenario.Resources
 	Placement           scenario.Placement
 	PerfEvents          bool // allow perf_event_open
+	NetworkHelper       bool // see NetworkHolder
 	Restarts            int  // at most how often Start is called again; Kubernetes has to know beforehand
 
 	// Log receives standard output and error of every start, in one stream.

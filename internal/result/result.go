@@ -52,15 +52,16 @@ type Result struct {
 	Spikes      []Spike      `json:"spikes,omitzero"` // in order of time
 	SpikeSearch *SpikeSearch `json:"spikeSearch,omitempty"`
 
-	Pair       *Pair       `json:"pair,omitempty"`
-	Pacer      *Pacer      `json:"pacer,omitempty"`
-	Window     *Window     `json:"window,omitempty"`
-	Phases     []Phase     `json:"phases,omitempty"`
-	Faults     []Fault     `json:"faults,omitempty"`
-	Steps      []Step      `json:"steps,omitempty"`
-	Clocks     []Clock     `json:"clocks,omitempty"`
-	Components []Component `json:"components,omitempty"`
-	LogsKept   bool        `json:"logsKept"`
+	Pair       *Pair         `json:"pair,omitempty"`
+	Pacer      *Pacer        `json:"pacer,omitempty"`
+	Window     *Window       `json:"window,omitempty"`
+	Phases     []Phase       `json:"phases,omitempty"`
+	Faults     []Fault       `json:"faults,omitempty"`
+	Network    []NetworkRule `json:"network,omitempty"`
+	Steps      []Step        `json:"steps,omitempty"`
+	Clocks     []Clock       `json:"clocks,omitempty"`
+	Components []Component   `json:"components,omitempty"`
+	LogsKept   bool          `json:"logsKept"`
 
 	Workload      scenario.Workload   `json:"workload"`
 	PlannedFaults []scenario.Settings `json:"plannedFaults,omitempty"`

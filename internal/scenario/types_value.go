@@ -12,6 +12,9 @@ type Count int64
 // Size is a number of bytes, written 128B, 512m or 1.5 GiB.
 type Size int64
 
+// Bitrate is a number of bits a second, written 500kbit or 20Mbit.
+type Bitrate int64
+
 // Secret is a credential. It prints masked; convert it to a string to use it.
 type Secret string
 

@@ -58,6 +58,11 @@ func (i *instance) create(ctx context.Context) error {
 		return err
 	}
 	defer i.scope.heavyCalls.Release(1)
+	if i.spec.NetworkHelper {
+		if err := i.holdNetwork(ctx, &plan); err != nil {
+			return err
+		}
+	}
 	if i.container, err = i.scope.createContainer(ctx, plan); err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func (e *Engine) handshake(ctx context.Context, at address, timeout time.Duratio
 		Name: "docker", Version: system.ServerVersion,
 		OS: system.OSType, Arch: engine.GoArch(system.Architecture),
 		CPUs: system.NCPU, MemoryBytes: system.MemTotal,
-		Isolated: true, CanPause: system.CgroupDriver != "none", CanDisconnect: true, CanBuild: true,
+		Isolated: true, CanPause: system.CgroupDriver != "none", CanDisconnect: true, CanImpair: true, CanBuild: true,
 	}
 	// The daemon's folder means the same here only if it is not on another machine, virtual or not.
 	if name, _ := os.Hostname(); name == system.Name && strings.HasPrefix(at.host, "unix://") {

@@ -16,18 +16,18 @@ func (i *instance) Exec(ctx context.Context, spec engine.ExecSpec) (int, error) 
 	if !i.running() {
 		return 0, i.notRunning()
 	}
-	code, err := i.exec(ctx, spec)
+	code, err := i.exec(ctx, i.id, spec)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
 	return code, i.failure("running a command in", err)
 }
 
-func (i *instance) exec(ctx context.Context, spec engine.ExecSpec) (int, error) {
+func (i *instance) exec(ctx context.Context, id string, spec engine.ExecSpec) (int, error) {
 	api := i.scope.api
 	callCtx, cancel := bounded(ctx)
 	defer cancel()
-	created, err := api.ContainerExecCreate(callCtx, i.id, container.ExecOptions{
+	created, err := api.ContainerExecCreate(callCtx, id, container.ExecOptions{
 		Cmd: spec.Command, AttachStdin: spec.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {

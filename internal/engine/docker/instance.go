@@ -31,6 +31,7 @@ type instance struct {
 	container testcontainers.Container
 	id        string
 	holder    string // holds its tmpfs volumes, if it has any
+	helper    string // holds its network namespace, if it has a network helper
 	volumes   []string
 
 	starting sync.Mutex
@@ -159,7 +160,7 @@ func (i *instance) Resume(ctx context.Context) error {
 
 func (i *instance) Remove(ctx context.Context) error {
 	own := &resources{volumes: i.volumes}
-	for _, id := range []string{i.id, i.holder} {
+	for _, id := range []string{i.id, i.holder, i.helper} {
 		if id != "" {
 			own.containers = append(own.containers, id)
 		}

@@ -26,20 +26,21 @@ func (s *scope) takeLease() {
 // holder starts a container that does nothing, and exits when the run closes or
 // the launcher dies: the daemon closes its input when our connection ends.
 func (s *scope) holder(ctx context.Context, name string, labels map[string]string, mounts []mount.Mount) (string, error) {
-	// The run's base has the agent on it already. If it is not known yet, scratch avoids a pull.
-	base := engine.Image{Variant: engine.VariantScratch}
-	if known := s.base.Load(); known != nil {
-		base = *known
-	}
-	created, err := s.createContainer(ctx, containerPlan{
-		name: name, image: base, agent: true,
-		config: container.Config{
-			Entrypoint: []string{agentbinary.Path, engine.LeaseArgument},
-			Labels:     labels, OpenStdin: true, StdinOnce: true, AttachStdin: true,
-			NetworkDisabled: true,
-		},
-		host: container.HostConfig{NetworkMode: "none", Mounts: mounts},
+	return s.hold(ctx, containerPlan{
+		name: name, config: container.Config{Labels: labels, NetworkDisabled: true}, host: container.HostConfig{NetworkMode: "none", Mounts: mounts},
 	})
+}
+
+// hold is holder for a plan that needs no image or command.
+func (s *scope) hold(ctx context.Context, plan containerPlan) (string, error) {
+	// The run's base has the agent on it already. If it is not known yet, scratch avoids a pull.
+	plan.image, plan.agent = engine.Image{Variant: engine.VariantScratch}, true
+	if known := s.base.Load(); known != nil {
+		plan.image = *known
+	}
+	plan.config.Entrypoint = []string{agentbinary.Path, engine.LeaseArgument}
+	plan.config.OpenStdin, plan.config.StdinOnce, plan.config.AttachStdin = true, true, true
+	created, err := s.createContainer(ctx, plan)
 	if err != nil {
 		return "", err
 	}

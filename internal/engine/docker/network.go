@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -87,11 +88,11 @@ func (s *subnet) endpoint(spec engine.Spec) (*network.EndpointSettings, error) {
 func (i *instance) Disconnect(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("disconnecting", i.scope.api.NetworkDisconnect(ctx, i.scope.network.name, i.id, false))
+	return i.failure("disconnecting", i.scope.api.NetworkDisconnect(ctx, i.scope.network.name, cmp.Or(i.helper, i.id), false))
 }
 
 func (i *instance) Reconnect(ctx context.Context) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	return i.failure("reconnecting", i.scope.api.NetworkConnect(ctx, i.scope.network.name, i.id, i.endpoint.Copy()))
+	return i.failure("reconnecting", i.scope.api.NetworkConnect(ctx, i.scope.network.name, cmp.Or(i.helper, i.id), i.endpoint.Copy()))
 }

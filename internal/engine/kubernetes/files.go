@@ -40,7 +40,7 @@ func (i *instance) prepare(ctx context.Context) error {
 	if err := i.upload(ctx, prepareContainer, i.files, script, &machine); err != nil {
 		return err
 	}
-	if i.spec.Agent {
+	if i.spec.Agent || i.spec.NetworkHelper {
 		arch := engine.GoArch(strings.TrimSpace(machine.String()))
 		agent, err := i.scope.agents.Get(ctx, arch, func() ([]byte, error) { return i.scope.packAgent(ctx, arch) })
 		if err != nil {

@@ -126,7 +126,7 @@ func (i *instance) start(ctx context.Context) error {
 func (i *instance) createPod(ctx context.Context) error {
 	// If the request got no answer, the pod may exist. It is then deleted with the run's Job.
 	if err := call(ctx, i.scope.engine.pods(http.MethodPost).Body(i.manifest(i.files)), nil); err != nil {
-		return err
+		return i.withNetworkFix(err)
 	}
 	i.created = true
 	if _, err := i.awaitStarted(ctx, prepareContainer); err != nil {

@@ -114,7 +114,7 @@ func (e *Engine) readVersion(ctx context.Context) error {
 // Info leaves out the machine, as reading nodes takes cluster-wide rights.
 func (e *Engine) Info() engine.Info {
 	cluster := "the cluster at " + e.core.Get().URL().Host
-	return engine.Info{Name: "kubernetes", Version: e.version, OS: "linux", Cluster: cluster, Isolated: true, CanPause: true}
+	return engine.Info{Name: "kubernetes", Version: e.version, OS: "linux", Cluster: cluster, Isolated: true, CanPause: true, CanImpair: true}
 }
 
 // Close has nothing to release.

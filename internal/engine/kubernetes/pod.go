@@ -78,6 +78,9 @@ func (i *instance) manifest(files []engine.File) *corev1.Pod {
 	wait := fmt.Sprintf("cp /bin/busybox %s && until [ -e %s ]; do sleep 0.05; done", busybox, readyFile)
 	pod.Spec.InitContainers = []corev1.Container{s.helperContainer(prepareContainer, wait, helper)}
 	pod.Spec.Containers = []corev1.Container{s.helperContainer(keeperContainer, "exec sleep 2147483647", helper)}
+	if i.spec.NetworkHelper {
+		pod.Spec.Containers = append(pod.Spec.Containers, s.networkHelper())
+	}
 	for n := range i.spec.Restarts + 1 {
 		pod.Spec.Containers = append(pod.Spec.Containers, i.container(n, own))
 	}

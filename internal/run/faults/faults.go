@@ -11,6 +11,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/run/network"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -22,6 +23,8 @@ var All = Table{
 	{Name: "disconnect", New: func() Action { return &disconnect{} }, Lacks: lacksDisconnect},
 	{Name: "exec", New: func() Action { return &execute{} }},
 	{Name: "http", New: func() Action { return &call{} }},
+	{Name: "between", New: func() Action { return &between{} }, Lacks: lacksLinks},
+	{Name: "from", New: func() Action { return &oneWay{} }, Lacks: lacksLinks},
 	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
 	{Name: "join", New: func() Action { return &join{} }},
 }
@@ -79,6 +82,7 @@ type Target struct {
 	// Note records a sentence on what was really done.
 	Note      func(string)
 	Consumers Consumers
+	Network   *network.Control // nil in a run without network helpers
 	// Fault is the fault's place in the scenario, and Joiners the applications that wait for it.
 	Fault   int
 	Joiners []int

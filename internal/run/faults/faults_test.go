@@ -41,6 +41,9 @@ var examples = map[string]struct {
 // TestConformance is what every kind of fault must do.
 func TestConformance(t *testing.T) {
 	for _, kind := range faults.All {
+		if kind.Name == "between" || kind.Name == "from" {
+			continue // they act on real packets, and have their suite in package network
+		}
 		example, found := examples[kind.Name]
 		if !found {
 			t.Fatalf("add an example of %s", kind.Name)

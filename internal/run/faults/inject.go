@@ -12,6 +12,7 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/run/network"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -31,6 +32,7 @@ type Injector struct {
 	Seed      uint64
 	Replicas  func(target string) []Replica
 	Consumers Consumers
+	Network   *network.Control
 	Clock     *clock.Clock
 	Say       func(string)
 	Warn      func(result.Warning)
@@ -175,6 +177,7 @@ func (in *Injector) apply(ctx context.Context, f scenario.Fault, t turn, target 
 		entry.Notes = append(entry.Notes, note)
 	}
 	target.Consumers, target.Replicas, target.Peers = in.Consumers, in.find(t.replicas...), in.find(t.Peer)
+	target.Network = in.Network
 	replicas := target.Replicas
 	if t.Target == "" || t.Together {
 		replicas = []Replica{{}}

@@ -68,6 +68,7 @@ func (s *Session) keepEvidence(ctx context.Context) {
 		t.stopWatching(ctx)
 		t.count(ctx)
 	}
+	s.closeNetwork(ctx)
 	if t != nil && t.setUp {
 		t.disconnect(ctx, s.broker() == "")
 	}

@@ -45,7 +45,7 @@ func (s *Session) connect(ctx context.Context) error {
 	if err := agents.Open(ctx, broker.Limits); err != nil {
 		return BrokerError{err}
 	}
-	t.injector = &faults.Injector{Scenario: s.Scenario(), Seed: s.journal.seed, Replicas: s.replicas, Consumers: agents, Clock: s.journal.clock, Say: s.Say, Warn: s.Warn}
+	t.injector = &faults.Injector{Scenario: s.Scenario(), Seed: s.journal.seed, Replicas: s.replicas, Consumers: agents, Network: s.network, Clock: s.journal.clock, Say: s.Say, Warn: s.Warn}
 	s.cluster.Supervise(ctx)
 	return t.watch(ctx, s.observers.Samplers(), s.abort)
 }

@@ -28,6 +28,7 @@ func (s *Session) judge(ctx context.Context) {
 			evidence.Window = &t.window.Measurement
 		}
 	}
+	s.judgeNetwork()
 	found := verdict.Judge(evidence)
 	r.Metrics, r.Faults = found.Metrics, found.Faults
 	s.journal.fail(found.Problems...)

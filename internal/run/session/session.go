@@ -25,6 +25,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/run/network"
 	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -80,6 +81,7 @@ type Session struct {
 	scope   engine.Scope // these three are nil until their step has got that far
 	cluster *cluster.Cluster
 	traffic *traffic
+	network *network.Control // nil unless a fault needs a network helper
 }
 
 // Open makes the run directory, and starts nothing. When ctx ends, the run is interrupted.

@@ -54,7 +54,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if err := s.observers.Prepare(ctx, s.config.Observers, s.config.ObserverOptions, view); err != nil {
 		return err
 	}
-	return s.showWaiting(func() error { return planned.Start(ctx) })
+	return s.showWaiting(func() error { return s.startWithNetwork(ctx) })
 }
 
 // showWaiting names the components that are not ready, for as long as start takes.

@@ -38,6 +38,7 @@ var (
 	jfcType       = reflect.TypeFor[scenario.JFRConfiguration]()
 	secretType    = reflect.TypeFor[scenario.Secret]()
 	sizeType      = reflect.TypeFor[scenario.Size]()
+	bitrateType   = reflect.TypeFor[scenario.Bitrate]()
 	durationType  = reflect.TypeFor[scenario.Duration]()
 
 	fieldCache sync.Map // reflect.Type to []field

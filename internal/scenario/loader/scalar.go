@@ -78,6 +78,8 @@ func parseScalar(text string, v reflect.Value, f field) (err error) {
 		return err
 	case v.Type() == sizeType:
 		whole, err = units.Size(text)
+	case v.Type() == bitrateType:
+		whole, err = units.Bitrate(text)
 	default:
 		whole, err = units.Count(text)
 	}
@@ -152,6 +154,8 @@ func formatScalar(v reflect.Value) string {
 		return text
 	case v.Type() == sizeType:
 		return units.FormatSize(v.Int())
+	case v.Type() == bitrateType:
+		return units.FormatBitrate(v.Int())
 	case v.CanFloat():
 		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}
