@@ -10,6 +10,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/local"
+	"github.com/perfrun/perfrun/internal/engine/loopfs"
 	"github.com/perfrun/perfrun/internal/exit"
 )
 
@@ -25,6 +26,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	if slices.Equal(args, []string{local.ReaperArgument}) {
 		return exit.Code(local.Reap())
+	}
+	if slices.Equal(args, []string{engine.DiskHelperArgument}) {
+		return exit.Code(loopfs.Serve(ctx, os.Stdin, stdout))
 	}
 	root := newRootCommand()
 	root.SetOut(stdout)

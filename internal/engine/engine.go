@@ -38,6 +38,9 @@ type Info struct {
 	CanPause, CanDisconnect, CanBuild bool
 	// CanImpair is whether an instance can have a network helper, and is then a NetworkHolder.
 	CanImpair bool
+	// CanFailDisks is whether it takes Spec.Disks. If not, LacksForDisks may say what it needs and how to get that.
+	CanFailDisks  bool
+	LacksForDisks string
 }
 
 // The pull policies.

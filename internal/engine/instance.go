@@ -26,6 +26,7 @@ type Spec struct {
 	Files               []File
 	Survey              []string                   // paths to look for before Files are put in place; see Surveyor
 	Volumes             map[string]scenario.Volume // writable by any user; outlive restarts
+	Disks               []scenario.OwnDisk         // the volumes that get a device of their own; see DiskOwner
 	Ports               []int
 	Resources           scenario.Resources
 	Placement           scenario.Placement

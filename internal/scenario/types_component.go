@@ -52,7 +52,7 @@ type File struct {
 // Volume is a folder that any user of the component can write to.
 type Volume struct {
 	Type string `json:"type,omitempty" enum:"disk,tmpfs" default:"disk" doc:"What backs it"`
-	Size Size   `json:"size,omitempty" doc:"With tmpfs: its limit"`
+	Size Size   `json:"size,omitempty" doc:"Its limit. A disk has one only under powerCut or fillDisk, by default 16GiB"`
 }
 
 // Resources limit one replica. Zero means no limit.

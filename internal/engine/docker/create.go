@@ -50,14 +50,17 @@ func (s *scope) Create(ctx context.Context, spec engine.Spec) (engine.Instance, 
 }
 
 func (i *instance) create(ctx context.Context) error {
-	plan, err := i.plan()
-	if err != nil {
-		return err
-	}
 	if err := i.scope.heavyCalls.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer i.scope.heavyCalls.Release(1)
+	if err := i.makeDisks(ctx); err != nil {
+		return err
+	}
+	plan, err := i.plan()
+	if err != nil {
+		return err
+	}
 	if i.spec.NetworkHelper {
 		if err := i.holdNetwork(ctx, &plan); err != nil {
 			return err
@@ -68,22 +71,33 @@ func (i *instance) create(ctx context.Context) error {
 	}
 	i.id = i.container.GetContainerID()
 
-	// The daemon unmounts a tmpfs volume, and so empties it, when its last container stops.
-	var inMemory []mount.Mount
 	for n, each := range plan.host.Mounts {
 		i.volumes = append(i.volumes, each.Source)
-		if each.VolumeOptions.DriverConfig != nil {
+		if i.spec.Volumes[each.Target].Type == "tmpfs" {
 			each.Target = fmt.Sprintf("/.held/%d", n)
-			inMemory = append(inMemory, each)
+			i.inMemory = append(i.inMemory, each)
 		}
 	}
-	if len(inMemory) > 0 {
-		if i.holder, err = i.scope.holder(ctx, i.scope.name(".tmpfs-"+i.spec.Name), i.scope.labels(), inMemory); err != nil {
-			return fmt.Errorf("keeping its tmpfs mounted: %w", err)
+	if len(i.inMemory) > 0 {
+		i.holder = i.scope.name(".tmpfs-" + i.spec.Name)
+		if err := i.holdTmpfs(ctx); err != nil {
+			return err
 		}
 	}
 	i.survey(ctx)
-	return i.copyIn(ctx, i.volumePaths(), i.spec.Files)
+	if err := i.copyIn(ctx, i.volumePaths(), i.spec.Files); err != nil || i.disks == nil {
+		return err
+	}
+	_, err = i.ChangeDisks(ctx, engine.DiskSync)
+	return err
+}
+
+// holdTmpfs is needed because the daemon unmounts a tmpfs volume, and so empties it, when its last container stops.
+func (i *instance) holdTmpfs(ctx context.Context) error {
+	if _, err := i.scope.holder(ctx, i.holder, i.scope.labels(), i.inMemory); err != nil {
+		return fmt.Errorf("keeping its tmpfs mounted: %w", err)
+	}
+	return nil
 }
 
 func (i *instance) volumePaths() []string {
@@ -137,6 +151,8 @@ func (i *instance) plan() (plan containerPlan, err error) {
 			}
 			options.NoCopy = true
 			options.DriverConfig = &mount.Driver{Name: "local", Options: map[string]string{"type": "tmpfs", "device": "tmpfs", "o": settings}}
+		} else if i.disks != nil {
+			options.DriverConfig = i.disks.drivers[target]
 		}
 		plan.host.Mounts = append(plan.host.Mounts, mount.Mount{
 			Type: mount.TypeVolume, Source: fmt.Sprintf("%s.%d", plan.name, n), Target: target, VolumeOptions: options,

@@ -126,6 +126,8 @@ func (e *Engine) handshake(ctx context.Context, at address, timeout time.Duratio
 	if name, _ := os.Hostname(); name == system.Name && strings.HasPrefix(at.host, "unix://") {
 		e.info.FreeDiskBytes, e.info.SameKernel = engine.FreeDisk(system.DockerRootDir), true
 	}
+	e.info.LacksForDisks = lacksForDisks(system, e.info)
+	e.info.CanFailDisks = e.info.LacksForDisks == ""
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
 	"github.com/testcontainers/testcontainers-go"
@@ -33,6 +34,8 @@ type instance struct {
 	holder    string // holds its tmpfs volumes, if it has any
 	helper    string // holds its network namespace, if it has a network helper
 	volumes   []string
+	inMemory  []mount.Mount // the holder's
+	disks     *diskHelper   // nil without Spec.Disks
 
 	starting sync.Mutex
 	latest   atomic.Pointer[start]
@@ -160,7 +163,7 @@ func (i *instance) Resume(ctx context.Context) error {
 
 func (i *instance) Remove(ctx context.Context) error {
 	own := &resources{volumes: i.volumes}
-	for _, id := range []string{i.id, i.holder, i.helper} {
+	for _, id := range []string{i.id, i.holder, i.helper, i.disks.container()} {
 		if id != "" {
 			own.containers = append(own.containers, id)
 		}

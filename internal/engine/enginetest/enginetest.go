@@ -27,6 +27,7 @@ func Run(t *testing.T, e engine.Engine) {
 	for name, check := range map[string]func(*suite){
 		"LogAndExit": logAndExit, "Restart": restart, "Signal": signal, "Exec": execute, "Copy": copyFiles,
 		"Usage": usage, "Agent": agent, "Close": closeScope, "Pause": pause, "Network": network, "OutOfMemory": outOfMemory,
+		"PowerCut": powerCut, "PowerCutIsSilent": powerCutIsSilent, "FullDisk": fullDisk,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -37,7 +37,7 @@ type Program func(ctx context.Context, log io.Writer) int
 
 // Info describes a small machine.
 func (e *Engine) Info() engine.Info {
-	return engine.Info{Name: "inprocess", CPUs: cpus, MemoryBytes: 16 << 30, Isolated: true, CanPause: true, CanDisconnect: true}
+	return engine.Info{Name: "inprocess", CPUs: cpus, MemoryBytes: 16 << 30, Isolated: true, CanPause: true, CanDisconnect: true, CanFailDisks: true}
 }
 
 // Open makes a scope with an empty broker.

@@ -24,6 +24,7 @@ type Instance struct {
 	// The scope's lock guards the rest.
 	process                 *process // the latest
 	paused, disconnected    bool
+	diskFull                bool
 	starved                 time.Duration // for each message
 	starvedSince, busyUntil time.Time
 }
@@ -44,8 +45,10 @@ func Serve(ctx context.Context, log io.Writer) int {
 	return 0
 }
 
-func (i *Instance) running() bool   { return i.process != nil && i.process.exit == nil }
-func (i *Instance) reachable() bool { return i.running() && !i.paused && !i.disconnected }
+func (i *Instance) running() bool { return i.process != nil && i.process.exit == nil }
+func (i *Instance) reachable() bool {
+	return i.running() && !i.paused && !i.disconnected && !i.diskFull
+}
 
 // whileRunning is change for an instance that must be running.
 func (i *Instance) whileRunning(alter func()) error {

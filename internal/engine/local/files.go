@@ -16,12 +16,26 @@ func (i *instance) prepare(ctx context.Context) error {
 	if err := os.Mkdir(i.root, 0o755); err != nil {
 		return err
 	}
+	if err := i.makeDisks(); err != nil {
+		return err
+	}
+	if err := i.makeVolumes(); err != nil {
+		return err
+	}
+	if err := i.CopyIn(ctx, i.spec.Files); err != nil || len(i.spec.Disks) == 0 {
+		return err
+	}
+	_, err := i.changeDisks(ctx, engine.DiskSync)
+	return err
+}
+
+func (i *instance) makeVolumes() error {
 	for volume := range i.spec.Volumes {
-		if err := os.MkdirAll(filepath.Join(i.root, engine.Relative(volume)), 0o755); err != nil {
+		if err := os.MkdirAll(i.pathOf(volume), 0o755); err != nil {
 			return err
 		}
 	}
-	return i.CopyIn(ctx, i.spec.Files)
+	return nil
 }
 
 // Existed finds nothing, since an instance's folder starts empty.

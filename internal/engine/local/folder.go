@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/loopfs"
 )
 
 const (
@@ -75,8 +76,11 @@ func adopt(path string) *folder {
 
 func (f *folder) mark() string { return markEnv + "=" + filepath.Base(f.path) }
 
-// remove ends the processes that carry the folder's mark, deletes it, and counts those processes.
-func (f *folder) remove() (int, error) {
+// remains counts what was found in a folder, beside its files.
+type remains struct{ processes, disks int }
+
+// remove ends the processes that carry the folder's mark, unmounts its disks and deletes it.
+func (f *folder) remove() (left remains, err error) {
 	defer func() { _ = f.lock.Close() }()
 	mark := []byte(f.mark() + "\x00")
 	killed := map[int]bool{}
@@ -90,19 +94,23 @@ func (f *folder) remove() (int, error) {
 			}
 		}
 	}
+	left.processes = len(killed)
+	if left.disks, err = loopfs.Sweep(f.path, f.diskLabel()); err != nil {
+		return left, err
+	}
 	// The lock goes last, so a removal that is cut short is taken up again.
 	entries, _ := os.ReadDir(f.path)
 	for _, entry := range entries {
 		if entry.Name() != lockName {
 			if err := engine.RemoveTree(filepath.Join(f.path, entry.Name())); err != nil {
-				return len(killed), err
+				return left, err
 			}
 		}
 	}
-	return len(killed), os.RemoveAll(f.path)
+	return left, os.RemoveAll(f.path)
 }
 
-// Clean removes the folders and processes of this user's dead launchers.
+// Clean removes the folders, processes and disks of this user's dead launchers.
 func (e *Engine) Clean(context.Context) ([]string, error) {
 	entries, err := os.ReadDir(e.temp)
 	if err != nil {
@@ -118,14 +126,19 @@ func (e *Engine) Clean(context.Context) ([]string, error) {
 		if orphan == nil {
 			continue
 		}
-		switch killed, err := orphan.remove(); {
-		case err != nil:
+		left, err := orphan.remove()
+		if err != nil {
 			errs = append(errs, err)
-		case killed > 0:
-			removed = append(removed, fmt.Sprintf("folder %s and %d of its processes", orphan.path, killed))
-		default:
-			removed = append(removed, "folder "+orphan.path)
+			continue
 		}
+		what := "folder " + orphan.path
+		if left.processes > 0 {
+			what += fmt.Sprintf(" and %d of its processes", left.processes)
+		}
+		if left.disks > 0 {
+			what += fmt.Sprintf(" and %d of its disks", left.disks)
+		}
+		removed = append(removed, what)
 	}
 	return removed, errors.Join(errs...)
 }

@@ -8,16 +8,19 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/engine"
+	"github.com/perfrun/perfrun/internal/engine/loopfs"
 )
 
 type instance struct {
 	scope *scope
 	spec  engine.Spec
 	root  string
+	disks atomic.Pointer[loopfs.Set] // nil without Spec.Disks
 
 	mu      sync.Mutex
 	latest  *start
@@ -237,6 +240,11 @@ func (i *instance) Remove(ctx context.Context) error {
 	if latest != nil {
 		_ = i.signalAll(syscall.SIGKILL) // it may have exited
 		if _, err := i.Wait(ctx); err != nil {
+			return fmt.Errorf("removing %s: %w", i.spec.Name, err)
+		}
+	}
+	if disks := i.disks.Load(); disks != nil {
+		if err := disks.Close(); err != nil {
 			return fmt.Errorf("removing %s: %w", i.spec.Name, err)
 		}
 	}

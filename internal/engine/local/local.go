@@ -18,6 +18,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/agentbinary"
+	"github.com/perfrun/perfrun/internal/engine/loopfs"
 )
 
 const loopback = "127.0.0.1"
@@ -31,6 +32,8 @@ func New() *Engine { return &Engine{temp: os.TempDir()} }
 // Info describes this machine.
 func (e *Engine) Info() engine.Info {
 	info := engine.Info{Name: "local", OS: runtime.GOOS, Arch: runtime.GOARCH, CPUs: runtime.NumCPU(), SameKernel: true, CanPause: true, FreeDiskBytes: engine.FreeDisk(e.temp)}
+	info.LacksForDisks = loopfs.Lacks()
+	info.CanFailDisks = info.LacksForDisks == ""
 	var system unix.Utsname
 	if unix.Uname(&system) == nil {
 		info.Version = unix.ByteSliceToString(system.Release[:])
@@ -58,7 +61,7 @@ func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope,
 	if err != nil {
 		return nil, fmt.Errorf("making the run's folder: %w; set TMPDIR to a writable folder", err)
 	}
-	return &scope{folder: folder, agent: agent, instances: map[string]*instance{}}, nil
+	return &scope{folder: folder, agent: agent, notify: spec.Notify, instances: map[string]*instance{}}, nil
 }
 
 type scope struct {
@@ -66,6 +69,9 @@ type scope struct {
 	agent     string
 	ports     ports
 	processes processTable
+
+	notify      func(string)
+	cachedTwice sync.Once
 
 	mu        sync.Mutex
 	instances map[string]*instance

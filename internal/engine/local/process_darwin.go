@@ -45,3 +45,6 @@ func readProcess(pid int) (processUsage, error) {
 	cpu := time.Duration((times.User + times.System) * float64(time.Second))
 	return processUsage{cpu: cpu, resident: int64(memory.RSS)}, nil
 }
+
+// stillRuns is asked only for a power cut, which macOS does not have.
+func stillRuns(int) bool { return false }

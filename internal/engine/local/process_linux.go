@@ -3,7 +3,9 @@ package local
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -33,6 +35,21 @@ func listProcesses() []relations {
 	}
 	return all
 }
+
+// stillRuns reports whether a process has a thread that has neither stopped nor exited.
+func stillRuns(pid int) bool {
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, thread := range threads {
+		// A parent in vfork cannot stop until its child goes on, and cannot run either.
+		waitsIn, _ := os.ReadFile(fmt.Sprintf("/proc/%s/wchan", thread.Name()))
+		if stat, err := engine.ProcessStat(number(thread.Name())); err == nil && !strings.Contains("TtZX", stat[3]) && !inVfork.Match(waitsIn) {
+			return true
+		}
+	}
+	return false
+}
+
+var inVfork = regexp.MustCompile(`vfork|kernel_clone|do_fork`)
 
 func environment(pid int) []byte {
 	variables, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))

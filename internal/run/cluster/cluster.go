@@ -93,6 +93,7 @@ func (c *Cluster) newMember(name string, component *scenario.Component, host str
 	if component.Metrics != nil {
 		m.MetricsURL = m.Fill(component.Metrics.URL)
 	}
+	m.Spec.Disks = c.Scenario.OwnDisks(name)
 	m.Spec.Restarts = plannedRestarts(c.Scenario, name, host)
 	if component.Supervised() {
 		m.Spec.Restarts += scenario.MaxRestarts

@@ -25,6 +25,8 @@ var All = Table{
 	{Name: "http", New: func() Action { return &call{} }},
 	{Name: "between", New: func() Action { return &between{} }, Lacks: lacksLinks},
 	{Name: "from", New: func() Action { return &oneWay{} }, Lacks: lacksLinks},
+	{Name: "powerCut", New: func() Action { return &powerCut{} }, Lacks: engine.Info.DisksLack},
+	{Name: "fillDisk", New: func() Action { return &fillDisk{} }, Lacks: engine.Info.DisksLack},
 	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
 	{Name: "join", New: func() Action { return &join{} }},
 }

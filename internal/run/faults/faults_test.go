@@ -32,6 +32,8 @@ var examples = map[string]struct {
 	"stop":             {"stop: broker, restartAfter: 2s", 2},
 	"pause":            {"pause: broker, for: 2s", 2},
 	"disconnect":       {"disconnect: applications, for: 2s", 2},
+	"powerCut":         {"powerCut: broker, restartAfter: 2s", 2},
+	"fillDisk":         {"fillDisk: broker, for: 2s", 2},
 	"restartConsumers": {"restartConsumers: 1, restartAfter: 2s", 2},
 	"exec":             {"exec: broker, command: [sync]", 0},
 	"http":             {"http: broker, url: 'http://{{host}}:4222/unload'", 0},

@@ -24,6 +24,7 @@ func Validate(checker scenario.Checker, s *scenario.Scenario) {
 			checkPick(c, f)
 		}
 	}
+	checkDiskSizes(checker, s)
 	checkOverlaps(checker, s)
 }
 

@@ -132,11 +132,8 @@ func (l *loader) checkContainer(at string, c *scenario.Component) {
 	for name := range c.Files {
 		l.checkPath(at+".files."+name, name)
 	}
-	for name, volume := range c.Volumes {
+	for name := range c.Volumes {
 		l.checkPath(at+".volumes."+name, name)
-		if volume.Size > 0 && volume.Type != "tmpfs" {
-			l.Conflict([]string{at + ".volumes." + name + ".size", at + ".volumes." + name + ".type"}, "only type: tmpfs has a size")
-		}
 		if _, both := c.Files[name]; both {
 			l.Refuse(at+".files."+name, "a volume has this path too")
 		}

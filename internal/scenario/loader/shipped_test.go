@@ -89,6 +89,10 @@ func TestEveryScenarioTakesEveryBroker(t *testing.T) {
 		}
 		alone := mustLoad(t, "quickstart", o).Scenario
 		for _, name := range shippedOfKind(t, KindScenario) {
+			if b := alone.Components[broker]; b != nil && len(b.DiskVolumes()) == 0 && mustLoad(t, name, Options{}).Scenario.HasDiskFault() {
+				contains(t, mustFail(t, name, o), "broker has no volume of type disk")
+				continue
+			}
 			s := mustLoad(t, name, o).Scenario
 			if s.Workload.Driver != alone.Workload.Driver || s.Workload.URL != alone.Workload.URL || len(s.Components) != len(alone.Components) {
 				t.Errorf("%s with %s keeps something of its own broker: %s %s %v", name, provider, s.Workload.Driver, s.Workload.URL, s.Components)

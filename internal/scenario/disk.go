@@ -1,0 +1,46 @@
+package scenario
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// The sizes of a volume that has a device of its own.
+const (
+	DefaultDiskSize Size = 16 << 30
+	MinDiskSize     Size = 128 << 20
+	MaxDiskSize     Size = 256 << 30
+)
+
+// OwnDisk is a volume that needs a device of its own.
+type OwnDisk struct {
+	Path string
+	Size Size
+}
+
+// DiskVolumes lists a component's volumes of type disk, each before those that lie inside it.
+func (c *Component) DiskVolumes() (disks []OwnDisk) {
+	for _, path := range slices.Sorted(maps.Keys(c.Volumes)) {
+		if volume := c.Volumes[path]; volume.Type != "tmpfs" {
+			disks = append(disks, OwnDisk{Path: path, Size: cmp.Or(volume.Size, DefaultDiskSize)})
+		}
+	}
+	return disks
+}
+
+// OwnDisks lists the volumes that each replica of a component needs on a device of their own.
+// If a disk fault names one replica, all get them, so that they are alike until the fault.
+func (s *Scenario) OwnDisks(component string) []OwnDisk {
+	for _, f := range s.Faults {
+		if f.Action == nil || !f.Action.Occupies().Disk {
+			continue
+		}
+		for _, target := range f.Action.Occupies().Targets() {
+			if name, known := s.ComponentOf(target); known && name == component {
+				return s.Components[name].DiskVolumes()
+			}
+		}
+	}
+	return nil
+}
