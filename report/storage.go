@@ -44,7 +44,23 @@ func storage(r *run) []page.Block {
 	if len(a.Notes) > 0 {
 		blocks = append(blocks, page.Text(strings.Join(a.Notes, " ")))
 	}
-	return slices.Concat(blocks, damagedCopies(a), rangesLostFromStorage(a))
+	return slices.Concat(blocks, lostPeriods(r), damagedCopies(a), rangesLostFromStorage(a))
+}
+
+func lostPeriods(r *run) []page.Block {
+	table := page.Table{Columns: []string{"From", "To", "Messages", "Next fault"}}
+	for _, p := range r.Delivery.Audit.LostPeriods {
+		next := "none"
+		if i := slices.IndexFunc(r.Faults, func(f result.Fault) bool { return f.At.After(p.From) }); i >= 0 {
+			f := r.Faults[i]
+			next = join(" ", f.Action, f.Target) + ", " + metric.Seconds.Format(f.At.Sub(p.From).Seconds()) + " after the first of them"
+		}
+		table.Add(r.timeline.cell(p.From), r.timeline.cell(p.To), page.Integer(p.Messages), page.Word(next))
+	}
+	if len(table.Rows) == 0 {
+		return nil
+	}
+	return append([]page.Block{page.Heading("When the messages lost from storage were sent")}, table.Folded(shownRows)...)
 }
 
 func damagedCopies(a *result.Audit) []page.Block {

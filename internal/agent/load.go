@@ -58,6 +58,9 @@ func (a *agent) handleLoad(server wire.Server) {
 	handle(server, a, &a.gateways, Manifest, func(g *load.Gateways, _ context.Context, _ None) ([][]byte, error) {
 		return g.Manifest(), nil
 	})
+	handle(server, a, &a.gateways, SendTimes, func(g *load.Gateways, _ context.Context, _ None) (map[uint32][]load.Mark, error) {
+		return g.SendTimes(), nil
+	})
 
 	handle(server, a, &a.applications, Drain, (*load.Applications).Drain)
 	handle(server, a, &a.applications, AwaitStall, (*load.Applications).AwaitStall)

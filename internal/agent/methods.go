@@ -61,8 +61,9 @@ const (
 	Throttled        wire.Method[None, time.Duration] = "throttled" // see driver.Throttler
 	Close            wire.Method[None, None]          = "close"
 
-	Send     wire.Method[load.Stage, measure.SendReport] = "send"
-	Manifest wire.Method[None, [][]byte]                 = "manifest"
+	Send      wire.Method[load.Stage, measure.SendReport] = "send"
+	Manifest  wire.Method[None, [][]byte]                 = "manifest"
+	SendTimes wire.Method[None, map[uint32][]load.Mark]   = "sendTimes"
 
 	Expect         wire.Method[[][]byte, None]                    = "expect"
 	Drain          wire.Method[load.Drain, []measure.DrainReport] = "drain"

@@ -2,6 +2,7 @@ package result
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/result/metric"
 )
@@ -34,10 +35,18 @@ type Audit struct {
 	Vanished     []string `json:"vanished,omitempty"`
 	MoreVanished int      `json:"moreVanished,omitempty"`
 
-	Notes          []string    `json:"notes,omitempty"` // what may explain a loss
-	Examples       []Example   `json:"examples,omitempty"`
-	LostRanges     []LostRange `json:"lostRanges,omitempty"`
-	MoreLostRanges int64       `json:"moreLostRanges,omitempty"`
+	Notes          []string     `json:"notes,omitempty"` // what may explain a loss
+	Examples       []Example    `json:"examples,omitempty"`
+	LostPeriods    []LostPeriod `json:"lostPeriods,omitempty"`
+	LostRanges     []LostRange  `json:"lostRanges,omitempty"`
+	MoreLostRanges int64        `json:"moreLostRanges,omitempty"`
+}
+
+// LostPeriod says that some of the lost messages were due to be sent within a time.
+type LostPeriod struct {
+	From     time.Time `json:"from"`
+	To       time.Time `json:"to"`
+	Messages int64     `json:"messages"`
 }
 
 // SetAudit records an audit, and the loss from storage if it got to the end.

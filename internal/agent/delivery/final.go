@@ -43,6 +43,11 @@ func without(set, other Ranges) Ranges {
 	return rest
 }
 
+// MissingOf counts the acknowledged messages among some ordinals of a gateway that have not been delivered.
+func (c *Checker) MissingOf(gateway uint32, within Range) int64 {
+	return c.seen.countAbsent(gateway, without(Ranges{within}, without(Ranges{within}, c.gateways[gateway].acknowledged)))
+}
+
 // Final settles the deliveries against the manifest. It changes nothing, so it can be asked again.
 func (c *Checker) Final() (result.Application, error) {
 	final := result.Application{Application: c.application, Counts: c.counts, Examples: slices.Clone(c.examples)}

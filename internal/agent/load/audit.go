@@ -24,10 +24,11 @@ const (
 
 // Audit asks an agent to read back all that the broker has stored.
 type Audit struct {
-	Config   Config
-	Manifest [][]byte      // of all gateways
-	Timeout  time.Duration // from the last progress
-	Longest  time.Duration // in all
+	Config    Config
+	Manifest  [][]byte          // of all gateways
+	SendTimes map[uint32][]Mark // by gateway
+	Timeout   time.Duration     // from the last progress
+	Longest   time.Duration     // in all
 }
 
 // auditor checks what is read back as an application would, apart from order and duplicates.
@@ -76,7 +77,7 @@ func ReadBack(ctx context.Context, audit Audit, d driver.Driver, clock *clock.Cl
 	}
 	stop(nil)
 	<-watched
-	found, err := a.findings(unfinished)
+	found, err := a.findings(unfinished, audit.SendTimes)
 	found.Seconds, found.Reason = time.Since(began).Seconds(), driver.Config{Workload: config.Workload}.Mask(found.Reason)
 	return found, cmp.Or(err, context.Cause(ctx))
 }
@@ -146,7 +147,7 @@ func (a *auditor) Note(text string) {
 }
 
 // findings takes a message for gone only if the reading got to the end without it.
-func (a *auditor) findings(unfinished error) (result.Audit, error) {
+func (a *auditor) findings(unfinished error, times map[uint32][]Mark) (result.Audit, error) {
 	a.checker.Lock()
 	defer a.checker.Unlock()
 	final, err := a.checker.Final()
@@ -165,6 +166,7 @@ func (a *auditor) findings(unfinished error) (result.Audit, error) {
 		found.Unread, found.Reason, found.Limited = final.Lost, unfinished.Error(), errors.As(unfinished, new(driver.LimitError))
 	default:
 		found.Lost, found.LostRanges, found.MoreLostRanges, found.Notes = final.Lost, final.LostRanges, final.MoreLostRanges, a.notes
+		found.LostPeriods = lostPeriods(a.checker, times)
 	}
-	return found, err
+	return found, cmp.Or(err, a.checker.Err())
 }

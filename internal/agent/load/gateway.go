@@ -62,6 +62,7 @@ type gateway struct {
 	failing        bool       // the latest outcome was no acknowledgement
 	unacknowledged delivery.Ranges
 	failed         delivery.Ranges // some of those
+	times          sendTimes
 }
 
 func newGateway(agent *Gateways, id uint32, tally *tally) *gateway {
@@ -69,6 +70,7 @@ func newGateway(agent *Gateways, id uint32, tally *tally) *gateway {
 		agent: agent, id: id, tally: tally, freeBodies: make([][][]byte, len(agent.payloads.Sizes)),
 		room: make(chan struct{}, 1), probed: make(chan probeResult, 1), turn: make(chan struct{}, 1),
 		content: agent.payloads.Offset(id, agent.layout.Gateways), limit: int(agent.config.Limits.MaxMessage),
+		times: newSendTimes(agent.marks),
 	}
 }
 
@@ -92,6 +94,7 @@ func (gw *gateway) launch(class int, stage uint8, intended int64) (body []byte, 
 	f := &gw.flights[slot]
 	f.body, f.ordinal, f.intended, f.class, f.awaited = body, gw.next, intended, int32(class), 1
 	f.stage, f.outcome, f.probing = stage, driver.Acknowledged, false
+	gw.times.add(gw.next, intended)
 	gw.next++
 	gw.count++
 	gw.bytes += int64(len(body))

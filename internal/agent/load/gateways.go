@@ -36,6 +36,7 @@ type Gateways struct {
 	run         uint32
 	payloads    *message.Payloads
 	window      window
+	marks       int // that each gateway keeps of its send times
 	splits      bool
 	sendTimeout time.Duration
 	newAlarm    func() alarm
@@ -119,7 +120,8 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 // reserve sizes the window to the budget, and fails now if the largest message will not fit later.
 func (g *Gateways) reserve(gateways int64) error {
 	g.inFlight, g.outcomes = g.budget.Account("messages in flight", nil), g.budget.Account("unacknowledged ranges", nil)
-	fixed := g.payloads.Bytes() + gateways*gatewayBytes
+	g.marks = g.config.marksOf(gateways)
+	fixed := g.payloads.Bytes() + gateways*(gatewayBytes+int64(g.marks)*markBytes)
 	if err := g.budget.Account("payload and gateways", nil).Reserve(fixed, nil); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -105,6 +106,16 @@ func (f *Fleet) sendTimeout(stage load.Stage) time.Duration {
 func (f *Fleet) Manifest(ctx context.Context) ([][]byte, error) {
 	manifests, err := broadcast(ctx, f.Gateways, agent.Manifest, quickTimeout, agent.None{})
 	return slices.Concat(manifests...), err
+}
+
+// SendTimes gives each gateway's record of when it sent.
+func (f *Fleet) SendTimes(ctx context.Context) (map[uint32][]load.Mark, error) {
+	shards, err := broadcast(ctx, f.Gateways, agent.SendTimes, quickTimeout, agent.None{})
+	all := map[uint32][]load.Mark{}
+	for _, shard := range shards {
+		maps.Copy(all, shard)
+	}
+	return all, err
 }
 
 // HandOver tells the applications what has been sent and acknowledged.

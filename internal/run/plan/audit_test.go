@@ -108,6 +108,26 @@ func TestAnAuditCountsWhatIsGoneApartFromDeliveries(t *testing.T) {
 	}
 }
 
+func TestAnAuditSaysWhenTheLostMessagesWereSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := &inprocess.Engine{}
+		for _, at := range []time.Duration{4 * time.Second, 8 * time.Second} {
+			time.AfterFunc(at, func() { e.Scopes()[0].Decay(inprocess.Decay{Forgets: 100}) })
+		}
+		r := runtest.Launch(t.Context(), t, e, "workload.audit=true", "components.gateways.replicas=2", "faults=[{at: 5s, pause: broker, for: 10ms}]")
+		periods := r.Delivery.Audit.LostPeriods
+		if len(periods) != 2 {
+			t.Fatalf("want two periods: %+v", periods)
+		}
+		for i, p := range periods {
+			if late := p.To.Sub(r.Started) - time.Duration(i+1)*4*time.Second; p.Messages != 100 || p.To.Sub(p.From) != 990*time.Millisecond || late.Abs() > 20*time.Millisecond {
+				t.Errorf("%+v in a run from %v", p, r.Started)
+			}
+		}
+		wantInReport(t, r, "pause broker, ")
+	})
+}
+
 func TestAnAuditThatCannotFinishIsNoPassAndNoLoss(t *testing.T) {
 	for name, c := range map[string]struct {
 		do   func(*inprocess.Scope)

@@ -29,11 +29,15 @@ func (s *Session) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	times, err := t.fleet.SendTimes(ctx)
+	if err != nil {
+		return err
+	}
 	helper, config := t.helper(), t.fleet.Applications[0].Config
 	config.Budget, config.SpillDir = cmp.Or(config.Budget, auditBudget+4*int64(config.Workload.Devices)+256*int64(config.Workload.Gateways)), s.scope.Root(helper.Name)+"/tmp"
 	timeout := min(max(config.Workload.DrainTimeout.Std(), shortestAuditTimeout), 1000*time.Hour)
 	loaded := t.journal.now().Sub(time.Unix(0, t.stages[0].Start))
-	request := load.Audit{Config: config, Manifest: manifest, Timeout: timeout, Longest: measure.DrainTimeouts * (timeout + loaded)}
+	request := load.Audit{Config: config, Manifest: manifest, SendTimes: times, Timeout: timeout, Longest: measure.DrainTimeouts * (timeout + loaded)}
 	found, err := agent.Audit.Call(ctx, helper.Client, 2*request.Longest+setupTimeout, request)
 	if err != nil {
 		return fleet.Error{Agent: helper.Name, Err: err}
