@@ -71,3 +71,21 @@ faults:
 		}
 	})
 }
+
+// BenchmarkPulsarOutOfMemory is a check that takes two minutes, for .ci/slow.
+func BenchmarkPulsarOutOfMemory(b *testing.B) {
+	testenv.NeedDocker(b)
+	r := startRun(b, "run", "pulsar-out-of-memory", "--engine", "docker").finish(1)
+	b.Log(&r.stdout)
+	r.wantCause(result.KindOutOfMemory, "broker ran out of direct memory")
+	r.wantLogs(true)
+	wantText(b, r.read(result.PageFile), "out of direct memory: broker exited", "OutOfDirectMemoryError", "duplicates followed")
+	var followed int64
+	for _, f := range r.Faults {
+		followed += *f.Duplicates
+	}
+	if d := r.Delivery; !d.Complete || d.Lost != 0 || d.Duplicates == 0 || followed != d.Duplicates {
+		b.Errorf("%+v, of which %d followed a restart", d.Counts, followed)
+	}
+	b.Logf("caught up %.1f s after the exit", r.Metrics["recovery.time"])
+}

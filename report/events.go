@@ -84,7 +84,7 @@ func exitMarks(t *timeline, components []result.Component) (marks []chart.Mark) 
 			}
 			mark := chart.Mark{At: t.seconds(exit.At), Label: fmt.Sprintf("%s exited with %d", component.Name, exit.Code)}
 			if memory := outOfMemoryBefore(component, i); memory != "" {
-				mark.Label += ", " + memory
+				mark.Label = memory + ": " + mark.Label // a chart shows only the start of a long label
 			}
 			if exit.Planned {
 				mark.Tone, mark.Quiet = chart.Neutral, true // its fault has the label

@@ -17,5 +17,8 @@ func (m *Member) LinesAbout(since time.Time) []string {
 	if m.log == nil {
 		return nil
 	}
+	if lines, found := m.linesOfRestart(since); found {
+		return lines
+	}
 	return m.log.Explain(since)
 }

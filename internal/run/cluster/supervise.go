@@ -27,8 +27,14 @@ type supervisor struct {
 	mu       sync.Mutex
 	ctx      context.Context // nil until the clients are connected
 	cancel   context.CancelFunc
-	restarts []*measure.Fault
+	restarts []*restart
 	underWay int
+}
+
+// restart is one exit and what followed it.
+type restart struct {
+	measure.Fault
+	lived time.Time // since when the process that died had run
 }
 
 // Supervise restarts, until ctx ends or the teardown begins, each replica that dies and asks for it.
@@ -69,9 +75,23 @@ func (c *Cluster) Restarts() (all []measure.Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, restart := range s.restarts {
-		all = append(all, *restart)
+		all = append(all, restart.Fault)
 	}
 	return all
+}
+
+// linesOfRestart gives the last lines of the member's process that ran at a time, if it died and
+// was started again. Those of the next process would only mislead.
+func (m *Member) linesOfRestart(at time.Time) (lines []string, found bool) {
+	s := &m.cluster.supervisor
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.restarts {
+		if r.Replica == m.Name && !at.Before(r.lived) && !at.After(r.At) {
+			return r.LastLines, true
+		}
+	}
+	return nil, false
 }
 
 // restartLater reports whether the member will be started again after this failure, and sees to that.
@@ -82,16 +102,16 @@ func (m *Member) restartLater(ended *start, failure *Failure) bool {
 	if !m.Component.Supervised() || s.ctx == nil || s.ctx.Err() != nil {
 		return false
 	}
-	earlier := slices.DeleteFunc(slices.Clone(s.restarts), func(r *measure.Fault) bool { return r.Replica != m.Name })
+	earlier := slices.DeleteFunc(slices.Clone(s.restarts), func(r *restart) bool { return r.Replica != m.Name })
 	if len(earlier) == scenario.MaxRestarts {
 		failure.Message += fmt.Sprintf("; it had been restarted %d times, which is the limit", len(earlier))
 		return false
 	}
-	restart := &measure.Fault{
+	this := &restart{lived: ended.began, Fault: measure.Fault{
 		Fault:   result.Fault{Action: "restart", Target: m.Name, Replicas: []string{m.Name}, At: m.cluster.Now(), Unplanned: true},
 		Replica: m.Name, Exit: failure.Message, LastLines: m.log.ExplainExit(ended.began),
-	}
-	s.restarts = append(s.restarts, restart)
+	}}
+	s.restarts = append(s.restarts, this)
 	s.underWay++
 	go func(ctx context.Context) {
 		<-ended.ended
@@ -100,7 +120,7 @@ func (m *Member) restartLater(ended *start, failure *Failure) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.underWay--; ready {
-			restart.Ended = m.cluster.Now()
+			this.Ended = m.cluster.Now()
 		}
 	}(s.ctx)
 	return true
