@@ -3,7 +3,7 @@ extends: [nats]
 workload:
   rate: 200
   warmup: 2s
-  duration: 30s
+  duration: 45s
   sendTimeout: 10s
   drainTimeout: 30s
   payload: 128B

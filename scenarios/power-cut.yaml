@@ -3,7 +3,7 @@ extends: [nats-durable]
 workload:
   rate: 200
   warmup: 2s
-  duration: 30s
+  duration: 45s
   sendTimeout: 90s # outlasts the restart, so that few sends end unknown
   drainTimeout: 30s
   payload: 128B
