@@ -2,8 +2,11 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/perfrun/perfrun/internal/result/metric"
 )
 
 // The sizes of a volume that has a device of its own.
@@ -43,4 +46,20 @@ func (s *Scenario) OwnDisks(component string) []OwnDisk {
 		}
 	}
 	return nil
+}
+
+// OwnDisksWarning is for a run whose load alone would fill the disks that its faults act on, or "".
+func (s *Scenario) OwnDisksWarning(needs Needs) string {
+	var room float64
+	for name := range s.Components {
+		for _, disk := range s.OwnDisks(name) {
+			room += float64(disk.Size) * float64(len(s.Replicas(name)))
+		}
+	}
+	kept := float64(max(needs.KeptBytes, needs.DiskBytes))
+	if room == 0 || kept <= room {
+		return ""
+	}
+	return fmt.Sprintf("the broker would keep %s, and the volumes under disk faults hold %s in all: if its messages go there, give them a larger size",
+		metric.Bytes.Format(kept), metric.Bytes.Format(room))
 }

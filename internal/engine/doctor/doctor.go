@@ -67,7 +67,7 @@ func examineEngine(ctx context.Context, chosen engine.Engine, why string) []Find
 	if why != "" {
 		detail += " (" + why + ")"
 	}
-	findings := []Finding{{OK, "engine", detail}}
+	findings := []Finding{{OK, "engine", detail}, diskFaults(info)}
 	daemon, onDocker := chosen.(*docker.Engine)
 	if onDocker {
 		return append(findings, agent(ctx, info.Arch), base(ctx, daemon))
@@ -81,6 +81,17 @@ func examineEngine(ctx context.Context, chosen engine.Engine, why string) []Find
 		_ = daemon.Close() // it has come up since
 	}
 	return findings
+}
+
+func diskFaults(info engine.Info) Finding {
+	const subject = "disk faults"
+	switch lacks := info.DisksLack(); {
+	case lacks != "":
+		return Finding{Missing, subject, lacks}
+	case !info.SameKernel:
+		return Finding{OK, subject, "powerCut and fillDisk work if the daemon's host has loop devices, which only a run can tell"}
+	}
+	return Finding{OK, subject, "powerCut and fillDisk, on loop devices"}
 }
 
 func agent(ctx context.Context, arch string) Finding {

@@ -44,7 +44,7 @@ var Lacks = sync.OnceValue(func() string {
 })
 
 func newDisk(store, label string, volume Volume) (*disk, error) {
-	image, err := os.CreateTemp(store, ".disk-")
+	image, err := os.CreateTemp(store, "."+label+"-") // losetup shows this name
 	if err != nil {
 		return nil, err
 	}

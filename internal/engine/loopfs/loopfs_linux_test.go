@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,28 @@ func TestACutKeepsEverySyncedByteAndNoOther(t *testing.T) {
 			t.Errorf("from %d bytes to %d, when 1 MiB was lost", before.Used, after.Used)
 		}
 	}
+}
+
+func TestASyncReachesTheDeviceAsAFlush(t *testing.T) {
+	set, dir := mounted(t, "test", scenario.MinDiskSize)
+	flushes := func() int {
+		stat, err := os.ReadFile("/sys/block/" + set.disks[0].name + "/stat")
+		must(t, err)
+		count, err := strconv.Atoi(strings.Fields(string(stat))[15])
+		must(t, err)
+		return count
+	}
+	file, err := os.Create(filepath.Join(dir, "log"))
+	must(t, err)
+	before := flushes()
+	for range 10 {
+		_, err = file.WriteString("entry")
+		must(t, errors.Join(err, file.Sync()))
+	}
+	if must(t, file.Close()); flushes()-before < 10 {
+		t.Errorf("%d flushes for 10 syncs", flushes()-before)
+	}
+	t.Log(flushes()-before, set.Devices())
 }
 
 func TestAFullDiskStaysFullUntilItIsFreed(t *testing.T) {

@@ -20,6 +20,9 @@ func checkEngine(loaded *loader.Loaded, info engine.Info) (warnings []result.War
 	if warning := needs.Warning(info.FreeDiskBytes); warning != "" {
 		warnings = append(warnings, result.Warning{Kind: result.KindEngine, Message: warning})
 	}
+	if warning := s.OwnDisksWarning(needs); warning != "" {
+		warnings = append(warnings, result.Warning{Kind: result.KindEngine, Message: warning})
+	}
 	if loopbackBroker(s) && info.Isolated {
 		warnings = append(warnings, result.Warning{Kind: result.KindEngine,
 			Message: "workload.url is on loopback, which in a container is that container itself: for a broker on this machine, use --engine local"})
