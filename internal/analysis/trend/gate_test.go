@@ -247,3 +247,18 @@ func TestRepeatsCountAsOneNight(t *testing.T) {
 		t.Error("a later repeat makes up for one that failed")
 	}
 }
+
+func TestNewLossFromStorageFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		auditedFrom, want int
+	}{"after clean nights": {0, exit.Failed}, "after nights without an audit": {19, exit.Passed}} {
+		dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
+			if night >= c.auditedFrom {
+				r.Metrics["delivery.lostFromStorage"] = float64(night / 19)
+			}
+		}, stretch{20, 1})
+		if found := analyze(t, dir, defaults); found.ExitCode != c.want {
+			t.Errorf("%s: exit %d\n%s", name, found.ExitCode, found.terminal(false))
+		}
+	}
+}
