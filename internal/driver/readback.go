@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -64,6 +65,8 @@ func ReadEach(count int, read func(partition int) error) error {
 const (
 	// markerPause is how long the deliveries must pause before the markers are sent again.
 	markerPause = time.Second
+	// markerTimeout is how long the reading waits for the broker to answer the first markers.
+	markerTimeout = 3 * time.Second
 	// maxMarkerSearch bounds the search for a device of each partition.
 	maxMarkerSearch = 1 << 24
 )
@@ -90,7 +93,8 @@ type markerReading struct {
 	devices []uint32 // one of each partition that has any
 
 	mu           sync.Mutex
-	firstTaken   map[int]bool // the first markers that the broker acknowledged and has not delivered
+	firstTaken   []int // the partitions whose first marker the broker acknowledged
+	firstCame    map[int]bool
 	firstEnded   int
 	awaited      map[int]bool // the partitions of which no marker has come
 	lastDelivery time.Time
@@ -100,7 +104,7 @@ type markerReading struct {
 // ReadBack is Driver.ReadBack. The first markers are sent while the subscription is still unread.
 // If the broker drops those and delivers later ones, its queue was full, and the error is a LimitError.
 func (m Markers) ReadBack(ctx context.Context, audit Audit) error {
-	r := &markerReading{Markers: m, audit: audit, prefix: []byte("perfrun-" + m.Config.Run + " ends "), firstTaken: map[int]bool{}, awaited: map[int]bool{}}
+	r := &markerReading{Markers: m, audit: audit, prefix: []byte("perfrun-" + m.Config.Run + " ends "), firstCame: map[int]bool{}, awaited: map[int]bool{}}
 	topics := r.chooseDevices()
 	var producer Producer
 	err := Persist(ctx, func(ctx context.Context) (err error) {
@@ -112,7 +116,9 @@ func (m Markers) ReadBack(ctx context.Context, audit Audit) error {
 	}
 	defer func() { _ = producer.Close() }()
 	r.send(producer, true)
-	if err := r.await(ctx, func() bool { return r.firstEnded == len(r.devices) }); err != nil {
+	// A broker that takes no more, as with a full disk, may still give all that it has.
+	sent := time.Now()
+	if err := r.await(ctx, func() bool { return r.firstEnded == len(r.devices) || time.Since(sent) > markerTimeout }); err != nil {
 		return fmt.Errorf("the broker did not answer the markers that end the reading: %w", err)
 	}
 	for index := range m.Consumers {
@@ -162,7 +168,7 @@ func (r *markerReading) finish(ctx context.Context, producer Producer) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.firstTaken) > 0 {
+	if slices.ContainsFunc(r.firstTaken, func(partition int) bool { return !r.firstCame[partition] }) {
 		return LimitError("the broker's queue for the audit was full: " + r.FullQueue)
 	}
 	return nil
@@ -210,7 +216,7 @@ func (r *markerReading) ended(token uint64, outcome Outcome, err error) {
 	if token%2 == 1 {
 		r.firstEnded++
 		if outcome == Acknowledged {
-			r.firstTaken[int(token/2)] = true
+			r.firstTaken = append(r.firstTaken, int(token/2))
 		}
 	}
 }
@@ -235,7 +241,7 @@ func (r *markerReading) handle(batch []Delivery) {
 	for _, token := range tokens {
 		delete(r.awaited, token/2)
 		if token%2 == 1 {
-			delete(r.firstTaken, token/2)
+			r.firstCame[token/2] = true
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package loader
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 const powerCut = "faults=[{at: 1s, powerCut: broker, restartAfter: 1s}]"
 
@@ -41,4 +44,11 @@ func TestTheEstimateAllowsForWhatAnAuditKeeps(t *testing.T) {
 	equal(t, "on disk", needs("quickstart"), []int64{written, 0})
 	equal(t, "in memory", needs("quickstart", "workload.nats.storage=memory"), []int64{0, written})
 	equal(t, "despite the broker's retention", needs("kafka-smoke", "components.broker.env.KAFKA_LOG_RETENTION_BYTES=1000"), []int64{written, 0})
+}
+
+func TestADiskTooSmallForTheAuditIsAWarning(t *testing.T) {
+	load := []string{powerCut, "workload.rate=1000", "workload.payload=1MiB"}
+	short, long := mustLoad(t, "quickstart", Options{Set: append(load, "workload.duration=5s")}), mustLoad(t, "quickstart", Options{Set: append(load, "workload.duration=1m")})
+	equal(t, "warnings of a short run", len(short.Warnings), 0)
+	contains(t, fmt.Sprint(long.Warnings), "broker has 16 GiB of disk")
 }

@@ -45,15 +45,17 @@ type consumer struct {
 	timed   bool
 }
 
-// Consumer connects one consumer of an application to every partition.
-func (c *Client) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
+// Consumer connects one consumer of an application to every partition, but for those of the topics that are gone.
+func (c *Client) Consumer(ctx context.Context, application, index int, handle driver.Handler, gone map[int]bool) (driver.Consumer, error) {
 	endpoints := make([]endpoint, int(c.Config.Workload.Topics)*c.Partitions)
 	prefetch := c.Config.Prefetch(c.Settings.Prefetch)
 	r := &consumer{subscription: c.Config.Application(application), handle: handle, permits: pulsar.QueueSize(prefetch, len(endpoints))}
 	r.session = c.newSession(c.Config.Consumer(application, index), func() receiver { return &arrivals{consumer: r} })
 	for id := range endpoints {
 		r.inlets = append(r.inlets, &inlet{consumer: r, id: uint64(id)})
-		endpoints[id] = r.inlets[id]
+		if !gone[id/c.Partitions] {
+			endpoints[id] = r.inlets[id]
+		}
 	}
 	r.timer = time.AfterFunc(0, r.acknowledge)
 	if err := r.open(ctx, endpoints); err != nil {

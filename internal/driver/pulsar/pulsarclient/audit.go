@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -63,7 +64,8 @@ func (d *pulsarDriver) ReadBack(ctx context.Context, audit driver.Audit) error {
 // lastEntry is nil for a partition that is empty or gone.
 func (d *pulsarDriver) lastEntry(ctx context.Context, name string, audit driver.Audit) (*position, error) {
 	answer, err := d.admin.call(ctx, http.MethodGet, strings.Replace(name, "://", "/", 1)+"/internalStats", "")
-	if hasStatus(err, http.StatusNotFound) {
+	// A web server that is still starting has no such page either, but gives no reason.
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.status == http.StatusNotFound && refusal.reason != http.StatusText(refusal.status) {
 		audit.Vanished("topic " + name)
 		return nil, nil
 	} else if err != nil {

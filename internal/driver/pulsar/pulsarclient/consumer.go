@@ -39,15 +39,14 @@ type consumer struct {
 	stopped  chan struct{}
 }
 
-func (d *pulsarDriver) Consumer(ctx context.Context, application, index int, handle driver.Handler) (driver.Consumer, error) {
-	if d.settings.Client == definition.Bulk {
-		return d.bulk().Consumer(ctx, application, index, handle)
-	}
+func (d *pulsarDriver) libraryConsumer(ctx context.Context, application, index int, handle driver.Handler, gone map[int]bool) (driver.Consumer, error) {
 	workload := d.config.Workload
 	name, prefetch := d.config.Consumer(application, index), d.config.Prefetch(d.settings.Prefetch)
 	c := &consumer{name: name, log: d.log, handle: handle, topics: map[string]int{}, stop: make(chan struct{}), abandon: make(chan struct{}), stopped: make(chan struct{})}
 	for i := range int(workload.Topics) * d.partitions {
-		c.topics[d.partition(i/d.partitions, i%d.partitions)] = i / d.partitions
+		if topic := i / d.partitions; !gone[topic] {
+			c.topics[d.partition(topic, i%d.partitions)] = topic
+		}
 	}
 	var err error
 	c.client, err = d.connect(ctx, name, func(client pulsar.Client) error {
