@@ -91,6 +91,12 @@ func settingsOf(r *result.Result) settings {
 	s.setAll("faults", r.PlannedFaults)
 	s.recorded["faults"] = s.recorded["faults"] || s.recorded["workload"]
 
+	for _, rule := range r.Network {
+		if slices.Contains(rule.Mechanisms, "netem") || slices.Contains(rule.Mechanisms, "queue") {
+			s.set("network.mechanism", rule.Mechanisms[0])
+		}
+	}
+
 	replicas := map[string]int{}
 	for _, component := range r.Components {
 		name := cmp.Or(component.Component, component.Name)

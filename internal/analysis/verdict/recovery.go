@@ -90,6 +90,8 @@ func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) 
 		first := h.before(o.Ended) + 1
 		if o.Forever {
 			first = calm + 2 // the poll after the fault may still count acknowledgements from before it
+		} else if o.OnLink {
+			first = max(first, calm+2)
 		}
 		for i := first; i < len(h.polls); i++ {
 			if h.caughtUp(i, calm, joiners, absent, lost) && (!o.Forever || h.accepting(i)) {

@@ -15,6 +15,8 @@ type Fault struct {
 	Due []time.Time
 	// Forever marks a fault that is never undone, and OnConsumers one that does nothing to a component.
 	Forever, OnConsumers bool
+	// OnLink marks a fault between replicas, which may be over before its effect shows.
+	OnLink bool
 	// BadlyTimed marks a fault that the scenario put after the sending, or into another fault.
 	BadlyTimed bool
 	// NotUndone marks a fault whose Error came from undoing it.

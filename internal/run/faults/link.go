@@ -25,12 +25,7 @@ func (b *between) link() link {
 	return link{from: ends[0], to: ends[1], bothWays: true, impairment: b.impairment}
 }
 
-func (b *between) Occupies() scenario.Occupation {
-	if len(b.Ends) != 2 {
-		return scenario.Occupation{} // so that Validate's message is the only one
-	}
-	return b.link().occupies()
-}
+func (b *between) Occupies() scenario.Occupation { return b.link().occupies() }
 
 func (b *between) Validate(c Check) {
 	if len(b.Ends) != 2 || b.Ends[1] == "" {

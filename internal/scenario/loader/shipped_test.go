@@ -81,6 +81,16 @@ func TestEveryScenarioLoadsAndRunsAgainFromItsResolvedForm(t *testing.T) {
 	}
 }
 
+// namesAPartOfACluster reports whether a file whose faults are on the links of one kind of broker was refused with another.
+func namesAPartOfACluster(name, provider string, err error) bool {
+	own := map[string]string{
+		"split-cluster": "nats-cluster", "nats-partition": "nats-cluster",
+		"slow-storage-node": "pulsar-cluster", "pulsar-slow-bookie": "pulsar-cluster", "pulsar-partition": "pulsar-cluster",
+	}[name]
+	foreign := own != "" && own != provider || name == "wan-clients" && provider == "external"
+	return foreign && err != nil && strings.Contains(err.Error(), "faults[0]")
+}
+
 func TestEveryScenarioTakesEveryBroker(t *testing.T) {
 	for _, provider := range shippedOfKind(t, KindBroker) {
 		o := Options{Extends: []string{provider}}
@@ -91,6 +101,9 @@ func TestEveryScenarioTakesEveryBroker(t *testing.T) {
 		for _, name := range shippedOfKind(t, KindScenario) {
 			if b := alone.Components[broker]; b != nil && len(b.DiskVolumes()) == 0 && mustLoad(t, name, Options{}).Scenario.HasDiskFault() {
 				contains(t, mustFail(t, name, o), "broker has no volume of type disk")
+				continue
+			}
+			if _, err := Load(name, o); namesAPartOfACluster(name, provider, err) {
 				continue
 			}
 			s := mustLoad(t, name, o).Scenario
@@ -110,6 +123,9 @@ func TestEveryOverlayTakesEveryBrokerInEitherOrder(t *testing.T) {
 			var set []string
 			if provider == "external" {
 				set = []string{"workload.url=pulsar://127.0.0.1:6650"}
+			}
+			if _, err := Load("pulsar-smoke", Options{Extends: []string{overlay, provider}, Set: set}); namesAPartOfACluster(overlay, provider, err) {
+				continue
 			}
 			before := mustLoad(t, "pulsar-smoke", Options{Extends: []string{overlay, provider}, Set: set})
 			after := mustLoad(t, "pulsar-smoke", Options{Extends: []string{provider, overlay}, Set: set})
