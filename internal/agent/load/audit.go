@@ -107,12 +107,12 @@ func (a *auditor) watch(ctx context.Context, audit Audit) error {
 		case err != nil:
 			return err
 		case waited >= audit.Longest:
-			return fmt.Errorf("the reading was still going on after %s", audit.Longest.Round(time.Second))
+			return driver.Timeout("the reading was still going on after " + audit.Longest.Round(time.Second).String())
 		case moved:
 			idle = 0
 		}
 	}
-	return fmt.Errorf("nothing came for %s", audit.Timeout)
+	return driver.Timeout("nothing came for " + audit.Timeout.String())
 }
 
 func (a *auditor) Read(batch []driver.Delivery) {

@@ -50,8 +50,9 @@ func (*audit) Note(string) {}
 
 // ReadBack audits a load whose workload asks for that, for up to a given time.
 func (l *Load) ReadBack(limit time.Duration) Stored {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	defer time.AfterFunc(limit, func() { cancel(driver.Timeout("out of time")) }).Stop()
 	a := &audit{Record: l.Record, read: map[uint64]bool{}}
 	err := l.Driver.ReadBack(ctx, a)
 	a.mu.Lock()

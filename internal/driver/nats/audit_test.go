@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/driver/drivertest"
 )
 
@@ -77,4 +79,14 @@ func TestAuditReadsWhatItsSubscriptionPassesOver(t *testing.T) {
 	}
 	r.ReadBackAll()
 	r.ReadBackAll() // the subscription is now at its end
+}
+
+func TestAuditOfABrokerThatIsDownSaysSo(t *testing.T) {
+	t.Parallel()
+	b, r := consumed(t)
+	b.stop()
+	defer b.start(t) // for the teardown
+	if s := r.ReadBack(time.Second); !errors.As(s.Err, new(driver.NoAccess)) || len(s.Vanished) > 0 {
+		t.Errorf("want only that it cannot connect: %+v", s)
+	}
 }

@@ -124,7 +124,7 @@ func (d *pulsarDriver) connect(ctx context.Context, name string, open func(pulsa
 				<-opened
 				attempt.Close()
 			}()
-			return wait.Permanent(ctx.Err())
+			return context.Cause(ctx)
 		}
 		if err == nil {
 			client = attempt
