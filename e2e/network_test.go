@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"testing"
 
 	"github.com/perfrun/perfrun/internal/result"
@@ -64,5 +67,34 @@ func TestKubernetesDelaysAndDisconnects(t *testing.T) {
 	r.wantImpaired()
 	if f := r.Faults[0]; f.LongestGap < 0.9 {
 		t.Errorf("fault = %+v", f)
+	}
+}
+
+// BenchmarkNetworkDelay measures how far from 20 ms the delay is that a rule adds at 20,000 messages
+// a second. Each round is one run without the rule and one with it. A message meets the delay once
+// on its way to the applications, and twice before it is acknowledged.
+func BenchmarkNetworkDelay(b *testing.B) {
+	testenv.NeedDocker(b)
+	const delay, target = 0.020, 0.001
+	crossings := map[string]float64{"latency.p50": 1, "latency.mean": 1, "latency.p90": 1, "latency.p99": 1, "publish.p50": 2}
+	measure := func(faults string) *run {
+		return startRun(b, brief("docker", set("workload.rate=20k", "workload.warmup=3s", "workload.duration=10s", "workload.applications=1", "faults="+faults)...)...).finish(0)
+	}
+	off := map[string][]float64{}
+	for b.Loop() {
+		plain, delayed := measure("null"), measure("[{between: [gateways, broker], delay: 20ms}]")
+		for name, times := range crossings {
+			off[name] = append(off[name], (delayed.Metrics[name]-plain.Metrics[name])/times-delay)
+		}
+		rule := delayed.Network[0]
+		off["ping"] = append(off["ping"], (*rule.RoundTrip.Median-*rule.RoundTrip.Before)/2-delay)
+		b.Logf("%v: %.0f and %.0f messages a second, %+v", rule.Mechanisms, plain.Metrics["throughput.delivered"], delayed.Metrics["throughput.delivered"], *rule.Packets)
+	}
+	for _, name := range slices.Sorted(maps.Keys(off)) {
+		median := slices.Sorted(slices.Values(off[name]))[len(off[name])/2]
+		b.Logf("%s is off by %+.3f ms", name, 1000*median)
+		if name == "latency.p50" && math.Abs(median) > target {
+			b.Errorf("the median message is more than %v s off", target)
+		}
 	}
 }
