@@ -94,7 +94,7 @@ func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) 
 			first = max(first, calm+2)
 		}
 		for i := first; i < len(h.polls); i++ {
-			if h.caughtUp(i, calm, joiners, absent, lost) && (!o.Forever || h.accepting(i)) {
+			if h.caughtUp(i, calm, joiners, absent, lost) && (o.OnConsumers || h.accepting(i, o.Forever)) {
 				until = h.polls[i].at
 				o.Recovery = new(until.Sub(o.At).Seconds())
 				break
@@ -167,11 +167,12 @@ func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) boo
 }
 
 // accepting reports whether nearly all sends are acknowledged from poll i to the next. While a
-// cluster replaces a node, the other nodes' messages flow as if nothing had happened.
-func (h *History) accepting(i int) bool {
+// cluster replaces a node or takes one back, the other nodes' messages flow as if nothing had happened.
+// After a fault that never ends, only new sends can show that.
+func (h *History) accepting(i int, needSends bool) bool {
 	now, next := h.polls[i], h.polls[min(i+1, len(h.polls)-1)]
 	sent := next.sent - now.sent
-	return sent > 0 && next.acknowledged-now.acknowledged >= sent-sent/10
+	return (sent > 0 || !needSends) && next.acknowledged-now.acknowledged >= sent-sent/10
 }
 
 // latencyBefore is the p99 of the last poll up to t.
