@@ -8,6 +8,8 @@ components:
       # The mistake: the cache of recent messages may grow beyond the direct memory that holds it.
       PULSAR_PREFIX_managedLedgerCacheSizeMB: "1024"
       PULSAR_PREFIX_managedLedgerCacheEvictionTimeThresholdMillis: "600000"
+      # Saves the subscription's position every 20 s in place of every second, so that there is always some to redeliver.
+      PULSAR_PREFIX_managedLedgerDefaultMarkDeleteRateLimit: "0.05"
 workload:
   rate: 50
   warmup: 5s
