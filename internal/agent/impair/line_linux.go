@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"sort"
 	"sync"
 	"time"
 
@@ -17,8 +18,11 @@ import (
 const (
 	// frameHeader is Ethernet's, which netem counts too.
 	frameHeader = 14
-	// together is how early a packet may leave with the one before it, which saves a wake-up.
-	together = 50 * time.Microsecond
+	// A wake-up for each packet would cost more CPU than the broker uses. So packets that are due within
+	// a fortieth of the delay leave together, though none further from its time than these bounds.
+	leastSlack, mostSlack = 50 * time.Microsecond, 250 * time.Microsecond
+	// For the same reason, the reader pauses once it has caught up, if the delay is many pauses long.
+	readPause, pausesInDelay = time.Millisecond, 8
 )
 
 // line is one kernel queue. Packets leave it in order, so one verdict releases all that are due.
@@ -90,19 +94,27 @@ func (l *line) take() (counts Counts, err error) {
 	return counts, l.failure
 }
 
-// receive gives a packet its time, as netem would.
 func (l *line) receive(a nfqueue.Attribute) int {
 	if a.PacketID == nil {
 		return 0
 	}
-	due := time.Now()
 	// From the kernel's stamp, the wait for this process is part of the delay, and shows if it is longer.
+	var waited time.Duration
+	now := time.Now()
 	if a.Timestamp != nil {
-		due = due.Add(-max(due.Sub(*a.Timestamp), 0))
+		waited = max(now.Sub(*a.Timestamp), 0)
 	}
+	if least := l.hold(a, now.Add(-waited)); a.Timestamp != nil && waited < mostSlack && least >= pausesInDelay*readPause {
+		time.Sleep(readPause)
+	}
+	return 0
+}
+
+// hold gives a packet its time, as netem would. It returns the least delay that any packet has.
+func (l *line) hold(a nfqueue.Attribute, arrived time.Time) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	due = due.Add(l.shape.Delay)
+	due := arrived.Add(l.shape.Delay)
 	if jitter := l.shape.Jitter; jitter > 0 {
 		due = due.Add(rand.N(2*jitter) - jitter)
 	}
@@ -119,7 +131,7 @@ func (l *line) receive(a nfqueue.Attribute) int {
 		default:
 		}
 	}
-	return 0
+	return l.shape.Delay - l.shape.Jitter
 }
 
 func (l *line) release(ctx context.Context) (err error) {
@@ -143,10 +155,11 @@ func (l *line) release(ctx context.Context) (err error) {
 func (l *line) takeDue(now time.Time) (last uint32, some bool, next time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	slack := min(max(l.shape.Delay/80, leastSlack), mostSlack)
 	for len(l.waiting) > 0 {
 		late := now.Sub(l.waiting[0].due)
-		if late < -together {
-			return last, some, -late
+		if late < -slack {
+			return last, some, l.middle(2 * slack).Sub(now)
 		}
 		if l.counts.MostLate = max(l.counts.MostLate, late); late > LateAfter {
 			l.counts.Late++
@@ -154,6 +167,13 @@ func (l *line) takeDue(now time.Time) (last uint32, some bool, next time.Duratio
 		last, some, l.waiting = l.waiting[0].id, true, l.waiting[1:]
 	}
 	return last, some, 0
+}
+
+// middle is halfway through the packets that are due within span of the first, so that as many leave early as late.
+func (l *line) middle(span time.Duration) time.Time {
+	first := l.waiting[0].due
+	count := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].due.Sub(first) > span })
+	return first.Add(l.waiting[count-1].due.Sub(first) / 2)
 }
 
 func (l *line) sleep(d time.Duration) error {
