@@ -2,42 +2,35 @@ package impair
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"math/rand/v2"
-	"os"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/florianl/go-nfqueue/v2"
-	"github.com/mdlayher/netlink"
-	"golang.org/x/sys/unix"
 )
 
 const (
 	// frameHeader is Ethernet's, which netem counts too.
 	frameHeader = 14
-	// A wake-up for each packet would cost more CPU than the broker uses. So packets that are due within
-	// a fortieth of the delay leave together, though none further from its time than these bounds.
+	// Packets whose times are close leave together, which saves wake-ups. None is further
+	// from its time than an eightieth of the delay, within these bounds.
 	leastSlack, mostSlack = 50 * time.Microsecond, 250 * time.Microsecond
-	// For the same reason, the reader pauses once it has caught up, if the delay is many pauses long.
-	readPause, pausesInDelay = time.Millisecond, 8
+	// longestSleep bounds how long packets lie unread, and how long closing takes.
+	longestSleep  = 10 * time.Millisecond
+	mostInOneRead = 1000
 )
 
 // line is one kernel queue. Packets leave it in order, so one verdict releases all that are due.
 type line struct {
-	kernel  *nfqueue.Nfqueue
-	timer   *os.File // the runtime's own timers round up to a millisecond
-	timerFD int
-	arrived chan struct{}
-	stop    context.CancelFunc
+	socket  *queueSocket
+	closing atomic.Bool
 	stopped sync.WaitGroup
 
 	mu      sync.Mutex
 	shape   Shape
 	waiting []packet
 	last    time.Time // when the latest packet is due
+	stamped bool      // whether the latest packet had its time of arrival
 	counts  Counts
 	failure error
 }
@@ -48,37 +41,21 @@ type packet struct {
 }
 
 func openLine(number uint16, limit int) (*line, error) {
-	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	socket, err := openQueueSocket(number, limit)
 	if err != nil {
 		return nil, err
 	}
-	l := &line{timer: os.NewFile(uintptr(fd), "timer"), timerFD: fd, arrived: make(chan struct{}, 1)}
-	// With one byte of a packet, the kernel also gives its length.
-	l.kernel, err = nfqueue.Open(&nfqueue.Config{
-		NfQueue: number, MaxQueueLen: uint32(limit), Copymode: nfqueue.NfQnlCopyPacket, MaxPacketLen: 1, Flags: nfqueue.NfQaCfgFlagGSO,
+	l := &line{socket: socket}
+	l.stopped.Go(func() {
+		var err error
+		for err == nil && !l.closing.Load() {
+			err = l.step()
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.failure = err
 	})
-	if err != nil {
-		return nil, errors.Join(err, l.timer.Close())
-	}
-	var ctx context.Context
-	ctx, l.stop = context.WithCancel(context.Background())
-	// The kernel counts what does not fit into the socket, and take reads that.
-	err = cmp.Or(l.kernel.SetOption(netlink.NoENOBUFS, true), l.kernel.Con.SetReadBuffer(socketBuffer),
-		l.kernel.RegisterWithErrorFunc(ctx, l.receive, func(err error) int {
-			l.fail(err)
-			return 1
-		}))
-	if err != nil {
-		return nil, errors.Join(err, l.close())
-	}
-	l.stopped.Go(func() { l.fail(l.release(ctx)) })
 	return l, nil
-}
-
-func (l *line) fail(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.failure = cmp.Or(l.failure, err)
 }
 
 func (l *line) set(s Shape) {
@@ -94,100 +71,71 @@ func (l *line) take() (counts Counts, err error) {
 	return counts, l.failure
 }
 
-func (l *line) receive(a nfqueue.Attribute) int {
-	if a.PacketID == nil {
-		return 0
+// step reads what has arrived, releases what is due, and waits for more to do.
+func (l *line) step() error {
+	l.mu.Lock()
+	read := 0
+	err := l.socket.read(func(a arrival) {
+		l.hold(a, time.Now())
+		read++
+	})
+	if last, some := l.takeDue(time.Now()); some {
+		err = cmp.Or(err, l.socket.release(last))
 	}
-	// From the kernel's stamp, the wait for this process is part of the delay, and shows if it is longer.
-	var waited time.Duration
-	now := time.Now()
-	if a.Timestamp != nil {
-		waited = max(now.Sub(*a.Timestamp), 0)
+	// No packet overtakes one that waits, so new ones can lie unread if the kernel says when they came.
+	sleep, orPacket := longestSleep, len(l.waiting) == 0 || !l.stamped || read == mostInOneRead
+	if len(l.waiting) > 0 {
+		sleep = min(max(time.Until(l.nextRelease()), 0), sleep)
 	}
-	if least := l.hold(a, now.Add(-waited)); a.Timestamp != nil && waited < mostSlack && least >= pausesInDelay*readPause {
-		time.Sleep(readPause)
+	l.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	return 0
+	return l.socket.wait(sleep, orPacket)
 }
 
-// hold gives a packet its time, as netem would. It returns the least delay that any packet has.
-func (l *line) hold(a nfqueue.Attribute, arrived time.Time) time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	due := arrived.Add(l.shape.Delay)
+// hold gives a packet its time, as netem would.
+func (l *line) hold(a arrival, now time.Time) {
+	due := now.Add(l.shape.Delay)
+	// From the kernel's stamp, the wait for this process is part of the delay, and shows if it is longer.
+	if l.stamped = !a.at.IsZero(); l.stamped {
+		due = due.Add(-max(now.Sub(a.at), 0))
+	}
 	if jitter := l.shape.Jitter; jitter > 0 {
 		due = due.Add(rand.N(2*jitter) - jitter)
 	}
 	if due.Before(l.last) {
 		due = l.last
 	}
-	if rate := l.shape.BitsPerSecond; rate > 0 && a.CapLen != nil {
-		due = due.Add(time.Duration(*a.CapLen+frameHeader) * 8 * time.Second / time.Duration(rate))
+	if rate := l.shape.BitsPerSecond; rate > 0 {
+		due = due.Add(time.Duration(a.length+frameHeader) * 8 * time.Second / time.Duration(rate))
 	}
-	l.last, l.waiting = due, append(l.waiting, packet{*a.PacketID, due})
-	if len(l.waiting) == 1 {
-		select {
-		case l.arrived <- struct{}{}:
-		default:
-		}
-	}
-	return l.shape.Delay - l.shape.Jitter
+	l.last, l.waiting = due, append(l.waiting, packet{a.id, due})
 }
 
-func (l *line) release(ctx context.Context) (err error) {
-	for err == nil && ctx.Err() == nil {
-		switch last, some, next := l.takeDue(time.Now()); {
-		case some:
-			err = l.kernel.SetVerdictBatch(last, nfqueue.NfAccept)
-		case next > 0:
-			err = l.sleep(next)
-		default:
-			select {
-			case <-l.arrived:
-			case <-ctx.Done():
-			}
-		}
-	}
-	return err
-}
+func (l *line) slack() time.Duration { return min(max(l.shape.Delay/80, leastSlack), mostSlack) }
 
-// takeDue removes the packets that are due and names the last, or says how long the first has to wait.
-func (l *line) takeDue(now time.Time) (last uint32, some bool, next time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	slack := min(max(l.shape.Delay/80, leastSlack), mostSlack)
-	for len(l.waiting) > 0 {
+// takeDue removes the packets that are due, and names the last.
+func (l *line) takeDue(now time.Time) (last uint32, some bool) {
+	for len(l.waiting) > 0 && l.waiting[0].due.Sub(now) <= l.slack() {
 		late := now.Sub(l.waiting[0].due)
-		if late < -slack {
-			return last, some, l.middle(2 * slack).Sub(now)
-		}
 		if l.counts.MostLate = max(l.counts.MostLate, late); late > LateAfter {
 			l.counts.Late++
 		}
 		last, some, l.waiting = l.waiting[0].id, true, l.waiting[1:]
 	}
-	return last, some, 0
+	return last, some
 }
 
-// middle is halfway through the packets that are due within span of the first, so that as many leave early as late.
-func (l *line) middle(span time.Duration) time.Time {
+// nextRelease is halfway through the packets that can leave with the first, so that as many leave early as late.
+func (l *line) nextRelease() time.Time {
 	first := l.waiting[0].due
-	count := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].due.Sub(first) > span })
+	count := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].due.Sub(first) > 2*l.slack() })
 	return first.Add(l.waiting[count-1].due.Sub(first) / 2)
 }
 
-func (l *line) sleep(d time.Duration) error {
-	if err := unix.TimerfdSettime(l.timerFD, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil); err != nil {
-		return err
-	}
-	var expirations [8]byte
-	_, err := l.timer.Read(expirations[:])
-	return err
-}
-
 func (l *line) close() error {
-	l.stop()
-	err := l.timer.SetReadDeadline(time.Now())
+	l.closing.Store(true)
 	l.stopped.Wait()
-	return errors.Join(err, l.timer.Close(), l.kernel.Close())
+	return l.socket.close()
 }

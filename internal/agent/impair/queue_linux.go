@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/google/nftables/expr"
@@ -50,6 +51,8 @@ func (q *queue) shape(lane uint16, s Shape) error {
 			return err
 		}
 		q.lines[lane] = opened
+		// Each line sleeps in a system call. Without a spare processor, the runtime would take its own away every time.
+		runtime.GOMAXPROCS(len(q.lines) + 2)
 	}
 	q.lines[lane].set(s)
 	return nil

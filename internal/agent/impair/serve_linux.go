@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/perfrun/perfrun/internal/agent/wire"
 )
@@ -13,8 +11,6 @@ import (
 // Serve answers the launcher until its stream closes, and then lifts every rule.
 // It changes the network namespace that it runs in.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	runtime.GOMAXPROCS(1)   // a second thread would only spin, and take a core from the components
-	debug.SetGCPercent(800) // netlink allocates a page for each packet, and little stays alive
 	pings, err := newPinger()
 	if err != nil {
 		return err
