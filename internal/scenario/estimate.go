@@ -99,6 +99,16 @@ func (s *Scenario) Estimate(storage Storage) Needs {
 
 // written is the bytes that the set rates ask for, and those that any broker would take.
 func (w *Workload) written() (asked, sure float64) {
+	add := func(rate, seconds float64) {
+		bytes := rate * w.Payload.Mean()
+		asked, sure = asked+seconds*bytes, sure+seconds*min(bytes, surelyWritten)
+	}
+	if curve := w.Shape.Curve(); curve != nil {
+		add(curve.Opening(), w.Warmup.Std().Seconds())
+		for _, p := range curve {
+			add((p.From+p.To)/2, p.Length.Seconds())
+		}
+	}
 	for i, rate := range w.Rate.PerSecond {
 		seconds := w.Duration.Std().Seconds()
 		if w.Messages > 0 {
@@ -107,8 +117,7 @@ func (w *Workload) written() (asked, sure float64) {
 		if i == 0 {
 			seconds += w.Warmup.Std().Seconds()
 		}
-		bytes := rate * w.Payload.Mean()
-		asked, sure = asked+seconds*bytes, sure+seconds*min(bytes, surelyWritten)
+		add(rate, seconds)
 	}
 	return asked, sure
 }

@@ -92,7 +92,7 @@ func (s *Scenario) HasTimedFault() bool {
 
 // Draws reports whether the run depends on its seed.
 func (s *Scenario) Draws() bool {
-	return slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Within > 0 || f.Pick > 0 })
+	return s.Workload.draws() || slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.Within > 0 || f.Pick > 0 })
 }
 
 // PlannedFaults gives each fault's keys, without credentials, as a result records them.

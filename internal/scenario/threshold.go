@@ -46,7 +46,7 @@ func (t *Threshold) Parse(text string, catalog metric.Catalog) error {
 func suggestMetric(name string, catalog metric.Catalog) string {
 	var names []string
 	for _, d := range slices.Concat(metric.All, catalog) {
-		names = append(names, d.Name)
+		names = append(names, strings.Replace(d.Name, ".N.", ".0.", 1))
 		if last := strings.LastIndexByte(name, '.'); last >= 0 && strings.HasSuffix(d.Name, metric.Component) && strings.Count(name, ".") == strings.Count(d.Name, ".") {
 			names = append(names, strings.TrimSuffix(d.Name, metric.Component)+name[last+1:])
 		}

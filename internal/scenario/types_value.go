@@ -45,6 +45,7 @@ const (
 	RateMax   = "max"
 	RateFind  = "find"
 	RateSteps = "steps"
+	RateShape = "shape" // Workload.Shape has the rates, and Workload.Duration its length
 )
 
 // Rate is how fast to send. PerSecond has one value when fixed, and one a step.

@@ -23,6 +23,8 @@ type Workload struct {
 	Auth   *Auth  `json:"auth,omitempty" doc:"Credentials"`
 
 	Rate         Rate      `json:"rate" default:"1000" doc:"Messages a second over all gateways, max, find, or a list to run as steps"`
+	Shape        Shape     `json:"shape,omitempty" doc:"Holds, ramps and bursts with no drain between, in place of rate and duration"`
+	Arrivals     string    `json:"arrivals,omitempty" enum:"even,poisson" doc:"How messages are spread over time; by default evenly"`
 	Warmup       Duration  `json:"warmup" default:"0s" doc:"Load before the measurement, checked but in no figure"`
 	Duration     Duration  `json:"duration,omitempty" min:"1ms" doc:"How long to measure; with steps or find, each"`
 	Messages     Count     `json:"messages,omitempty" min:"1" doc:"How many messages to measure, in place of duration"`
@@ -38,16 +40,18 @@ type Workload struct {
 	InFlight      Count   `json:"inFlight" default:"10000" min:"1" max:"100M" doc:"Most unacknowledged messages, over all gateways"`
 	InFlightBytes Size    `json:"inFlightBytes" default:"64MiB" min:"1" doc:"Most unacknowledged bytes, over all gateways"`
 
-	Devices      Count    `json:"devices" default:"1000" min:"1" max:"1G" doc:"Keys, each with its own order"`
-	Topics       Count    `json:"topics" default:"1" min:"1" max:"10M" doc:"Topics that the devices are spread over"`
-	Partitions   Count    `json:"partitions,omitempty" min:"1" max:"1M" doc:"Partitions of each topic; by default the driver's choice"`
-	Replication  Count    `json:"replication,omitempty" min:"1" max:"100" doc:"Copies of each message; by default the broker's choice"`
-	Gateways     Count    `json:"gateways" default:"1" min:"1" max:"10M" doc:"Producer connections"`
-	Applications Count    `json:"applications" default:"1" min:"1" max:"100k" doc:"Subscriptions, each of which receives every message"`
-	Consumers    Count    `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
-	Delivery     string   `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
-	MaxLoss      *float64 `json:"maxLoss,omitempty" max:"1" doc:"With at-most-once: the share of its messages that an application may lose; by default 50%"`
-	Audit        *bool    `json:"audit,omitempty" doc:"Read everything back after the load, and count what is gone from storage; by default only with a disk fault"`
+	Devices      Count      `json:"devices" default:"1000" min:"1" max:"1G" doc:"Keys, each with its own order"`
+	Keys         *Keys      `json:"keys,omitempty" doc:"Have some devices send more than others; by default they send in turn"`
+	Topics       Count      `json:"topics" default:"1" min:"1" max:"10M" doc:"Topics that the devices are spread over"`
+	Partitions   Count      `json:"partitions,omitempty" min:"1" max:"1M" doc:"Partitions of each topic; by default the driver's choice"`
+	Replication  Count      `json:"replication,omitempty" min:"1" max:"100" doc:"Copies of each message; by default the broker's choice"`
+	Gateways     Count      `json:"gateways" default:"1" min:"1" max:"10M" doc:"Producer connections"`
+	Applications Count      `json:"applications" default:"1" min:"1" max:"100k" doc:"Subscriptions, each of which receives every message"`
+	Consumers    Count      `json:"consumers" default:"1" min:"1" max:"100k" doc:"Connections in each application"`
+	Processing   Processing `json:"processing,omitempty" doc:"A consumer's time for each message, before it acknowledges; a list has one for each application, and its last holds for the rest"`
+	Delivery     string     `json:"delivery" enum:"exactly-once,at-least-once,at-most-once" default:"exactly-once" doc:"What the checker allows"`
+	MaxLoss      *float64   `json:"maxLoss,omitempty" max:"1" doc:"With at-most-once: the share of its messages that an application may lose; by default 50%"`
+	Audit        *bool      `json:"audit,omitempty" doc:"Read everything back after the load, and count what is gone from storage; by default only with a disk fault"`
 
 	StickyPartitions bool `json:"stickyPartitions,omitempty" doc:"Keep a gateway on one partition for many messages in a row, as clients do for messages without a key"`
 

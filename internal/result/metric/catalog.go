@@ -53,6 +53,10 @@ func index(list []Definition, name string) int {
 }
 
 func (d Definition) match(name string) (component string, ok bool) {
+	if own, perApplication := strings.CutPrefix(d.Name, anyApplication); perApplication {
+		_, rest, ok := CutApplication(name)
+		return "", ok && rest == own
+	}
 	prefix, perComponent := strings.CutSuffix(d.Name, Component)
 	if !perComponent {
 		return "", d.Name == name

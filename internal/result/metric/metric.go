@@ -49,6 +49,7 @@ var All = func() []Definition {
 	all = append(all, timing("latency", "from the intended send time to the first receipt")...)
 	all = append(all, timing("publish", "from the intended send time to the acknowledgement")...)
 	all = append(all, timing("lag", "from the intended send time to the actual one")...)
+	all = append(all, ofApplications()...)
 	return append(all, []Definition{
 		define("lag.share", Ratio, false, "perfrun's own part of latency.p50: the median lag of the messages that the broker did not hold back"),
 		define("backlog.max", Count, false, "Most messages acknowledged but not yet received by the slowest application, sampled each second"),

@@ -52,6 +52,7 @@ func HowRevised(name string, a, b int) string {
 }
 
 func revisionsOf(name string) []revision {
+	_, name, _ = CutApplication(name)
 	return slices.DeleteFunc(slices.Clone(revisions), func(r revision) bool {
 		return !slices.ContainsFunc(r.metrics, func(pattern string) bool {
 			matches, _ := path.Match(pattern, name)

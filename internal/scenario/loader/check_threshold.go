@@ -27,6 +27,7 @@ func (l *loader) checkThresholds(s *scenario.Scenario, catalog metric.Catalog) {
 		} else if name != "" && name != component {
 			l.Refuse(path, "%s is one replica, and metrics are of whole components; use %s", name, strings.TrimSuffix(t.Metric, name)+component)
 		}
+		l.checkApplication(path, t.Metric, &s.Workload)
 		if t.Metric == "throughput.capacity" && s.Workload.Rate.Mode != scenario.RateFind {
 			l.Warn(path, "only rate: find measures %s, and a threshold with no data fails", t.Metric)
 		}

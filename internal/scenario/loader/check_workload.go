@@ -13,7 +13,10 @@ func (l *loader) checkWorkload(s *scenario.Scenario) {
 	w := &s.Workload
 	l.checkConnection(s)
 	l.checkPayload(w)
+	l.checkShape(w)
 	l.checkLength(w)
+	l.checkKeys(s)
+	l.checkProcessing(s)
 	l.checkDriver(s)
 	if w.Devices < w.Gateways {
 		l.Conflict(scenario.InWorkload("devices", "gateways"), "%d devices cannot keep %d gateways busy, since a device sends through one; raise devices or lower gateways", w.Devices, w.Gateways)

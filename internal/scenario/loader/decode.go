@@ -28,6 +28,10 @@ func (l *loader) decode(n *tree.Node, v reflect.Value, path string, f field) {
 		l.decodeRate(n, v.Addr().Interface().(*scenario.Rate), path)
 	case t == partType && n.Kind == tree.Scalar:
 		l.decodeSection(tree.NewMap(n.At).Set("size", n), v, path)
+	case t == processingType && n.Kind == tree.Scalar:
+		l.decodeSection(tree.NewMap(n.At).Set("time", n), v, path)
+	case t == keysType && n.Kind == tree.Scalar:
+		l.unreadable(n.At, path, "takes even, {zipf: 1.1} or {hot: 1%%, share: 50%%}; the number of keys is workload.devices")
 	case isSection(t):
 		if l.expect(n, tree.Map, path, l.describeSection(t)) {
 			l.decodeSection(n, v, path)

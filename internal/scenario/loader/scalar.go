@@ -68,6 +68,8 @@ func parseScalar(text string, v reflect.Value, f field) (err error) {
 		parse := units.Number
 		if f.key == "cpus" {
 			parse = units.Cores
+		} else if v.Type() == perSecondType {
+			parse = units.PerSecond
 		}
 		number, err := parse(text)
 		v.SetFloat(number)
@@ -156,6 +158,8 @@ func formatScalar(v reflect.Value) string {
 		return units.FormatSize(v.Int())
 	case v.Type() == bitrateType:
 		return units.FormatBitrate(v.Int())
+	case v.Type() == perSecondType:
+		return formatRate(v.Float())
 	case v.CanFloat():
 		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}

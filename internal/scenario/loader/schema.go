@@ -90,9 +90,9 @@ func (l layout) schemaOf(t reflect.Type, f field) *schema {
 func (l layout) sectionSchema(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Patterned: map[string]*schema{"^x-": {}}, Additional: new(false)}
 	switch t {
-	case fileType, seriesType:
+	case fileType, seriesType, keysType:
 		s.Type = append(s.Type, "string")
-	case partType:
+	case partType, processingType:
 		s.Type = append(s.Type, "string", "integer")
 	}
 	for _, f := range l.fieldsOf(t) {

@@ -11,16 +11,23 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario/tree"
 )
 
-// exclusiveKeys are pairs of settings that exclude each other. A layer that sets one deletes the other from earlier layers.
-var exclusiveKeys = map[reflect.Type][2]string{
-	workloadType:                      {"duration", "messages"},
-	fileType:                          {"content", "from"},
-	reflect.TypeFor[scenario.Build](): {"dockerfile", "command"},
+// alternatives are ways to say one thing, each with its keys.
+type alternatives [][]string
+
+var processingForms = alternatives{{"time"}, {"mean"}, {"min", "max"}, {"median", "p99"}}
+
+// exclusiveKeys are settings that exclude each other. A layer that takes one alternative deletes the others from earlier layers.
+var exclusiveKeys = map[reflect.Type][]alternatives{
+	workloadType:                      {{{"duration"}, {"messages"}}, {{"rate"}, {"shape"}}},
+	keysType:                          {{{"zipf"}, {"hot", "share"}}},
+	processingType:                    {processingForms},
+	fileType:                          {{{"content"}, {"from"}}},
+	reflect.TypeFor[scenario.Build](): {{{"dockerfile"}, {"command"}}},
 }
 
 // otherNames are what other tools call a setting.
 var otherNames = map[string]string{
-	"producers": "gateways", "subscriptions": "applications", "keys": "devices", "messagesize": "payload",
+	"producers": "gateways", "subscriptions": "applications", "messagesize": "payload",
 	"size": "payload", "username": "user", "args": "command", "cmd": "command", "services": "components",
 	"healthcheck": "ready", "readiness": "ready", "limits": "resources", "name": "description",
 }
@@ -36,6 +43,9 @@ func (l *loader) shape(n *tree.Node, t reflect.Type, path string) {
 			}
 			*n = *tree.NewMap(n.At).Set(key, tree.NewScalar(n.Text, n.At))
 		}
+	}
+	if indirect(t) == keysType && n.Kind == tree.Scalar && strings.EqualFold(n.Text, scenario.Even) {
+		*n = tree.Node{At: n.At}
 	}
 	if t == seriesType && n.Kind == tree.Scalar {
 		*n = *tree.NewMap(n.At).Set("select", tree.NewScalar(n.Text, n.At))
@@ -68,11 +78,24 @@ func (l *loader) shapeSection(n *tree.Node, t reflect.Type, path string) {
 			l.unknownKey(at, t, path, key)
 		}
 	}
-	if pair, ok := exclusiveKeys[t]; ok {
-		for i, key := range pair {
-			if other := pair[1-i]; n.Has(key) && n.Get(other) == nil {
-				n.Set(other, &tree.Node{At: n.At})
+	for _, ways := range exclusiveKeys[t] {
+		for i, keys := range ways {
+			if slices.ContainsFunc(keys, n.Has) {
+				deleteEarlier(n, slices.Concat(slices.Concat(ways[:i], ways[i+1:])...)...)
 			}
+		}
+	}
+	// A later duration does not delete a shape in turn: that would leave the default rate, unasked.
+	if t == workloadType && n.Has("shape") {
+		deleteEarlier(n, "duration", "messages")
+	}
+}
+
+// deleteEarlier has a layer delete those of the keys that it does not set itself.
+func deleteEarlier(n *tree.Node, keys ...string) {
+	for _, key := range keys {
+		if n.Get(key) == nil {
+			n.Set(key, &tree.Node{At: n.At})
 		}
 	}
 }

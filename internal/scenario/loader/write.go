@@ -103,7 +103,7 @@ func (w *writer) section(v reflect.Value, at string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	for _, f := range w.fieldsOf(v.Type()) {
 		inner := childPath(at, f.key)
-		if f.action {
+		if f.action || w.Given("workload.shape") && (inner == "workload.rate" || inner == "workload.duration") {
 			continue
 		}
 		if f.driver {
@@ -240,11 +240,7 @@ func (w *writer) notedIfEmpty(n *yaml.Node, at string) *yaml.Node {
 func rateNode(rate scenario.Rate) *yaml.Node {
 	steps := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, perSecond := range rate.PerSecond {
-		text := strconv.FormatFloat(perSecond, 'f', -1, 64)
-		if threeDecimals.MatchString(text) {
-			text += "0" // 1.125 would be refused as a possible 1125
-		}
-		steps.Content = append(steps.Content, plainNode(text))
+		steps.Content = append(steps.Content, plainNode(formatRate(perSecond)))
 	}
 	switch rate.Mode {
 	case scenario.RateSteps:
@@ -253,6 +249,14 @@ func rateNode(rate scenario.Rate) *yaml.Node {
 		return steps.Content[0]
 	}
 	return plainNode(rate.Mode)
+}
+
+func formatRate(perSecond float64) string {
+	text := strconv.FormatFloat(perSecond, 'f', -1, 64)
+	if threeDecimals.MatchString(text) {
+		text += "0" // 1.125 would be refused as a possible 1125
+	}
+	return text
 }
 
 var threeDecimals = regexp.MustCompile(`\.\d{3}$`)
