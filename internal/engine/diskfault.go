@@ -31,6 +31,8 @@ const (
 type DiskState struct {
 	Path       string // of the volume
 	Size, Used int64
+	// Untouched says that no file on it has changed since DiskSync.
+	Untouched bool
 }
 
 // DiskOwner is an instance with Spec.Disks, on an engine that CanFailDisks.

@@ -58,6 +58,7 @@ func Judge(e Evidence) Findings {
 	f.checkDelivery(e)
 	f.checkService(e)
 	f.checkReadBack(e)
+	f.checkIdle(e)
 	if e.Window == nil {
 		if e.Delivery.Complete && len(f.Problems) == 0 {
 			f.Problems = append(f.Problems, result.Problem{Kind: result.KindNoData, Message: "no window was measured, so there is nothing to judge"})

@@ -70,3 +70,17 @@ func (f *Findings) checkReadBack(e Evidence) {
 	}
 	f.blame(e, nil, result.KindNotReadBack, 0, message)
 }
+
+// checkIdle keeps a run from passing on a disk fault that could not reach the data.
+// A broker that lost messages with its disk untouched had them in memory, and that answer stands.
+func (f *Findings) checkIdle(e Evidence) {
+	if a := e.Delivery.Audit; e.Window == nil || len(f.Problems) > 0 || e.Delivery.Lost > 0 || a != nil && a.Lost > 0 {
+		return
+	}
+	for _, fault := range e.Faults {
+		if fault.Idle != "" {
+			f.Problems = append(f.Problems, result.Problem{Kind: result.KindFault, Message: fmt.Sprintf("the fault %s %s was applied, but %s", fault.Action, fault.Target, fault.Idle)})
+			return
+		}
+	}
+}

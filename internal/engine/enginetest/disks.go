@@ -36,13 +36,15 @@ func (i *subject) kill(ctx context.Context) error {
 	return err
 }
 
-func (s *suite) cutPower(subjects ...*subject) {
+// cutPower reports whether the first subject had left its disk untouched.
+func (s *suite) cutPower(subjects ...*subject) (untouched bool) {
 	s.Helper()
 	var cuts []*engine.PowerCut
 	for _, i := range subjects {
 		cuts = append(cuts, &engine.PowerCut{Instance: i.Instance.(engine.DiskOwner), Kill: i.kill})
 	}
 	s.must(engine.CutPower(s.ctx, cuts))
+	return cuts[0].Before[0].Untouched
 }
 
 func (i *subject) wantOutput(when, script, want string) {
@@ -60,7 +62,9 @@ func powerCut(s *suite) {
 	}
 	i := s.start(spec, "exec sleep 600")
 	const show = `cat "$DATA/given" "$DATA/synced" "$DATA/unsynced" "$ROOT/fast/given" "$ROOT/fast/memory" "$ROOT/evidence/log"`
-	s.cutPower(i)
+	if !s.cutPower(i) {
+		s.Error("a disk that only holds what it was given counts as written to")
+	}
 	s.must(i.Start(s.ctx))
 	i.wantOutput("after a power cut before any sync", show, "given\nalso given\n")
 
@@ -72,7 +76,9 @@ func powerCut(s *suite) {
 	i.wantOutput("after a kill", show, "given\nsynced\nunsynced\nalso given\nmemory\nlog\n")
 
 	s.must(i.Instance.(engine.Pauser).Pause(s.ctx))
-	s.cutPower(i)
+	if s.cutPower(i) {
+		s.Error("a disk that was written to counts as untouched")
+	}
 	i.wantExit(137)
 	dir := s.TempDir()
 	s.must(i.CopyOut(s.ctx, "/data", dir))

@@ -6,6 +6,9 @@ import (
 	"github.com/perfrun/perfrun/internal/engine"
 )
 
+// UnusedVolume is the path of a volume that its component never writes to.
+const UnusedVolume = "/unused"
+
 // Freeze is Pause.
 func (i *Instance) Freeze(ctx context.Context) (final bool, err error) { return true, i.Pause(ctx) }
 
@@ -15,7 +18,7 @@ func (i *Instance) ChangeDisks(_ context.Context, change engine.DiskChange) (sta
 		return nil, engine.ErrNoDisks
 	}
 	for _, disk := range i.spec.Disks {
-		states = append(states, engine.DiskState{Path: disk.Path, Size: int64(disk.Size)})
+		states = append(states, engine.DiskState{Path: disk.Path, Size: int64(disk.Size), Untouched: disk.Path == UnusedVolume})
 	}
 	return states, i.scope.change(func() error {
 		if change == engine.DiskFill || change == engine.DiskFree {

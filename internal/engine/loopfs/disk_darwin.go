@@ -19,6 +19,8 @@ type disk struct {
 	device *os.File
 	direct bool
 	used   int64
+
+	untouched bool
 }
 
 func newDisk(string, string, Volume) (*disk, error) { return nil, errors.New(Lacks()) }

@@ -1,11 +1,15 @@
 package loopfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"time"
@@ -34,6 +38,9 @@ type disk struct {
 	mounted bool
 	used    int64  // at the last change
 	reserve string // while it is full, ext4's own reserve
+
+	synced    int64 // the last change to a file at the sync
+	untouched bool  // since then
 }
 
 // devicePath leads to the device that is held open, whatever has become of its name.
@@ -66,11 +73,35 @@ func (d *disk) measure(root int) error {
 	var stat unix.Statfs_t
 	err := unix.Fstatfs(root, &stat)
 	d.used = int64(stat.Blocks-stat.Bfree) * blockSize
+	d.untouched = d.untouched && lastChange(root, d.synced) <= d.synced
 	return err
 }
 
 func (d *disk) sync() error {
-	return d.atRoot(unix.O_RDONLY, func(root int) error { return errors.Join(unix.Syncfs(root), d.measure(root)) })
+	return d.atRoot(unix.O_RDONLY, func(root int) error {
+		d.synced = lastChange(root, math.MaxInt64)
+		d.untouched = d.synced != math.MaxInt64
+		return errors.Join(unix.Syncfs(root), d.measure(root))
+	})
+}
+
+// lastChange is the latest ctime under a folder, or the first that is found after enough. What cannot be read counts as just changed.
+func lastChange(root int, enough int64) (latest int64) {
+	folder := descriptorPath(root) + "/"
+	err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+		var stat unix.Stat_t
+		if err = cmp.Or(err, unix.Lstat(path, &stat)); err != nil {
+			return err
+		}
+		if latest = max(latest, stat.Ctim.Nano()); latest > enough {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	if err != nil {
+		return math.MaxInt64
+	}
+	return latest
 }
 
 // shutDown stops whichever file system the descriptor is on. Tests replace it.

@@ -99,7 +99,7 @@ func (s *Set) Change(ctx context.Context, change engine.DiskChange) ([]engine.Di
 		if err := step(d); err != nil {
 			errs = append(errs, fmt.Errorf("the disk at %s: %w", d.Path, err))
 		}
-		states = append(states, engine.DiskState{Path: d.Path, Size: int64(d.Size), Used: d.used})
+		states = append(states, engine.DiskState{Path: d.Path, Size: int64(d.Size), Used: d.used, Untouched: d.untouched})
 	}
 	return states, errors.Join(errs...)
 }

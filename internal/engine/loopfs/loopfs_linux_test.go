@@ -194,3 +194,17 @@ func TestKernelLacks(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatIsRewrittenInPlaceTouchesTheDisk(t *testing.T) {
+	set, dir := mounted(t, "test", scenario.MinDiskSize)
+	file := filepath.Join(dir, "folder", "file")
+	must(t, errors.Join(os.Mkdir(filepath.Dir(file), 0o755), os.WriteFile(file, []byte("old"), 0o644)))
+	if !change(t, set, engine.DiskSync, engine.DiskFill, engine.DiskFree).Untouched {
+		t.Error("filling it touched it")
+	}
+	time.Sleep(20 * time.Millisecond) // a file's times go by the kernel's ticks
+	must(t, os.WriteFile(file, []byte("new"), 0o644))
+	if change(t, set, engine.DiskFill, engine.DiskFree).Untouched {
+		t.Error("the write was not seen")
+	}
+}

@@ -21,6 +21,8 @@ type Fault struct {
 	BadlyTimed bool
 	// NotUndone marks a fault whose Error came from undoing it.
 	NotUndone bool
+	// Idle says why a fault that was applied had nothing to act on.
+	Idle string
 	// Exit says how the replica of an unplanned one died, and LastLines are from its log.
 	Exit      string
 	LastLines []string

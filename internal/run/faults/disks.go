@@ -1,10 +1,12 @@
 package faults
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -35,6 +37,13 @@ func checkDisks(c Check, targets []string) {
 				c.Refuse(c.Path+"."+name, "%s has a disk inside its tmpfs %s, which a power cut empties; move one of them", target, path)
 			}
 		}
+	}
+}
+
+// noteUntouched marks a fault on disks that nothing was written to. The data is then elsewhere, and out of its reach.
+func noteUntouched(t Target, replica string, disks []engine.DiskState) {
+	if len(disks) > 0 && !slices.ContainsFunc(disks, func(d engine.DiskState) bool { return !d.Untouched }) {
+		t.Idle(fmt.Sprintf("%s wrote nothing to %s, so it tested nothing; give the component a volume for the folder that it keeps its data in", replica, disks[0].Path))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/engine/inprocess"
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/faults"
 	"github.com/perfrun/perfrun/internal/run/runtest"
 	"github.com/perfrun/perfrun/internal/scenario/loader"
@@ -66,6 +67,23 @@ func TestAPowerCutHitsEachReplicaOnceAndMayBeForGood(t *testing.T) {
 			t.Errorf("%q went down in %+v", down, r.Faults[0])
 		}
 	})
+}
+
+func TestAFaultOnDisksThatWereNeverWrittenToIsNoPass(t *testing.T) {
+	for fault, idle := range map[string]bool{
+		"powerCut: store, restartAfter: 1s": true, "powerCut: [store, broker], restartAfter: 1s": false,
+		"fillDisk: store, for: 1s": true, "fillDisk: [store, broker], for: 1s": false,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := runtest.Launch(t.Context(), t, &inprocess.Engine{},
+				"components.store={image: store, replicas: 2, volumes: {"+inprocess.UnusedVolume+": {}}}", "faults=[{at: 3s, "+fault+"}]")
+			if idle {
+				r.WantCause(result.Failed, result.KindFault, "store-1 wrote nothing to /unused")
+			} else {
+				r.WantPassed()
+			}
+		})
+	}
 }
 
 func TestALoadThatWouldFillTheDisksIsWarnedOf(t *testing.T) {

@@ -82,7 +82,9 @@ type Target struct {
 	// Replicas are all that this turn hits, and Peers those at the other end of a link.
 	Replicas, Peers []Replica
 	// Note records a sentence on what was really done.
-	Note      func(string)
+	Note func(string)
+	// Idle records why the fault had nothing to act on. It counts if every Apply of the turn says so.
+	Idle      func(why string)
 	Consumers Consumers
 	Network   *network.Control // nil in a run without network helpers
 	// Fault is the fault's place in the scenario, and Joiners the applications that wait for it.

@@ -38,7 +38,8 @@ func (f *fillDisk) Apply(ctx context.Context, t Target) error {
 
 func (f *fillDisk) Undo(ctx context.Context, t Target) error {
 	return regardless(ctx, func(ctx context.Context) error {
-		_, err := t.Instance.(engine.DiskOwner).ChangeDisks(ctx, engine.DiskFree)
+		disks, err := t.Instance.(engine.DiskOwner).ChangeDisks(ctx, engine.DiskFree)
+		noteUntouched(t, t.Name, disks)
 		return err
 	})
 }

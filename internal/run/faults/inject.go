@@ -182,14 +182,17 @@ func (in *Injector) apply(ctx context.Context, f scenario.Fault, t turn, target 
 	if t.Target == "" || t.Together {
 		replicas = []Replica{{}}
 	}
-	errs := make([]error, len(replicas))
+	errs, idle := make([]error, len(replicas)), make([]string, len(replicas))
 	var all sync.WaitGroup
 	for i, replica := range replicas {
 		target := target
-		target.Replica = replica
+		target.Replica, target.Idle = replica, func(why string) { idle[i] = why }
 		all.Go(func() { errs[i] = in.hold(ctx, f.Action.(Action), target) })
 	}
 	all.Wait()
+	if !slices.Contains(idle, "") {
+		entry.Idle = idle[0]
+	}
 
 	switch err := errors.Join(errs...); {
 	case err == nil && !t.Forever:

@@ -29,11 +29,14 @@ func (p *powerCut) Apply(ctx context.Context, t Target) error {
 		cuts = append(cuts, &engine.PowerCut{Instance: replica.Instance.(engine.DiskOwner), Kill: kill})
 	}
 	err := regardless(ctx, func(ctx context.Context) error { return engine.CutPower(ctx, cuts) })
+	var all []engine.DiskState
 	for n, cut := range cuts {
+		all = append(all, cut.Before...)
 		for disk, after := range cut.After {
 			t.Note(fmt.Sprintf("%s had %s in %s at the cut, and %s afterwards.", t.Replicas[n].Name, bytesText(cut.Before[disk].Used), after.Path, bytesText(after.Used)))
 		}
 	}
+	noteUntouched(t, t.Replicas[0].Name, all)
 	return err
 }
 
