@@ -173,7 +173,8 @@ type Component struct {
 	Image     string              `json:"image,omitempty"`
 	ImageID   string              `json:"imageId,omitempty"`
 	Libc      string              `json:"libc,omitempty"`
-	Client    string              `json:"client,omitempty"` // of an agent
+	Client    string              `json:"client,omitempty"`  // of an agent
+	Restart   string              `json:"restart,omitempty"` // its setting, unless that is never
 	Resources scenario.Resources  `json:"resources,omitzero"`
 	Profiling *scenario.Profiling `json:"profiling,omitempty"`
 	Setup     *Setup              `json:"setup,omitempty"` // on the first replica only

@@ -91,6 +91,9 @@ func settingsOf(r *result.Result) settings {
 	s.setAll("faults", r.PlannedFaults)
 	s.recorded["faults"] = s.recorded["faults"] || s.recorded["workload"]
 
+	if r.Seed != nil {
+		s.set("seed", fmt.Sprint(*r.Seed))
+	}
 	for _, rule := range r.Network {
 		if slices.Contains(rule.Mechanisms, "netem") || slices.Contains(rule.Mechanisms, "queue") {
 			s.set("network.mechanism", rule.Mechanisms[0])
@@ -108,6 +111,7 @@ func settingsOf(r *result.Result) settings {
 		}
 		s.set(path+".image", component.Image)
 		s.set(path+".imageId", shortHash(component.ImageID))
+		s.set(path+".restart", component.Restart)
 		s.set(path+".libc", component.Libc)
 		s.set("client."+name, component.Client)
 		s.setAll(path+".resources", component.Resources)
@@ -167,7 +171,7 @@ func differences(base, candidate *Side) []Difference {
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		d := Difference{Setting: path, Base: distinct(sides[0], path), Candidate: distinct(sides[1], path)}
 		values := slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Base, d.Candidate))))
-		if len(values) < 2 {
+		if len(values) < 2 || path == "seed" && slices.Equal(d.Base, d.Candidate) {
 			continue
 		}
 		mixed := len(d.Base) > 1 || len(d.Candidate) > 1

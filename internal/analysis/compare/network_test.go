@@ -22,3 +22,16 @@ func TestRulesForTheWholeRunAreSetup(t *testing.T) {
 		t.Errorf("another mechanism: %+v", got)
 	}
 }
+
+func TestAnotherSeedOrASupervisorIsADifference(t *testing.T) {
+	with := func(name string, seed uint64, restart string) *Side {
+		return side(name, 2, every(func(r *result.Result) {
+			r.Seed, r.Components = &seed, []result.Component{{Name: "broker", Restart: restart}}
+		}))
+	}
+	for setting, candidate := range map[string]*Side{"seed": with("candidate", 2, ""), "components.broker.restart": with("candidate", 1, "on-failure")} {
+		if got := judged(t, with("base", 1, ""), candidate).Differences; len(got) != 1 || got[0].Setting != setting {
+			t.Errorf("%s: %+v", setting, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ func (e *Experiment) runRound(ctx context.Context, done rounds) error {
 			continue
 		}
 		e.say("[%d/%d] %s run %d: %s", 2*len(done)+i+1, 2*e.Repeat, roles[side], number, e.sides[side].name())
-		options, err := e.prepare(side, e.dirOf(side, number))
+		options, err := e.prepare(side, number, e.dirOf(side, number))
 		if err != nil {
 			return err
 		}
@@ -45,7 +46,7 @@ func (e *Experiment) runRound(ctx context.Context, done rounds) error {
 }
 
 // prepare gives the options of a side's run, and clears its directory.
-func (e *Experiment) prepare(side int, dir string) (launch.Options, error) {
+func (e *Experiment) prepare(side, round int, dir string) (launch.Options, error) {
 	s := e.sides[side]
 	if s.edited() {
 		return launch.Options{}, fmt.Errorf("the scenario was edited during the experiment; undo that and, %s", e.howToResume())
@@ -53,7 +54,15 @@ func (e *Experiment) prepare(side int, dir string) (launch.Options, error) {
 	options := s.launch
 	options.Output, options.Set = dir, slices.Concat(options.Set, s.product.Settings)
 	options.Checkout = cmp.Or(s.product.Checkout, options.Checkout)
+	if plan := s.loaded.Scenario; plan.Draws() && plan.Seed == nil {
+		options.Set = append(options.Set, fmt.Sprint("seed=", e.seedOf(round)))
+	}
 	return options, setAside(dir)
+}
+
+// seedOf gives both sides of a round the same random faults, also when the experiment is resumed.
+func (e *Experiment) seedOf(round int) uint32 {
+	return crc32.ChecksumIEEE(fmt.Append(nil, e.state.ID, round))
 }
 
 func (e *Experiment) account(run batch.Outcome, dir string) error {
@@ -105,7 +114,7 @@ func (e *Experiment) tryPair(ctx context.Context, number int, checkSteady bool) 
 		if earlier[side].Judged() && !earlier[side].Passed() { // its failure stands, and this run only keeps the other company
 			dir = vacantAttempt(dir)
 		}
-		if options[i], err = e.prepare(side, dir); err != nil {
+		if options[i], err = e.prepare(side, number, dir); err != nil {
 			return err
 		}
 	}

@@ -245,6 +245,9 @@ func (m *Member) Describe() result.Component {
 		Client: result.ClientOf(m.Spec.Component, m.Component), Resources: m.Component.Resources, Profiling: m.Component.Profiling,
 		Setup: m.setup.Finish(), Exits: slices.Clone(m.exits), Restarts: max(m.starts-1, 0),
 	}
+	if m.Component.Supervised() {
+		component.Restart = m.Component.Restart
+	}
 	if m.log != nil {
 		component.Log = filepath.Join(result.ComponentDir(m.Name), result.LogFile)
 	}
