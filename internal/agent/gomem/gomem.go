@@ -14,6 +14,9 @@ import (
 // Path is where agents and the built-in NATS answer with a Report.
 const Path = "/debug/perfrun-memory"
 
+// Headroom is the garbage that an agent may let gather, however little of its heap is live.
+const Headroom = 32 << 20
+
 const classPrefix = "/memory/classes/"
 
 // Report is the runtime's memory classes, such as heap/objects, and an agent's budget.

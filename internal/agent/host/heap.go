@@ -6,10 +6,9 @@ import (
 	runtimedebug "runtime/debug"
 	"runtime/metrics"
 	"sync"
-)
 
-// maxHeadroom is the garbage that an agent may let gather, however little of its heap is live.
-const maxHeadroom = 32 << 20
+	"github.com/perfrun/perfrun/internal/agent/gomem"
+)
 
 var headroomOnce sync.Once
 
@@ -17,7 +16,7 @@ var headroomOnce sync.Once
 // libraries allocate for each message, so Go's default would collect all the time.
 // A large heap is collected as usual, and so is any when the user has set GOGC.
 func keepHeadroom(budget int64) {
-	headroom := uint64(maxHeadroom)
+	headroom := uint64(gomem.Headroom)
 	if budget > 0 {
 		headroom = min(headroom, uint64(budget)/8)
 	}

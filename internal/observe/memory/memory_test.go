@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/perfrun/perfrun/internal/agent/gomem"
 	"github.com/perfrun/perfrun/internal/engine"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
@@ -124,6 +125,18 @@ func TestSteadyGrowth(t *testing.T) {
 		}
 		if growth := s.growth(); c.grows != (growth != nil) || c.grows && *growth != (result.Growth{BytesPerSecond: mib, Account: direct}) {
 			t.Errorf("%s: %+v", name, growth)
+		}
+	}
+}
+
+func TestAnAgentsUncollectedGarbageIsNoGrowth(t *testing.T) {
+	for perSecond, grows := range map[int64]bool{700 << 10: false, 2 << 20: true} {
+		s := summary{window: &result.Window{From: at(0), To: at(45)}, garbage: gomem.Headroom}
+		for second := range 45 {
+			s.add(result.MemorySample{At: at(second), Bytes: map[string]int64{"anonymous/Go heap/objects": 20<<20 + int64(second)*perSecond}})
+		}
+		if growth := s.growth(); grows != (growth != nil) {
+			t.Errorf("at %d B a second: %+v", perSecond, growth)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/perfrun/perfrun/internal/agent/gomem"
 	"github.com/perfrun/perfrun/internal/observe"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/ledger"
@@ -32,6 +33,9 @@ func (w *watched) summarize(ctx context.Context, outcome observe.Outcome) *resul
 	// An OOM that no JVM's reading shows gets the last sample before it.
 	waiting := slices.DeleteFunc(slices.Clone(hit), func(oom *result.OutOfMemory) bool { return oom.Tree != nil })
 	s := summary{window: outcome.Window}
+	if w.Agent != nil && !w.jvm {
+		s.garbage = gomem.Headroom
+	}
 	err := result.EachMemorySample(w.run.Dir, w.Name, func(sample result.MemorySample) {
 		for ; len(waiting) > 0 && sample.At.After(waiting[0].At); waiting = waiting[1:] {
 			s.showIn(waiting[0], threads)

@@ -23,9 +23,11 @@ const (
 // summary folds samples into a ledger, in memory that does not grow with their number.
 type summary struct {
 	window *result.Window
-	last   result.MemorySample
-	peaks  map[string]int64
-	floors [stretches]map[string]int64 // each account's lowest in a stretch
+	// garbage may gather before the first collection, and so is no growth.
+	garbage int64
+	last    result.MemorySample
+	peaks   map[string]int64
+	floors  [stretches]map[string]int64 // each account's lowest in a stretch
 }
 
 func (s *summary) add(sample result.MemorySample) {
@@ -74,7 +76,7 @@ func (s *summary) growth() *result.Growth {
 	grown := last[ledger.Anonymous] - first[ledger.Anonymous]
 	// Memory whose growth has nearly stopped was only warming up.
 	levelled := last[ledger.Anonymous]-middle[ledger.Anonymous] < grown/4
-	if rises < stretches-2 || levelled || grown < leastGrowth || float64(grown) < leastShare*float64(first[ledger.Anonymous]) {
+	if rises < stretches-2 || levelled || grown < leastGrowth+s.garbage || float64(grown) < leastShare*float64(first[ledger.Anonymous]) {
 		return nil
 	}
 	seconds := s.window.To.Sub(s.window.From).Seconds() * (stretches - 1) / stretches
