@@ -29,7 +29,7 @@ func (l *loader) decodeScalar(value template, at tree.Origin, v reflect.Value, p
 		err = l.readJFC(strings.TrimSpace(text), at, v.Addr().Interface().(*scenario.JFRConfiguration))
 	case v.Kind() == reflect.String && len(f.enum) == 0:
 		v.SetString(text)
-		l.noteText(path, v.Type() == secretType)
+		l.noteText(path, v.Type() == secretType && !plainHeader(path, text))
 	default:
 		if err = parseScalar(text, v, f); err == nil {
 			err = checkRange(v, f)

@@ -84,6 +84,12 @@ func (l *loader) noteText(path string, isSecret bool) {
 	}
 }
 
+// plainHeader reports whether a setting is an HTTP header that is known to hold no credential. To mask it would hide an ordinary word everywhere.
+func plainHeader(path, value string) bool {
+	_, name, isHeader := strings.Cut(strings.ToLower(path), ".headers.")
+	return isHeader && (secret.Switch(value) || slices.Contains([]string{"accept", "content-type", "host", "user-agent"}, name))
+}
+
 // markSecret makes the whole text at path a secret.
 func (l *loader) markSecret(path string) {
 	w := l.written[path]
