@@ -31,7 +31,7 @@ var needNetem = flag.Bool("netem", false, "fail, and do not skip, if the kernel 
 
 const (
 	timeout = 30 * time.Second
-	port     = "7000"
+	port    = "7000"
 )
 
 // TestMain lets the test binary be the helper.

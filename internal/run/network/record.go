@@ -74,8 +74,12 @@ func (r *record) describe(shaper impair.Mechanism, counts map[string]map[int]imp
 		for _, each := range counts {
 			sum.Add(each[rule.Fault])
 		}
+		delayed := max(sum.Delayed-sum.Overflow, 0)
+		if sum.Late = min(sum.Late, delayed); sum.Late == 0 { // the queue cannot tell the pings from the traffic
+			sum.MostLate = 0
+		}
 		described.Packets = &result.Packets{
-			Matched: sum.Matched, Delayed: max(sum.Delayed-sum.Overflow, 0), Dropped: sum.Dropped,
+			Matched: sum.Matched, Delayed: delayed, Dropped: sum.Dropped,
 			Overflow: sum.Overflow, Late: sum.Late, MostLate: sum.MostLate.Seconds(), Merged: sum.Merged,
 		}
 	}

@@ -137,7 +137,7 @@ func (t *traffic) partialCounts(ctx context.Context, poll measure.Poll) (all []r
 // disconnect closes the clients, and takes the run's topics off a broker that outlives the run.
 func (t *traffic) disconnect(ctx context.Context, outsideBroker bool) {
 	timeout := closeTimeout
-	if !t.complete || t.cluster.Scenario.Disturbed() {
+	if !t.complete || t.cluster.Scenario.HasTimedFault() || len(t.cluster.Restarts()) > 0 {
 		timeout = abortedCloseTimeout
 	}
 	if err := t.fleet.Close(ctx, timeout); err != nil && timeout == closeTimeout {

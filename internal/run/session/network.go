@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
@@ -35,6 +36,17 @@ func (s *Session) startWithNetwork(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// standingRules ends an error of the broker's with the whole-run rules, which may be its real cause.
+func (s *Session) standingRules() (text string) {
+	rules, _ := faults.NetworkPlan(s.Scenario(), s.config.Engine.Info())
+	for _, r := range rules {
+		if r.Throughout {
+			text += fmt.Sprintf("; the fault %s %s held from the start, since it has no at", r.Action, r.Target)
+		}
+	}
+	return text
 }
 
 // closeNetwork lifts the rules, so that clients and components can end in peace, and records what they did.

@@ -147,7 +147,7 @@ func (s *Session) recordFailure(err error) {
 	case s.caller.Err() != nil:
 		s.journal.fail(result.Problem{Kind: result.KindInterrupted, Message: "interrupted before the run was over"})
 	case errors.As(err, &BrokerError{}) && !errors.As(err, &wire.OwnError{}) && s.broker() != "":
-		s.journal.fail(result.Problem{Kind: result.KindBroker, Message: err.Error(), Component: s.broker()})
+		s.journal.fail(result.Problem{Kind: result.KindBroker, Message: err.Error() + s.standingRules(), Component: s.broker()})
 	default:
 		failed, _ := errors.AsType[fleet.Error](err)
 		message := err.Error()
