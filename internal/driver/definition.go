@@ -36,6 +36,12 @@ type Economizer interface {
 	CheaperSends() string
 }
 
+// TopicChecker is Settings of a driver that takes a topic that the user names.
+type TopicChecker interface {
+	// CheckTopic takes one side of a workload, and the path of its topic.
+	CheckTopic(c scenario.Checker, path string, side *scenario.Workload)
+}
+
 // Acknowledgement is what an acknowledged send promises.
 type Acknowledgement struct {
 	When string // completes "a message counts as acknowledged once"

@@ -15,12 +15,17 @@ var errAddress = errors.New("is not SCHEME://HOST:PORT, or several with commas; 
 // scheme. The error completes a sentence that starts with the setting's name.
 func (w *Workload) URLs() ([]*url.URL, error) {
 	var urls []*url.URL
-	for address := range strings.SplitSeq(Placeholder.ReplaceAllString(w.URL, "1"), ",") {
+	text := Placeholder.ReplaceAllString(w.URL, "1")
+	addresses, request := strings.Split(text, ","), w.Driver == HTTPDriver
+	if request { // its path and query may hold , and @
+		addresses = []string{text}
+	}
+	for _, address := range addresses {
 		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
 			address = "//" + address
 		}
 		parsed, err := url.Parse(address)
-		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+		if err != nil || parsed.Hostname() == "" || !request && strings.Contains(parsed.Path+parsed.Fragment, "@") {
 			return nil, errAddress
 		}
 		if port, err := strconv.Atoi(parsed.Port()); parsed.Port() != "" && (err != nil || port < 1 || port > 65535) {
@@ -31,11 +36,13 @@ func (w *Workload) URLs() ([]*url.URL, error) {
 	return urls, nil
 }
 
-// Hosts lists the hosts of the workload's URL, or none if it cannot be parsed.
+// Hosts lists the hosts that agents connect to, without those of a URL that cannot be parsed.
 func (w *Workload) Hosts() (hosts []string) {
-	urls, _ := w.URLs()
-	for _, u := range urls {
-		hosts = append(hosts, u.Hostname())
+	for _, side := range w.Sides() {
+		urls, _ := side.URLs()
+		for _, u := range urls {
+			hosts = append(hosts, u.Hostname())
+		}
 	}
 	return hosts
 }
@@ -44,13 +51,22 @@ func (w *Workload) Hosts() (hosts []string) {
 // the key, as in adminUrl, so that it can be seen in a result without the driver.
 func IsAddress(key string) bool { return strings.HasSuffix(key, "Url") }
 
-// MapAddresses returns w with change applied to its URL, and to each address among its driver's settings.
+// MapAddresses returns w with change applied to each of its URLs, and to each address among its drivers' settings.
 func (w Workload) MapAddresses(change func(string) string) Workload {
-	w.URL, w.Settings = change(w.URL), maps.Clone(w.Settings)
-	for key, value := range w.Settings {
+	w.URL, w.Settings = change(w.URL), w.Settings.mapAddresses(change)
+	return w.mapEndpoints(func(e *Endpoint) {
+		if e.Settings = e.Settings.mapAddresses(change); e.URL != "" {
+			e.URL = change(e.URL)
+		}
+	})
+}
+
+func (s Settings) mapAddresses(change func(string) string) Settings {
+	s = maps.Clone(s)
+	for key, value := range s {
 		if address, ok := value.(string); ok && IsAddress(key) {
-			w.Settings[key] = change(address)
+			s[key] = change(address)
 		}
 	}
-	return w
+	return s
 }

@@ -48,12 +48,9 @@ func (s *Scenario) Servers() (count Count) {
 	return count
 }
 
-// OwnsBroker reports whether the workload connects to a component that the run starts.
+// OwnsBroker reports whether each side of the workload connects to a component that the run starts.
 func (s *Scenario) OwnsBroker() bool {
-	return slices.ContainsFunc(s.Workload.Hosts(), func(host string) bool {
-		_, ours := s.ComponentOf(host)
-		return ours
-	})
+	return !slices.ContainsFunc(s.Workload.Sides(), func(side Workload) bool { return len(s.ComponentsAt(side)) == 0 })
 }
 
 // MaxRestarts is how often one replica is started again after it died.

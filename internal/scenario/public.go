@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"reflect"
 
 	"github.com/perfrun/perfrun/internal/scenario/secret"
@@ -9,10 +10,37 @@ import (
 // Public is w without credentials, certificates, keys and payload content.
 func (w Workload) Public() Workload {
 	scrub(reflect.ValueOf(&w).Elem())
-	if w.Auth != nil {
-		w.Auth.User = ""
+	for _, auth := range []*Auth{w.Auth, w.Endpoint(SendSide).Auth, w.Endpoint(ReceiveSide).Auth} {
+		if auth != nil {
+			auth.User = ""
+		}
 	}
 	return w
+}
+
+// MaskRequests returns w with mask applied to the free text of its HTTP requests, where a secret has no fixed place.
+func (w Workload) MaskRequests(mask func(string) string) Workload {
+	if w.Driver == HTTPDriver {
+		w.URL, w.Settings = mask(w.URL), maskValues(w.Settings, mask)
+	}
+	return w.mapEndpoints(func(e *Endpoint) {
+		if e.Driver == HTTPDriver {
+			e.URL, e.Settings = mask(e.URL), maskValues(e.Settings, mask)
+		}
+	})
+}
+
+func maskValues(values map[string]any, mask func(string) string) map[string]any {
+	values = maps.Clone(values)
+	for key, value := range values {
+		switch value := value.(type) {
+		case string:
+			values[key] = mask(value)
+		case map[string]any:
+			values[key] = maskValues(value, mask)
+		}
+	}
+	return values
 }
 
 // HasSecretAddress reports whether Public takes credentials out of an address.

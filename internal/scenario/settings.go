@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -50,27 +49,35 @@ type workloadFields Workload
 
 // MarshalJSON puts the settings under the driver's name.
 func (w Workload) MarshalJSON() ([]byte, error) {
-	fields, err := json.Marshal(workloadFields(w))
-	if err != nil || len(w.Settings) == 0 {
+	return withSettings(workloadFields(w), w.Driver, w.Settings)
+}
+
+// UnmarshalJSON takes the settings from under the driver's name.
+func (w *Workload) UnmarshalJSON(data []byte) (err error) {
+	if err = json.Unmarshal(data, (*workloadFields)(w)); err == nil {
+		w.Settings, err = settingsIn(data, w.Driver)
+	}
+	return err
+}
+
+func withSettings[Fields any](section Fields, driver string, s Settings) ([]byte, error) {
+	fields, err := json.Marshal(section)
+	if err != nil || len(s) == 0 || driver == "" {
 		return fields, err
 	}
-	settings, err := json.Marshal(map[string]Settings{w.Driver: w.Settings})
+	settings, err := json.Marshal(map[string]Settings{driver: s})
 	if err != nil {
 		return nil, err
 	}
 	return slices.Concat(fields[:len(fields)-1], []byte(","), settings[1:]), nil
 }
 
-// UnmarshalJSON takes the settings from under the driver's name.
-func (w *Workload) UnmarshalJSON(data []byte) error {
+func settingsIn(section []byte, driver string) (s Settings, err error) {
 	var keys map[string]json.RawMessage
-	if err := cmp.Or(json.Unmarshal(data, (*workloadFields)(w)), json.Unmarshal(data, &keys)); err != nil {
-		return err
+	if err = json.Unmarshal(section, &keys); err == nil && keys[driver] != nil {
+		err = json.Unmarshal(keys[driver], &s)
 	}
-	if w.Settings = nil; keys[w.Driver] == nil {
-		return nil
-	}
-	return json.Unmarshal(keys[w.Driver], &w.Settings)
+	return s, err
 }
 
 // IsWorkloadKey reports whether key is one of the workload's own. Any other is a driver's name.

@@ -15,6 +15,7 @@ import (
 //	{{bind}}       the address to listen on: 0.0.0.0, or 127.0.0.1 on the local engine
 //	{{port.4222}}  the port to listen on for a declared port; a free one on the local engine
 //	{{root}}       what to put before an absolute path; empty in a container
+//	{{send.topic}} and the other EndpointPlaceholders
 //
 // On the local engine, HOST:PORT of a declared port becomes its loopback address.
 type Component struct {
@@ -40,6 +41,8 @@ type Component struct {
 	Build      *Build            `json:"build,omitempty" doc:"How perfrun ab and run --build build it from a git revision"`
 	Kubernetes Placement         `json:"kubernetes,omitzero" doc:"Where its pods may run"`
 	Client     []string          `json:"client,omitempty" doc:"For gateways and applications: an outside client program to run in place of the built-in driver"`
+
+	MakesTopics bool `json:"makesTopics,omitempty" doc:"It makes the topics of workload.send and receive itself, so perfrun looks for them only once it is ready"`
 }
 
 // File is given inline or read from beside the scenario. Loading fills Content from From.

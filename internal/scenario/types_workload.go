@@ -22,6 +22,10 @@ type Workload struct {
 	TLS    *TLS   `json:"tls,omitempty" doc:"Connect with TLS"`
 	Auth   *Auth  `json:"auth,omitempty" doc:"Credentials"`
 
+	Send    *Endpoint `json:"send,omitempty" doc:"Where gateways send, to test a service of yours"`
+	Receive *Endpoint `json:"receive,omitempty" doc:"Where applications receive what that service passes on"`
+	Order   string    `json:"order,omitempty" enum:"per-device,any" doc:"With any, disorder is counted and does not fail the run; by default per-device"`
+
 	Rate         Rate      `json:"rate" default:"1000" doc:"Messages a second over all gateways, max, find, or a list to run as steps"`
 	Shape        Shape     `json:"shape,omitempty" doc:"Holds, ramps and bursts with no drain between, in place of rate and duration"`
 	Arrivals     string    `json:"arrivals,omitempty" enum:"even,poisson" doc:"How messages are spread over time; by default evenly"`

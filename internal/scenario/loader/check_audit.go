@@ -12,7 +12,12 @@ import (
 // checkAudit turns the audit on for a disk fault, and refuses it where no message is known to be stored.
 func (l *loader) checkAudit(s *scenario.Scenario) {
 	w, how := &s.Workload, "leave out workload.audit"
-	if len(l.mistakes) == 0 && s.HasDiskFault() {
+	if w.HasEndpoints() || !w.Receives() {
+		if w.Audited() {
+			l.Conflict(scenario.InWorkload("audit", "send", "receive"), "an audit needs topics of perfrun's own, whose retention it lifts; %s", how)
+			return
+		}
+	} else if len(l.mistakes) == 0 && s.HasDiskFault() {
 		how = "set workload.audit: false, since a disk fault turns the audit on"
 		if w.Audit == nil {
 			w.Audit = new(true)

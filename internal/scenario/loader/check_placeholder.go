@@ -40,10 +40,17 @@ func (l *loader) checkPlaceholders(path, text string, c *scenario.Component) {
 		number, isPort := strings.CutPrefix(name, "port.")
 		port, _ := strconv.Atoi(number)
 		isPort = isPort && strconv.Itoa(port) == number
-		switch known := isPort || slices.Contains(placeholderNames, name); {
+		ofEndpoint := slices.Contains(scenario.EndpointPlaceholders, name)
+		switch known := isPort || ofEndpoint || slices.Contains(placeholderNames, name); {
 		case spaced && known:
 			l.Refuse(path, "write {{%s}} without spaces", name)
 		case spaced:
+		case ofEndpoint && c == nil:
+			l.Refuse(path, "{{%s}} is for a component; write the address here", name)
+		case ofEndpoint && l.routes.EndpointValue(name) == "" && len(l.mistakes) == 0:
+			l.Refuse(path, "{{%s}} has no value; set workload.%s", name, strings.Replace(name, "address", "url", 1))
+		case !known && (strings.HasPrefix(name, scenario.SendSide) || strings.HasPrefix(name, scenario.ReceiveSide)):
+			l.Refuse(path, "unknown placeholder {{%s}}; the workload has {{%s}}", name, strings.Join(scenario.EndpointPlaceholders, "}}, {{"))
 		case !known && suggest.Nearest(name, placeholderNames) != "" && !strings.HasPrefix(name, "port"):
 			l.Refuse(path, "unknown placeholder {{%s}}; did you mean {{%s}}?", name, suggest.Nearest(name, placeholderNames))
 		case !known:

@@ -18,6 +18,7 @@ func (l *loader) checkWorkload(s *scenario.Scenario) {
 	l.checkKeys(s)
 	l.checkProcessing(s)
 	l.checkDriver(s)
+	l.checkEndpoints(s)
 	if w.Devices < w.Gateways {
 		l.Conflict(scenario.InWorkload("devices", "gateways"), "%d devices cannot keep %d gateways busy, since a device sends through one; raise devices or lower gateways", w.Devices, w.Gateways)
 	}

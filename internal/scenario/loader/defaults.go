@@ -20,12 +20,13 @@ func (l *loader) chooseDriver(n *tree.Node, w *scenario.Workload) {
 			w.Driver, _ = parseChoice(l.swap.previous, l.drivers.Names())
 		}
 	}
+	l.chooseEndpointDrivers(n, w)
 	for _, f := range l.fieldsOf(workloadType) {
 		if f.driver && f.key == w.Driver {
 			definition, _ := l.drivers.Find(w.Driver)
-			l.schemes, l.settings = definition.Schemes, definition.NewSettings()
+			l.settings = definition.NewSettings()
 			l.decodeField(n, reflect.ValueOf(l.settings).Elem(), "workload", f)
-		} else if unused := n.Get(f.key); f.driver && unused != nil && unused.At.Layer >= environmentLayer && w.Driver != "" {
+		} else if unused := n.Get(f.key); f.driver && unused != nil && unused.At.Layer >= environmentLayer && w.Driver != "" && !usedByEndpoint(w, f.key) {
 			l.warnAt(unused.At, "", "workload.%s has no effect, since the driver is %s", f.key, w.Driver)
 		}
 	}
@@ -54,10 +55,14 @@ func (l *loader) fillDefaults(s *scenario.Scenario) {
 	if w.Duration == 0 && w.Messages == 0 {
 		w.Duration = defaultDuration
 	}
+	l.fillEndpointDefaults(w)
 	if !l.Given("workload.devices") {
 		w.Devices = max(w.Devices, w.Gateways, w.Topics)
 	}
 	if !l.Given("workload.inFlight") {
+		if w.Side(scenario.SendSide).Driver == scenario.HTTPDriver && len(w.Rate.PerSecond) == 0 && (w.Rate.Mode == scenario.RateMax || w.Rate.Mode == scenario.RateFind) {
+			w.InFlight = flatOutRequests
+		}
 		w.InFlight = max(w.InFlight, min(100*w.Gateways, 1e7))
 	}
 	if w.PayloadFile != nil && !l.Given("workload.payload") {

@@ -80,6 +80,9 @@ func TestReferenceHasEveryKey(t *testing.T) {
 		} else if kind == "mapping" && path == "workload" {
 			return
 		}
+		if strings.Count(path, ".") > 2 && (strings.HasPrefix(path, "workload.send.") || strings.HasPrefix(path, "workload.receive.")) {
+			return // they are the workload's own keys again
+		}
 		for _, file := range files[min(1, len(files)):] {
 			if strings.HasPrefix(path, file) {
 				return // the keys of a file are shown once

@@ -43,15 +43,16 @@ var (
 	sizeType       = reflect.TypeFor[scenario.Size]()
 	bitrateType    = reflect.TypeFor[scenario.Bitrate]()
 	durationType   = reflect.TypeFor[scenario.Duration]()
+	endpointType   = reflect.TypeFor[scenario.Endpoint]()
 
 	fieldCache sync.Map // reflect.Type to []field
 )
 
 // layout knows the settings of every section. Those of the workload depend on the drivers, and those of a fault on its kinds.
 type layout struct {
-	drivers         driver.Table
-	faults          faults.Table
-	workload, fault []field
+	drivers                   driver.Table
+	faults                    faults.Table
+	workload, endpoint, fault []field
 }
 
 // newLayout takes nil for perfrun's own drivers, and for its own kinds of fault.
@@ -62,12 +63,17 @@ func newLayout(table driver.Table, kinds faults.Table) layout {
 	if table == nil {
 		table = drivers.All
 	}
-	fields := slices.Clone(declaredFields(workloadType))
+	return layout{drivers: table, faults: kinds, workload: withDrivers(workloadType, table), endpoint: withDrivers(endpointType, table), fault: faultFields(kinds)}
+}
+
+// withDrivers lists the settings of a section that chooses a driver.
+func withDrivers(t reflect.Type, table driver.Table) []field {
+	fields := slices.Clone(declaredFields(t))
 	fields[slices.IndexFunc(fields, func(f field) bool { return f.key == "driver" })].enum = table.Names()
 	for _, d := range table {
 		fields = append(fields, field{key: d.Name, doc: "Settings of the " + d.Name + " driver", typ: reflect.TypeOf(d.NewSettings()).Elem(), driver: true})
 	}
-	return layout{drivers: table, faults: kinds, workload: fields, fault: faultFields(kinds)}
+	return fields
 }
 
 // fieldsOf lists the settings of a section, in the order declared.
@@ -75,6 +81,8 @@ func (l layout) fieldsOf(t reflect.Type) []field {
 	switch t {
 	case workloadType:
 		return l.workload
+	case endpointType:
+		return l.endpoint
 	case faultType:
 		return l.fault
 	}

@@ -54,8 +54,9 @@ type loader struct {
 	written map[string]*written
 	secrets secrets
 
-	schemes   driver.Schemes  // of the chosen driver
-	settings  driver.Settings // of the chosen driver; nil if there is none
+	settings  driver.Settings            // of the chosen driver; nil if there is none
+	sides     map[string]driver.Settings // of the endpoints that have their own
+	routes    *scenario.Workload         // whose endpoints the placeholders stand for
 	swap      brokerSwap
 	omb       bool // one of the files is an OpenMessaging Benchmark workload
 	bytesRead int
@@ -100,7 +101,7 @@ func Load(nameOrPath string, o Options) (*Loaded, error) {
 		return nil, l.err(&l.secrets.masker)
 	}
 
-	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, Warnings: masked(l.warnings, &l.secrets.masker), settings: l.settings, masker: &l.secrets.masker, loader: l}
+	loaded := &Loaded{Name: folderName(nameOrPath), Scenario: s, Metrics: declared, Warnings: masked(l.warnings, &l.secrets.masker), settings: l.settingsOf(scenario.SendSide), masker: &l.secrets.masker, loader: l}
 	var err error
 	if loaded.resolved, loaded.explained, loaded.files, err = l.write(s); err != nil {
 		return nil, err
@@ -114,6 +115,7 @@ func newLoader(o Options) *loader {
 		findings: findings{origins: map[string]tree.Origin{}, failed: map[string]bool{}},
 		layout:   newLayout(o.Drivers, o.Faults),
 		env:      map[string]string{},
+		sides:    map[string]driver.Settings{},
 		folders:  map[string]source{},
 		written:  map[string]*written{},
 		secrets:  secrets{variables: map[string]string{}, homes: map[string]string{}, taken: map[string]bool{}},

@@ -9,7 +9,7 @@ import (
 )
 
 // broker is the component that overlays address, whoever provides it.
-const broker = "broker"
+const broker = scenario.Broker
 
 // ordering puts files in the order that they apply, with the providers apart.
 type ordering struct {

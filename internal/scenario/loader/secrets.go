@@ -47,7 +47,7 @@ func (s *secrets) add(value, variable string) {
 
 func (s *secrets) addAt(value, path string) {
 	s.add(value, "")
-	if s.homes[value] == "" || strings.HasPrefix(path, "workload.auth.") {
+	if s.homes[value] == "" || strings.HasPrefix(path, "workload.") && strings.Contains(path, ".auth.") {
 		s.homes[value] = path
 	}
 }

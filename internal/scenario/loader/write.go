@@ -24,7 +24,6 @@ import (
 type writer struct {
 	*loader
 	explain  bool
-	driver   string
 	choices  []field // the settings that take one of a list of words
 	files    map[string][]byte
 	required []string // lines about the variables made for literal secrets
@@ -37,11 +36,11 @@ func (l *loader) write(s *scenario.Scenario) (resolved, explained []byte, files 
 			choices = append(choices, f)
 		}
 	})
-	explainer := &writer{loader: l, explain: true, driver: s.Workload.Driver, choices: choices}
+	explainer := &writer{loader: l, explain: true, choices: choices}
 	if explained, err = explainer.document(s); err != nil {
 		return nil, nil, nil, err
 	}
-	w := &writer{loader: l, driver: s.Workload.Driver, choices: choices, files: map[string][]byte{}}
+	w := &writer{loader: l, choices: choices, files: map[string][]byte{}}
 	body, err := w.document(s)
 	header := "# Every setting of the run. To repeat it: perfrun run resolved.yaml\n"
 	if len(w.required) > 0 {
@@ -107,8 +106,12 @@ func (w *writer) section(v reflect.Value, at string) *yaml.Node {
 			continue
 		}
 		if f.driver {
-			if f.key == w.driver {
-				n.Content = append(n.Content, textNode(f.key), w.node(reflect.ValueOf(w.settings), inner))
+			settings := w.settings
+			if v.Type() == endpointType {
+				settings = w.sides[strings.TrimPrefix(at, "workload.")]
+			}
+			if settings != nil && f.key == v.FieldByName("Driver").String() {
+				n.Content = append(n.Content, textNode(f.key), w.node(reflect.ValueOf(settings), inner))
 			}
 		} else if value := v.FieldByIndex(f.index); !value.IsZero() || f.def != "" || w.Given(inner) {
 			n.Content = append(n.Content, textNode(f.key), w.node(value, inner))
