@@ -7,6 +7,8 @@ import (
 	"net"
 	"strings"
 	"time"
+
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // DialTimeout bounds one attempt to connect.
@@ -101,14 +103,18 @@ func (e NoAccess) Error() string { return string(e) }
 
 // Unreachable explains a failure to connect.
 func (c Config) Unreachable(cause error) error {
-	fix := "check workload.url and workload.tls, and that the broker is running"
-	if IsTLSRefusal(cause) {
-		fix = "check workload.tls"
+	peer := "broker"
+	if c.Workload.Driver == scenario.HTTPDriver {
+		peer = "service"
 	}
-	return NoAccess(c.Mask(fmt.Sprintf("cannot connect to the broker at %s (%v): %s", c.Workload.URL, cause, fix)))
+	fix := fmt.Sprintf("check %s.url and %[1]s.tls, and that the %s is running", c.section(), peer)
+	if IsTLSRefusal(cause) {
+		fix = "check " + c.section() + ".tls"
+	}
+	return NoAccess(c.Mask(fmt.Sprintf("cannot connect to the %s at %s (%v): %s", peer, c.Workload.URL, cause, fix)))
 }
 
 // Refused explains a broker's answer to wrong or missing credentials.
 func (c Config) Refused(cause error) error {
-	return NoAccess(c.Mask(fmt.Sprintf("the broker at %s refused the credentials (%v): check workload.auth", c.Workload.URL, cause)))
+	return NoAccess(c.Mask(fmt.Sprintf("the broker at %s refused the credentials (%v): check %s.auth", c.Workload.URL, cause, c.section())))
 }

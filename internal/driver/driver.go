@@ -14,6 +14,7 @@ import (
 type Config struct {
 	Run      string // unique; lower-case letters and digits. Part of every name made on the broker.
 	Workload scenario.Workload
+	Found    Found     // by Setup, for the agents that come after it
 	Warnings io.Writer `json:"-"` // nil for standard error
 }
 
@@ -63,6 +64,7 @@ type Limits struct {
 	Setting    string `json:"setting"`    // the broker setting that raises it
 	// MaxBatches is how many bytes of batches fit into one request, for a broker that limits those and tells.
 	MaxBatches int64 `json:"maxBatches,omitempty"`
+	Found      Found `json:"found,omitzero"`
 }
 
 // Producer is one gateway's connection. One goroutine at a time calls it.
@@ -152,3 +154,8 @@ func (e *TooLargeError) Error() string {
 	return fmt.Sprintf("a message of %d B is above the broker's %s: raise its %s, lower workload.payload, or set workload.oversize: split",
 		e.Size, limit, e.Setting)
 }
+
+// OwnLimit is a limit of the agent's machine, for which the system under test is not to blame.
+type OwnLimit string
+
+func (e OwnLimit) Error() string { return string(e) }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,7 +9,9 @@ import (
 )
 
 // Topic is the name of one of the run's topics.
-func (c Config) Topic(topic int) string { return fmt.Sprintf("perfrun-%s-t%d", c.Run, topic) }
+func (c Config) Topic(topic int) string {
+	return cmp.Or(c.Named(), fmt.Sprintf("perfrun-%s-t%d", c.Run, topic))
+}
 
 // Application is the name of an application's subscription or group.
 func (c Config) Application(application int) string {

@@ -14,6 +14,9 @@ import (
 
 // Subscriptions is how many Setup makes: one for each application, and one more for an audit.
 func (c Config) Subscriptions() int {
+	if c.SendsOnly() {
+		return 0
+	}
 	if c.Workload.Audited() {
 		return c.Audit() + 1
 	}

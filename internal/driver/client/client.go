@@ -33,6 +33,8 @@ type Driver struct {
 	limits driver.Limits
 	child  *exec.Cmd
 	exited chan struct{}
+	// laneCount is 0 unless each partition is a topic of its own to the broker, and so to the client.
+	laneCount int
 
 	writing sync.Mutex
 	input   *os.File
@@ -57,6 +59,9 @@ type Options struct {
 // Start runs the client with the agent's environment, and returns once it has accepted the workload.
 func Start(ctx context.Context, inner driver.Driver, o Options) (*Driver, error) {
 	d := &Driver{Driver: inner, config: o.Config, limits: o.Limits, exited: make(chan struct{}), connections: map[uint32]*connection{}}
+	if placer, ok := inner.(driver.Placer); ok {
+		d.laneCount, _ = placer.Lanes()
+	}
 	d.life, d.end = context.WithCancelCause(context.Background())
 	output, err := d.spawn(o)
 	if err != nil {

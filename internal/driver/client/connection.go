@@ -60,7 +60,7 @@ func (d *Driver) Producer(ctx context.Context, gateway int, topics []int, done d
 	c.frame = startFrame(nil, frameSends, c.id)
 	request := producerRequest{Name: c.name}
 	for _, number := range topics {
-		request.Topics = append(request.Topics, topic{number, d.config.Topic(number)})
+		request.Topics = append(request.Topics, d.places(number, -1, 0)...)
 	}
 	if err := c.request(ctx, frameProducer, request); err != nil {
 		c.forget()
@@ -73,10 +73,10 @@ func (d *Driver) Producer(ctx context.Context, gateway int, topics []int, done d
 func (d *Driver) Consumer(ctx context.Context, application, consumer int, handle driver.Handler) (driver.Consumer, error) {
 	c := d.register(&connection{name: d.config.Consumer(application, consumer), handle: handle})
 	request := consumerRequest{
-		Name: c.name, Subscription: d.config.Application(application), Consumer: consumer, Consumers: int(d.config.Workload.Consumers),
+		Name: c.name, Subscription: d.config.Application(application), Consumer: consumer, Consumers: int(d.config.Workload.Consumers), Topics: []topic{},
 	}
 	for number := range int(d.config.Workload.Topics) {
-		request.Topics = append(request.Topics, topic{number, d.config.Topic(number)})
+		request.Topics = append(request.Topics, d.places(number, application, consumer)...)
 	}
 	if err := c.request(ctx, frameConsumer, request); err != nil {
 		c.forget()
@@ -137,6 +137,7 @@ func (c *connection) receive(kind byte, payload []byte) (err error) {
 	c.handling.Lock()
 	defer c.handling.Unlock()
 	if c.batch, err = appendDeliveries(c.batch[:0], payload); err == nil && c.handle != nil {
+		c.client.locate(c.batch)
 		c.handle(c.batch)
 	}
 	return err
@@ -158,7 +159,8 @@ func (c *connection) complete(token uint64, outcome byte, reason []byte) {
 
 func (c *connection) Send(m driver.Message) {
 	c.frame = be.AppendUint64(c.frame, uint64(c.pending.Add(m.Token)))
-	c.frame = be.AppendUint32(be.AppendUint32(c.frame, uint32(m.Topic)), c.client.Key(m.Device))
+	topic, key := c.client.address(m)
+	c.frame = be.AppendUint32(be.AppendUint32(c.frame, topic), key)
 	c.frame = append(be.AppendUint32(c.frame, uint32(len(m.Body))), m.Body...)
 	if len(c.frame) >= fullFrame {
 		c.Flush()

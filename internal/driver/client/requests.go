@@ -1,7 +1,10 @@
 package client
 
 import (
+	"maps"
+
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/driver/pulsar"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -25,11 +28,6 @@ type helloTLS struct {
 	Insecure   bool   `json:"insecure,omitempty"`
 }
 
-type topic struct {
-	Number int    `json:"number"`
-	Name   string `json:"name"`
-}
-
 type producerRequest struct {
 	Name   string  `json:"name"`
 	Topics []topic `json:"topics"`
@@ -48,6 +46,11 @@ func newHello(config driver.Config, limits driver.Limits) hello {
 	h := hello{
 		Driver: w.Driver, URL: w.URL, SendTimeout: scenario.Duration(config.SendTimeout()), Settings: w.Settings,
 		MaxMessage: limits.MaxMessage, MaxBatches: limits.MaxBatches, Auth: w.Auth,
+	}
+	// A name on Pulsar is within the settings' namespace.
+	if namespace, _ := pulsar.SplitTopic(config.Named()); namespace != "" && w.Driver == pulsar.Definition.Name && w.Settings != nil {
+		h.Settings = maps.Clone(w.Settings)
+		h.Settings["namespace"] = namespace
 	}
 	if w.TLS != nil {
 		h.TLS = &helloTLS{content(w.TLS.CA), content(w.TLS.Cert), content(w.TLS.Key), w.TLS.ServerName, w.TLS.Insecure}

@@ -3,6 +3,7 @@ package drivers
 
 import (
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/driver/http"
 	"github.com/perfrun/perfrun/internal/driver/kafka"
 	"github.com/perfrun/perfrun/internal/driver/mqtt"
 	"github.com/perfrun/perfrun/internal/driver/nats"
@@ -15,4 +16,5 @@ var All = driver.Table{
 	pulsar.Definition,
 	kafka.Definition,
 	mqtt.Definition,
+	http.Definition,
 }

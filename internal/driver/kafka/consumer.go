@@ -54,6 +54,7 @@ func (d *kafkaDriver) Consumer(ctx context.Context, application, index int, hand
 		kgo.ConsumeTopics(d.topics...),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchIsolationLevel(d.isolation()),
 		kgo.FetchMaxBytes(d.fetchSize()),
 		kgo.FetchMaxPartitionBytes(d.fetchSize()),
 		kgo.FetchMaxWait(heartbeat),

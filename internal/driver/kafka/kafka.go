@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"net"
@@ -27,6 +28,7 @@ type kafkaDriver struct {
 	topics     []string
 	numbers    map[string]int // of the topics
 	partitions int
+	made       bool           // Setup made the topic that the user named
 	compressor kgo.Compressor // nil for none
 
 	shares      shares
@@ -45,7 +47,7 @@ func Open(config driver.Config) (driver.Driver, error) {
 	}
 	d := &kafkaDriver{
 		config: config, seeds: seeds, tls: secure,
-		log: driver.NewLog(config), numbers: map[string]int{}, partitions: config.Partitions(),
+		log: driver.NewLog(config), numbers: map[string]int{}, partitions: cmp.Or(config.Found.Partitions, config.Partitions()),
 	}
 	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
 		return nil, err

@@ -72,6 +72,9 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 		replication = int16(d.config.Workload.Replication)
 	}
 	err = retryAdmin(ctx, func(ctx context.Context) error {
+		if d.config.Named() != "" {
+			return d.findOrMake(ctx, admin, replication)
+		}
 		created, err := admin.CreateTopics(ctx, int32(d.partitions), replication, d.topicConfigs(), d.topics...)
 		for _, topic := range created {
 			if topic.Err != nil && !errors.Is(topic.Err, kerr.TopicAlreadyExists) {
@@ -86,9 +89,16 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	if err := retryAdmin(ctx, func(ctx context.Context) error { return d.ready(ctx, admin) }); err != nil {
 		return driver.Limits{}, fmt.Errorf("the run's topics and groups did not become ready (%w): see the broker's log", err)
 	}
+	var found driver.Found
+	if d.config.Named() != "" {
+		if err := retryAdmin(ctx, func(ctx context.Context) error { return d.startAtEnd(ctx, admin) }); err != nil {
+			return driver.Limits{}, fmt.Errorf("cannot start the run's groups at the end of topic %s (%w): the user must be allowed to read it, in groups named perfrun-*", d.topics[0], err)
+		}
+		found.Partitions = d.partitions
+	}
 	limits, err := d.askLimits(ctx, admin)
 	_, setting := limits.largestBatch()
-	return driver.Limits{MaxMessage: int64(limits.maxBody()), Setting: setting, MaxBatches: int64(limits.batchesBytes(d.topics, d.partitions))}, err
+	return driver.Limits{MaxMessage: int64(limits.maxBody()), Setting: setting, MaxBatches: int64(limits.batchesBytes(d.topics, d.partitions)), Found: found}, err
 }
 
 // ready checks that every partition has a leader, and every group a coordinator.
@@ -106,11 +116,14 @@ func (d *kafkaDriver) ready(ctx context.Context, admin *kadm.Client) error {
 			return kerr.LeaderNotAvailable
 		}
 	}
+	if d.config.SendsOnly() {
+		return nil
+	}
 	return admin.FindGroupCoordinators(ctx, d.groups()...).Error()
 }
 
 func (d *kafkaDriver) groups() []string {
-	groups := make([]string, d.config.Workload.Applications)
+	groups := make([]string, min(int(d.config.Workload.Applications), d.config.Subscriptions()))
 	for application := range groups {
 		groups[application] = d.config.Application(application)
 	}
@@ -124,6 +137,9 @@ func (d *kafkaDriver) Teardown(ctx context.Context) error {
 	}
 	defer admin.Close()
 	topics := retryAdmin(ctx, func(ctx context.Context) error {
+		if d.config.Named() != "" && !d.made {
+			return nil
+		}
 		deleted, err := admin.DeleteTopics(ctx, d.topics...)
 		for _, topic := range deleted {
 			if topic.Err != nil && !errors.Is(topic.Err, kerr.UnknownTopicOrPartition) {

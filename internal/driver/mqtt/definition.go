@@ -1,6 +1,8 @@
 package mqtt
 
 import (
+	"strings"
+
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -31,6 +33,13 @@ func (m *Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
 	}
 	if m.QoS == 0 && w.Delivery != scenario.AtMostOnce && !c.Unknown("workload.mqtt.qos") {
 		c.Warn("workload.mqtt.qos", "QoS 0 may lose messages, which delivery: %s does not allow", w.Delivery)
+	}
+}
+
+// CheckTopic takes one topic, which is no filter.
+func (*Settings) CheckTopic(c scenario.Checker, path string, side *scenario.Workload) {
+	if topic := side.NamedTopic(); strings.ContainsAny(topic, "+#") || strings.HasPrefix(topic, "$") {
+		c.Refuse(path, "%q is not one MQTT topic, such as orders/in, without wildcards or a leading $", topic)
 	}
 }
 

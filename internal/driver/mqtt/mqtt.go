@@ -61,8 +61,11 @@ func Open(config driver.Config) (driver.Driver, error) {
 	if d.settings.Version == "3.1.1" {
 		d.codec = version3{}
 	}
+	if config.Named() != "" {
+		d.partitions = 1
+	}
 	for i := range int(config.Workload.Topics) * d.partitions {
-		name := fmt.Sprintf("perfrun-%s/t%d/p%d", config.Run, i/d.partitions, i%d.partitions)
+		name := cmp.Or(config.Named(), fmt.Sprintf("perfrun-%s/t%d/p%d", config.Run, i/d.partitions, i%d.partitions))
 		d.topics, d.numbers[name] = append(d.topics, name), i
 	}
 	return d, nil
@@ -99,17 +102,33 @@ func (d *mqttDriver) connect(ctx context.Context, h hello, timeout time.Duration
 // subscription while another to the same topics is being removed.
 func (d *mqttDriver) subscription(application int) packet {
 	p := packet{kind: subscribe, id: 1, qos: byte(d.settings.QoS)}
-	for _, filter := range d.topics {
-		if d.sessionsOf(application) > 1 {
-			filter = "$share/" + d.config.Application(application) + "/" + filter
-		}
-		p.filters = append(p.filters, filter)
+	for lane := range d.topics {
+		p.filters = append(p.filters, d.Place(lane, application).Filter)
 	}
 	return p
 }
 
+func (d *mqttDriver) Lanes() (count int, owned bool) { return d.partitions, false }
+
+func (d *mqttDriver) Place(lane, application int) driver.Place {
+	place := driver.Place{Name: d.topics[lane], FullName: d.topics[lane]}
+	if application >= 0 {
+		if place.Filter = place.Name; d.sessionsOf(application) > 1 {
+			place.Filter = "$share/" + d.config.Application(application) + "/" + place.Name
+		}
+	}
+	return place
+}
+
 // Setup makes a lasting session for every consumer, in which the broker keeps its messages.
 func (d *mqttDriver) Setup(ctx context.Context) (driver.Limits, error) {
+	if d.config.SendsOnly() { // there is no session to make, which would show that the broker can be reached
+		c, err := d.connect(ctx, hello{client: "perfrun-" + d.config.Run, clean: true}, driver.ReachTimeout)
+		if err != nil {
+			return driver.Limits{}, err
+		}
+		c.leave()
+	}
 	err := d.eachSession(ctx, true, func(ctx context.Context, c *conn, application int) error {
 		question := d.subscription(application)
 		answer, err := c.ask(ctx, question, suback)

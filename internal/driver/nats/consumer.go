@@ -58,7 +58,7 @@ func (d *natsDriver) Consumer(ctx context.Context, application, index int, handl
 	for i := index; i < len(d.streams); i += int(workload.Consumers) {
 		c.lanes = append(c.lanes, &lane{
 			position: d.position(application, i), stream: d.streams[i], durable: d.config.Application(application),
-			topic: i / d.partitions, key: uint32(i % d.partitions), canReset: d.canReset,
+			topic: i / d.partitions, key: uint32(i % d.partitions), canReset: d.canReset, filter: d.config.Named(),
 		})
 	}
 	prefetch := min(d.config.Prefetch(d.settings.Prefetch), prefetchBytes/max(int(workload.Payload.Largest()), 1))

@@ -17,17 +17,24 @@ var Definition = driver.Definition{
 type Settings struct {
 	Storage  string         `json:"storage" enum:"file,memory" default:"file" doc:"Where JetStream keeps messages"`
 	Prefetch scenario.Count `json:"prefetch,omitempty" max:"1M" doc:"Messages that a consumer asks for ahead of time; by default up to 4096"`
+	Stream   string         `json:"stream,omitempty" doc:"Under workload.send or receive: the stream that holds the topic, such as a mirror; by default it is found by its subject"`
 }
 
 // Validate refuses more copies than JetStream keeps.
-func (*Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
+func (n *Settings) Validate(c scenario.Checker, s *scenario.Scenario) {
+	if n.Stream != "" && (!s.Workload.HasEndpoints() || notInStream.MatchString(n.Stream)) {
+		c.Refuse("workload.nats.stream", "names the stream of a topic under workload.send or workload.receive, with letters, digits, _ and -")
+	}
 	if s.Workload.Replication > 5 {
 		c.Refuse("workload.replication", "JetStream keeps at most 5 copies")
 	}
 }
 
 // Estimate follows the streams' kind of storage.
-func (n *Settings) Estimate(*scenario.Scenario) scenario.Storage {
+func (n *Settings) Estimate(s *scenario.Scenario) scenario.Storage {
+	if s.Workload.HasEndpoints() {
+		return scenario.Storage{InMemory: n.Storage == "memory", Keeper: "NATS", RetentionFix: "make the stream of workload.send yourself, with limits"}
+	}
 	return scenario.Storage{InMemory: n.Storage == "memory"}
 }
 

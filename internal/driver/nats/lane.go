@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+const standInSuffix = "-hold"
+
 // position is how far an application has got in a lane. It outlives its consumer.
 type position struct {
 	highest uint64 // the stream sequence of the latest message handled
@@ -26,6 +28,7 @@ type position struct {
 type lane struct {
 	*position
 	stream, durable string
+	filter          string // the subject, in a stream that may have others
 	topic           int
 	key             uint32
 	canReset        func(version string) bool
@@ -150,7 +153,7 @@ func (l *lane) pullSubject() string { return "$JS.API.CONSUMER.MSG.NEXT." + l.st
 func (l *lane) replace(ctx context.Context, js jetstream.JetStream) error {
 	create := func(name string) error {
 		config := consumerConfig(name)
-		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, l.restart
+		config.DeliverPolicy, config.OptStartSeq, config.FilterSubject = jetstream.DeliverByStartSequencePolicy, l.restart, l.filter
 		made, err := js.CreateOrUpdateConsumer(ctx, l.stream, config)
 		if err == nil {
 			l.maxPull = made.CachedInfo().Config.MaxRequestBatch
@@ -163,7 +166,7 @@ func (l *lane) replace(ctx context.Context, js jetstream.JetStream) error {
 		}
 		return nil
 	}
-	standIn := l.durable + "-hold"
+	standIn := l.durable + standInSuffix
 	for _, step := range []struct {
 		do   func(string) error
 		name string

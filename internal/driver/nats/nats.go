@@ -26,7 +26,8 @@ type natsDriver struct {
 	tls        *tls.Config
 	log        *driver.Log
 	partitions int
-	streams    []string // by lane; a stream's name is also its only subject
+	streams    []string // by lane
+	subjects   []string // by lane; the streams' names, unless the user named a topic
 	canReset   func(version string) bool
 
 	mu        sync.Mutex
@@ -46,11 +47,16 @@ func Open(config driver.Config) (driver.Driver, error) {
 	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
 		return nil, err
 	}
+	if subject := config.Named(); subject != "" {
+		d.partitions, d.streams, d.subjects = 1, []string{config.Found.Stream}, []string{subject}
+		return d, nil
+	}
 	for topic := range int(config.Workload.Topics) {
 		for partition := range d.partitions {
 			d.streams = append(d.streams, fmt.Sprintf("%s-p%d", config.Topic(topic), partition))
 		}
 	}
+	d.subjects = d.streams
 	return d, nil
 }
 

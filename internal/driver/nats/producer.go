@@ -70,12 +70,12 @@ func (d *natsDriver) Producer(ctx context.Context, gateway int, _ []int, done dr
 }
 
 func (p *producer) Send(message driver.Message) {
-	stream := p.streams[message.Topic*p.partitions+p.config.Partition(message.Device, p.partitions)]
+	subject := p.subjects[message.Topic*p.partitions+p.config.Partition(message.Device, p.partitions)]
 	for {
 		ticket := p.pending.Add(message.Token)
 		putTicket(p.reply[len(p.reply)-ticketLength:], ticket)
 		// The library copies the subject before it returns, so the bytes can be lent.
-		err := p.conn.PublishRequest(stream, unsafe.String(&p.reply[0], len(p.reply)), message.Body)
+		err := p.conn.PublishRequest(subject, unsafe.String(&p.reply[0], len(p.reply)), message.Body)
 		switch {
 		case err == nil:
 		case errors.Is(err, nats.ErrMaxPayload):

@@ -51,23 +51,25 @@ func consumerConfig(name string) jetstream.ConsumerConfig {
 	return jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckAllPolicy, AckWait: 24 * time.Hour, MaxAckPending: -1}
 }
 
-func (d *natsDriver) Setup(ctx context.Context) (driver.Limits, error) {
-	workload := d.config.Workload
-	storage := jetstream.FileStorage
+func (d *natsDriver) streamConfig(name string) jetstream.StreamConfig {
+	// Under interest retention a message stays until every application has it, and no longer.
+	config := jetstream.StreamConfig{Name: name, Subjects: []string{name}, Retention: jetstream.InterestPolicy, Replicas: max(int(d.config.Workload.Replication), 1)}
 	if d.settings.Storage == "memory" {
-		storage = jetstream.MemoryStorage
+		config.Storage = jetstream.MemoryStorage
+	}
+	if d.config.Workload.Audited() { // or a broker that forgets the audit's subscription would rightly remove the messages too
+		config.Retention = jetstream.LimitsPolicy
+	}
+	return config
+}
+
+func (d *natsDriver) Setup(ctx context.Context) (driver.Limits, error) {
+	if d.config.Named() != "" {
+		return d.setUpNamed(ctx)
 	}
 	limit, err := d.eachStream(ctx, func(ctx context.Context, js jetstream.JetStream, stream string) error {
-		// Under interest retention a message stays until every application has it, and no longer.
-		config := jetstream.StreamConfig{
-			Name: stream, Subjects: []string{stream}, Storage: storage,
-			Retention: jetstream.InterestPolicy, Replicas: max(int(workload.Replication), 1),
-		}
-		if workload.Audited() { // or a broker that forgets the audit's subscription would rightly remove the messages too
-			config.Retention = jetstream.LimitsPolicy
-		}
 		err := request(ctx, js.Conn(), func(ctx context.Context) error {
-			_, err := js.CreateStream(ctx, config)
+			_, err := js.CreateStream(ctx, d.streamConfig(stream))
 			return err
 		})
 		for application := 0; err == nil && application < d.config.Subscriptions(); application++ {
@@ -91,9 +93,14 @@ func (d *natsDriver) Setup(ctx context.Context) (driver.Limits, error) {
 
 func (d *natsDriver) Teardown(ctx context.Context) error {
 	_, err := d.eachStream(ctx, func(ctx context.Context, js jetstream.JetStream, stream string) error {
-		err := request(ctx, js.Conn(), func(ctx context.Context) error { return js.DeleteStream(ctx, stream) })
+		err := request(ctx, js.Conn(), func(ctx context.Context) error {
+			if d.config.Named() != "" {
+				return d.tearDownNamed(ctx, js, stream)
+			}
+			return js.DeleteStream(ctx, stream)
+		})
 		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) && !errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
-			return fmt.Errorf("cannot remove stream %s: %w", stream, err)
+			return fmt.Errorf("cannot clean up stream %s: %w", stream, err)
 		}
 		return nil
 	})

@@ -19,6 +19,12 @@ import (
 
 const maxAnswer = 4 << 20
 
+// refusals are the answers that asking again would not change.
+var refusals = []int{
+	http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound,
+	http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusPreconditionFailed,
+}
+
 // admin calls the REST API. The client library's own admin package takes
 // certificates only as files, and its calls cannot be cancelled.
 type admin struct {
@@ -104,8 +110,7 @@ func (a *admin) change(ctx context.Context, method, path, body string, settled i
 		switch {
 		case hasStatus(err, settled):
 			return nil
-		case hasStatus(err, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound,
-			http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusPreconditionFailed):
+		case hasStatus(err, refusals...):
 			return wait.Permanent(err)
 		}
 		return err

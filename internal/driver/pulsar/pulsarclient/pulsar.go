@@ -29,6 +29,8 @@ type pulsarDriver struct {
 	admin      *admin
 	metrics    *prometheus.Registry // the library insists on keeping some
 	partitions int
+	// Of a topic that the user named: it has no partitions, and Setup made it.
+	unpartitioned, made bool
 
 	limitOnce sync.Once
 	limit     int // the largest body; 0 if the broker does not tell
@@ -42,13 +44,15 @@ func Open(config driver.Config) (driver.Driver, error) {
 	}
 	d := &pulsarDriver{
 		config: config, addresses: addresses, tls: secure,
-		log: driver.NewLog(config), metrics: prometheus.NewRegistry(), partitions: int(config.Workload.Partitions),
+		log: driver.NewLog(config), metrics: prometheus.NewRegistry(),
+		partitions: cmp.Or(config.Found.Partitions, int(config.Workload.Partitions)), unpartitioned: config.Found.Unpartitioned,
 	}
 	if err := config.Workload.Settings.Decode(&d.settings); err != nil {
 		return nil, err
 	}
 	d.settings.Subscription = cmp.Or(d.settings.Subscription, "Key_Shared")
-	d.settings.Namespace = cmp.Or(d.settings.Namespace, "public/default")
+	namespace, _ := definition.SplitTopic(config.Named())
+	d.settings.Namespace = cmp.Or(namespace, d.settings.Namespace, "public/default")
 	if d.partitions == 0 {
 		d.partitions = 1
 		if d.settings.Subscription == "Failover" { // which makes one consumer active on each partition
@@ -67,10 +71,18 @@ func (d *pulsarDriver) Ordered() bool {
 func (d *pulsarDriver) Key(device uint32) uint32 { return device }
 
 func (d *pulsarDriver) topic(topic int) string {
-	return d.settings.Namespace + "/" + d.config.Topic(topic)
+	return d.settings.Namespace + "/" + d.localName(topic)
+}
+
+func (d *pulsarDriver) localName(topic int) string {
+	_, named := definition.SplitTopic(d.config.Named())
+	return cmp.Or(named, d.config.Topic(topic))
 }
 
 func (d *pulsarDriver) partition(topic, partition int) string {
+	if d.unpartitioned {
+		return "persistent://" + d.topic(topic)
+	}
 	return fmt.Sprintf("persistent://%s-partition-%d", d.topic(topic), partition)
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/driver"
 	definition "github.com/perfrun/perfrun/internal/driver/pulsar"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -30,7 +31,11 @@ func (d *pulsarDriver) Setup(ctx context.Context) (driver.Limits, error) {
 			return driver.Limits{}, err
 		}
 	}
-	return driver.Limits{MaxMessage: int64(d.maxBody(ctx)), Setting: definition.LimitSetting}, nil
+	limits := driver.Limits{MaxMessage: int64(d.maxBody(ctx)), Setting: definition.LimitSetting}
+	if d.config.Named() != "" {
+		limits.Found = driver.Found{Partitions: d.partitions, Unpartitioned: d.unpartitioned}
+	}
+	return limits, nil
 }
 
 // reachBroker dials by itself, because the library says only "connection error".
@@ -103,23 +108,35 @@ func (d *pulsarDriver) signIn(ctx context.Context) error {
 	return errors.New(err.Error()) // not a NoAccess: the admin API works, and has topics to remove
 }
 
-func (d *pulsarDriver) createAll(ctx context.Context) error { return d.eachTopic(ctx, d.create) }
+func (d *pulsarDriver) createAll(ctx context.Context) error {
+	if d.config.Named() != "" {
+		return d.setUpNamed(ctx)
+	}
+	return d.eachTopic(ctx, func(ctx context.Context, topic int) error {
+		if err := d.admin.change(ctx, http.MethodPut, "persistent/"+d.topic(topic)+"/partitions", strconv.Itoa(d.partitions), http.StatusConflict); err != nil {
+			return d.lacksRights("create", topic, err)
+		}
+		return d.configure(ctx, topic)
+	})
+}
 
-// create sets a topic's policies before its subscriptions load it, so that they hold from the first message.
-func (d *pulsarDriver) create(ctx context.Context, topic int) error {
+func (d *pulsarDriver) lacksRights(what string, topic int, err error) error {
+	return fmt.Errorf("cannot %s topic %s (%w): the user needs admin rights in the namespace, and the broker topic-level policies", what, d.topic(topic), err)
+}
+
+// configure sets a new topic's policies before its subscriptions load it, so that they hold from the first message.
+func (d *pulsarDriver) configure(ctx context.Context, topic int) error {
 	path := "persistent/" + d.topic(topic)
-	fail := func(what string, err error) error {
-		return fmt.Errorf("cannot %s topic %s (%w): the user needs admin rights in the namespace, and the broker topic-level policies", what, d.topic(topic), err)
-	}
-	if err := d.admin.change(ctx, http.MethodPut, path+"/partitions", strconv.Itoa(d.partitions), http.StatusConflict); err != nil {
-		return fail("create", err)
-	}
+	fail := func(what string, err error) error { return d.lacksRights(what, topic, err) }
 	if copies := d.config.Workload.Replication; copies > 0 {
 		// The policy also holds the rate at which cursors are saved; once a second is the broker's default.
 		policy := fmt.Sprintf(`{"bookkeeperEnsemble":%d,"bookkeeperWriteQuorum":%d,"bookkeeperAckQuorum":%d,"managedLedgerMaxMarkDeleteRate":1}`, copies, copies, copies/2+1)
 		if err := d.admin.change(ctx, http.MethodPost, path+"/persistence", policy, 0); err != nil {
 			return fmt.Errorf("cannot keep %d copies of topic %s (%w): workload.replication needs as many bookies", copies, d.topic(topic), err)
 		}
+	}
+	if d.config.Workload.SideName() == scenario.ReceiveSide { // how a service's own sends are deduplicated is part of what is tested
+		return d.subscribeAll(ctx, topic, earliest)
 	}
 	if err := d.admin.change(ctx, http.MethodPost, path+"/deduplicationEnabled", strconv.FormatBool(d.settings.Deduplication), 0); err != nil {
 		if d.settings.Deduplication || !hasStatus(err, http.StatusMethodNotAllowed, http.StatusForbidden, http.StatusUnauthorized) {
@@ -132,14 +149,21 @@ func (d *pulsarDriver) create(ctx context.Context, topic int) error {
 			return fail("lift the limits, for workload.audit, of", err)
 		}
 	}
-	for application := range d.config.Subscriptions() {
-		if err := d.admin.change(ctx, http.MethodPut, path+"/subscription/"+d.config.Application(application), earliest, http.StatusConflict); err != nil {
-			return fmt.Errorf("cannot subscribe to topic %s (%w): see the broker's log, and that workload.replication is no more than its bookies", d.topic(topic), err)
-		}
+	if err := d.subscribeAll(ctx, topic, earliest); err != nil {
+		return err
 	}
 	if d.settings.Deduplication {
 		if err := d.awaitDeduplication(ctx, path); err != nil {
 			return fail("turn on deduplication for", err)
+		}
+	}
+	return nil
+}
+
+func (d *pulsarDriver) subscribeAll(ctx context.Context, topic int, from string) error {
+	for application := range d.config.Subscriptions() {
+		if err := d.admin.change(ctx, http.MethodPut, "persistent/"+d.topic(topic)+"/subscription/"+d.config.Application(application), from, http.StatusConflict); err != nil {
+			return fmt.Errorf("cannot subscribe to topic %s (%w): see the broker's log, and that workload.replication is no more than its bookies", d.topic(topic), err)
 		}
 	}
 	return nil
@@ -190,6 +214,9 @@ func (d *pulsarDriver) Teardown(ctx context.Context) error {
 	defer d.admin.client.CloseIdleConnections()
 	if err := d.reachAdmin(ctx); err != nil {
 		return err
+	}
+	if d.config.Named() != "" && !d.made {
+		return d.unsubscribe(ctx)
 	}
 	return d.eachTopic(ctx, func(ctx context.Context, topic int) error {
 		if err := d.admin.change(ctx, http.MethodDelete, "persistent/"+d.topic(topic)+"/partitions?force=true", "", http.StatusNotFound); err != nil {

@@ -2,8 +2,6 @@ package pulsarclient
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
 	"slices"
 	"time"
 
@@ -50,9 +48,8 @@ func (d *pulsarDriver) subscribe(ctx context.Context, application, index int, ha
 // vanished lists the run's topics that the namespace lacks. Without an answer, none is known to be gone.
 func (d *pulsarDriver) vanished(ctx context.Context) map[int]bool {
 	defer d.admin.client.CloseIdleConnections()
-	answer, err := d.admin.call(ctx, http.MethodGet, "persistent/"+d.settings.Namespace+"/partitioned", "")
-	var names []string
-	if err != nil || json.Unmarshal(answer, &names) != nil {
+	names, err := d.list(ctx, !d.unpartitioned)
+	if err != nil {
 		return nil
 	}
 	slices.Sort(names)
