@@ -22,7 +22,9 @@ func deliverySection(r *run) page.Section {
 	d := r.Delivery
 	tiles := page.Tiles{{Name: "Sent", Value: page.Integer(d.Sent)}, {Name: "Acknowledged", Value: page.Integer(d.Acknowledged)}}
 	for i, cell := range countCells(r, d.Counts) {
-		tiles = append(tiles, page.Fact{Name: countNames[i], Value: cell})
+		if !d.NotChecked {
+			tiles = append(tiles, page.Fact{Name: countNames[i], Value: cell})
+		}
 	}
 	section.Add(tiles, page.Text(deliveryTerms(r)))
 	if d.Failed+d.Unknown > 0 || len(d.SendErrors) > 0 {
@@ -41,7 +43,9 @@ func deliverySection(r *run) page.Section {
 	}
 	section.Add(examples(r)...)
 	section.Add(lostRanges(r)...)
-	section.Add(storage(r)...)
+	if !d.NotChecked {
+		section.Add(storage(r)...)
+	}
 	return section
 }
 
@@ -70,6 +74,9 @@ func countCells(r *run, counts result.Counts) []page.Cell {
 }
 
 func deliveryTerms(r *run) string {
+	if r.Delivery.NotChecked {
+		return "Counts include the warm-up. Delivery was not checked, since there is no workload.receive. Latency is the time to the service's answer."
+	}
 	text := "Counts include the warm-up"
 	if n := max(len(r.Delivery.Applications), int(r.Workload.Applications)); n > 1 {
 		text += fmt.Sprintf(", and deliveries are summed over %d applications", n)
@@ -77,7 +84,9 @@ func deliveryTerms(r *run) string {
 	text += "."
 	if r.Workload.Delivery != "" {
 		text += " Checked as " + r.Workload.Delivery + "."
-		if r.Delivery.Complete && !r.Delivery.OrderPromised {
+		if r.Delivery.OrderWaived {
+			text += " The scenario waives order."
+		} else if r.Delivery.Complete && !r.Delivery.OrderPromised {
 			text += " This mode of the driver promises no order."
 		}
 	}
@@ -94,7 +103,7 @@ func deliveryTerms(r *run) string {
 		text += " " + metric.Integer(n) + " of the deliveries were of sends that had been reported as failed."
 	}
 	if n := r.Delivery.Foreign; n > 0 {
-		text += " " + metric.Integer(n) + " messages of another run arrived and are in no figure."
+		text += " " + metric.Integer(n) + " messages that are not of this run arrived, and are in no figure."
 	}
 	return text
 }

@@ -40,7 +40,7 @@ func evidenceSection(r *run) page.Section {
 			files = append(files, page.Link(log, log))
 		}
 	}
-	if r.Workload.Driver != "" {
+	if r.Workload.Driver != "" || r.Workload.HasEndpoints() {
 		files = append(files, page.Link(result.ResolvedFile, result.ResolvedFile))
 	}
 	section.Add(files)

@@ -95,8 +95,10 @@ func (t *timeline) add(sample result.Sample) {
 	}
 	t.sent.Add(x, sample.Sent)
 	t.published.Add(x, sample.Published)
-	t.delivered.Add(x, sample.Delivered)
-	t.backlog.Add(x, float64(sample.Backlog))
+	if !sample.SendsOnly {
+		t.delivered.Add(x, sample.Delivered)
+		t.backlog.Add(x, float64(sample.Backlog))
+	}
 	t.latency.add(x, sample.Latency)
 	t.publish.add(x, sample.Publish)
 	for name := range sample.Components {

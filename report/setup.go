@@ -47,6 +47,9 @@ func counted(n scenario.Count, noun string) string { return when(n, termtext.Cou
 
 // workloadFacts leaves out the URL and credentials, which may hold secrets.
 func workloadFacts(w scenario.Workload, components []result.Component) page.Facts {
+	if !w.Receives() {
+		w.Topics, w.Applications, w.Consumers, w.Delivery = 0, 0, 0, "not checked"
+	}
 	var rates, sizes []string
 	for _, rate := range w.Rate.PerSecond {
 		rates = append(rates, metric.PerSecond.Format(rate))
@@ -58,7 +61,9 @@ func workloadFacts(w scenario.Workload, components []result.Component) page.Fact
 		sizes = append(sizes, metric.Bytes.Format(float64(part.Size))+when(len(w.Payload) > 1, fmt.Sprintf(" (weight %g)", part.Weight)))
 	}
 	return facts(
-		"Driver", join(", ", w.Driver, driverSettings(w, components), when(w.TLS, "TLS")),
+		"Driver", when(!w.HasEndpoints(), connection(w, components)),
+		"Sends to", when(w.HasEndpoints(), connection(w.Side(scenario.SendSide), components)),
+		"Receives from", when(w.HasEndpoints() && w.Receives(), connection(w.Side(scenario.ReceiveSide), components)),
 		"Rate", strings.Join(rates, ", "),
 		"Length", join(", ", when(w.Warmup, w.Warmup.String()+" warm-up"), when(w.Duration, w.Duration.String()+" measured"), counted(w.Messages, "message")),
 		"Payload", strings.Join(sizes, ", "),
@@ -67,6 +72,10 @@ func workloadFacts(w scenario.Workload, components []result.Component) page.Fact
 		"Clients", join(", ", counted(w.Gateways, "gateway"), join(" of ", counted(w.Applications, "application"), counted(w.Consumers, "consumer"))),
 		"Held backlog", when(w.Backlog, metric.Bytes.Format(float64(w.Backlog))),
 		"Delivery", w.Delivery)
+}
+
+func connection(w scenario.Workload, components []result.Component) string {
+	return join(", ", join(" on ", w.NamedTopic(), w.Driver), driverSettings(w, components), when(w.TLS, "TLS"))
 }
 
 // driverSettings names no producer or client of perfrun's where an outside one took its place.
@@ -87,6 +96,7 @@ func driverSettings(w scenario.Workload, components []result.Component) string {
 		scenario.ProducerSetting: outside[scenario.Gateways],
 		scenario.ClientSetting:   outside[scenario.Gateways] && outside[scenario.Applications],
 	}
+	unused["headers"], unused["body"] = true, true // resolved.yaml has these
 	for _, key := range slices.Sorted(maps.Keys(w.Settings)) {
 		if !scenario.IsAddress(key) && !unused[key] {
 			parts = append(parts, fmt.Sprint(key, " ", w.Settings[key]))

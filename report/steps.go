@@ -17,7 +17,11 @@ func stepsSection(r *run) page.Section {
 	if r.Workload.Rate.Mode == scenario.RateFind {
 		section.Title, noun = "Probes", "Probe"
 	}
-	table := page.Table{Columns: []string{noun, "Rate", "Delivered", "p50", "p99", "Max", "Own lag", "Held", "Why not"}}
+	through, throughput := "Delivered", "throughput.delivered"
+	if r.Delivery.NotChecked {
+		through, throughput = "Published", "throughput.published"
+	}
+	table := page.Table{Columns: []string{noun, "Rate", through, "p50", "p99", "Max", "Own lag", "Held", "Why not"}}
 	for i, step := range r.Steps {
 		held := page.Word("no").In(page.Bad)
 		if step.Held {
@@ -28,7 +32,7 @@ func stepsSection(r *run) page.Section {
 			name += ", confirming"
 		}
 		table.Add(page.Word(name), page.Number(metric.PerSecond.Format(step.Rate)),
-			page.Metric(step.Metrics, "throughput.delivered"), page.Metric(step.Metrics, "latency.p50"),
+			page.Metric(step.Metrics, throughput), page.Metric(step.Metrics, "latency.p50"),
 			page.Metric(step.Metrics, "latency.p99"), page.Metric(step.Metrics, "latency.max"), page.Metric(step.Metrics, "lag.share"), held, page.Word(step.Reason))
 	}
 	curve := chart.Chart{

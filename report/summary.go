@@ -58,7 +58,7 @@ func headline(r *run) page.Block {
 		always        bool
 	}{
 		{"Capacity", "throughput.capacity", false},
-		{"Delivered", "throughput.delivered", true},
+		{"Delivered", "throughput.delivered", !r.Delivery.NotChecked},
 		{"Published", "throughput.published", true},
 		{"Latency p50", "latency.p50", true},
 		{"Latency p99", "latency.p99", true},

@@ -92,7 +92,7 @@ func (a *agent) handleLoad(server wire.Server) {
 
 // openDriver puts the outside client, if there is one, in front of the workload's driver.
 func (a *agent) openDriver(ctx context.Context, config load.Config) (driver.Driver, error) {
-	settings := driver.Config{Run: config.Run, Workload: config.Workload}
+	settings := driver.Config{Run: config.Run, Workload: config.Workload, Found: config.Limits.Found}
 	d, err := a.Open(settings)
 	if err != nil || len(config.Client) == 0 {
 		return d, err
@@ -142,7 +142,7 @@ func markOwnError(err error) error {
 		return wire.OwnError{Err: fmt.Errorf("the agent reached its limit of open files: %s (%w)", fileAdvice, err)}
 	}
 	_, outOfMemory := errors.AsType[*budget.Exhausted](err)
-	if outOfMemory || errors.Is(err, delivery.ErrSpill) || errors.Is(err, client.ErrFailed) {
+	if outOfMemory || errors.As(err, new(driver.OwnLimit)) || errors.Is(err, delivery.ErrSpill) || errors.Is(err, client.ErrFailed) {
 		return wire.OwnError{Err: err}
 	}
 	return err

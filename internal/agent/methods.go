@@ -50,7 +50,7 @@ type Response struct {
 const (
 	Setup    wire.Method[driver.Config, Broker]    = "setup"
 	Audit    wire.Method[load.Audit, result.Audit] = "audit"
-	Teardown wire.Method[None, None]               = "teardown"
+	Teardown wire.Method[string, None]             = "teardown" // of the side with that name
 )
 
 // What gateways and applications do; package load has the details.

@@ -48,7 +48,7 @@ type agent struct {
 	stalls clock.Stalls
 
 	mu           sync.Mutex
-	admin        driver.Driver
+	admins       map[string]driver.Driver // by the side's name
 	gateways     *load.Gateways
 	applications *load.Applications
 	outside      *client.Driver
@@ -60,7 +60,7 @@ type agent struct {
 
 // Serve answers the launcher until its stream closes.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
-	a := &agent{Options: options}
+	a := &agent{Options: options, admins: map[string]driver.Driver{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go a.stalls.Watch(ctx, a.Clock)
@@ -97,28 +97,28 @@ func (a *agent) handleBroker(server wire.Server) {
 			return Broker{}, err
 		}
 		a.mu.Lock()
-		a.admin = admin
+		a.admins[config.Workload.SideName()] = admin
 		a.mu.Unlock()
 		limits, err := admin.Setup(ctx)
 		if errors.As(err, new(driver.NoAccess)) {
 			a.mu.Lock()
-			a.admin = nil
+			delete(a.admins, config.Workload.SideName())
 			a.mu.Unlock()
 		}
 		return Broker{Limits: limits, Ordered: admin.Ordered()}, err
 	})
 	Audit.Handle(server, func(ctx context.Context, audit load.Audit) (result.Audit, error) {
 		a.mu.Lock()
-		admin := a.admin
+		admin := a.admins[audit.Config.Workload.SideName()]
 		a.mu.Unlock()
 		if admin == nil {
 			return result.Audit{}, errors.New("the agent has not set the broker up")
 		}
 		return load.ReadBack(ctx, audit, admin, a.Clock)
 	})
-	Teardown.Handle(server, func(ctx context.Context, _ None) (None, error) {
+	Teardown.Handle(server, func(ctx context.Context, side string) (None, error) {
 		a.mu.Lock()
-		admin := a.admin
+		admin := a.admins[side]
 		a.mu.Unlock()
 		if admin == nil {
 			return None{}, nil

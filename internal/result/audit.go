@@ -62,6 +62,8 @@ func (r *Result) Storage() string {
 	switch a := r.Delivery.Audit; {
 	case a == nil && r.Workload.Audited():
 		return "not checked, since the run ended early"
+	case a == nil && (r.Workload.HasEndpoints() || r.Delivery.NotChecked):
+		return "not checked"
 	case a == nil:
 		return "not checked (workload.audit)"
 	case a.Unread > 0:

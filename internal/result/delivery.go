@@ -18,6 +18,9 @@ type Delivery struct {
 	// Complete is false when the run ended before losses could be worked out.
 	Complete      bool `json:"complete"`
 	OrderPromised bool `json:"orderPromised"`
+	OrderWaived   bool `json:"orderWaived,omitempty"` // by workload.order
+	// NotChecked is a run of requests that no application received. Its Counts mean nothing.
+	NotChecked bool `json:"notChecked,omitempty"`
 	// Listened is how long the applications went on listening for duplicates after the drain, in seconds.
 	Listened     float64       `json:"listened,omitempty"`
 	SendErrors   []string      `json:"sendErrors,omitempty"`
@@ -31,7 +34,7 @@ type Counts struct {
 	OutOfOrder int64 `json:"outOfOrder"`
 	Lost       int64 `json:"lost"`
 	Invalid    int64 `json:"invalid"`
-	Foreign    int64 `json:"foreign"` // of another run; in no figure
+	Foreign    int64 `json:"foreign"` // not of this run; in no figure
 	// NotDrained were acknowledged, and had not come yet when the drain had to end while others still came.
 	NotDrained int64 `json:"notDrained,omitempty"`
 	// FailedButDelivered arrived although their send had been reported as failed. They are among Received.

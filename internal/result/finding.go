@@ -65,6 +65,7 @@ const (
 	KindEngine           Kind = "engine"
 	KindDriver           Kind = "driver"
 	KindForeign          Kind = "foreign"
+	KindIdle             Kind = "idle" // a component of the user's saw no traffic
 	KindFailedArrived    Kind = "failedButDelivered"
 	KindCleanUp          Kind = "cleanUp"
 	KindStrayFile        Kind = "strayFile"

@@ -14,7 +14,7 @@ func (r *Result) Counted() bool {
 
 // LossKnown reports whether Delivery.Lost is a finding, and not just its zero value.
 func (r *Result) LossKnown() bool {
-	return r.Delivery.Complete || r.Delivery.Lost > 0 || r.Status == Passed
+	return !r.Delivery.NotChecked && (r.Delivery.Complete || r.Delivery.Lost > 0 || r.Status == Passed)
 }
 
 // Short names the revision for people, and is empty for none.

@@ -2,6 +2,7 @@ package result
 
 // MaskText passes all free text, which may quote a component or a client library, through mask.
 func (r *Result) MaskText(mask func(string) string) {
+	r.Workload = r.Workload.MaskRequests(mask)
 	lists := [][]string{r.Delivery.SendErrors}
 	for i := range r.Warnings {
 		r.Warnings[i].Message = mask(r.Warnings[i].Message)

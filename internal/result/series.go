@@ -18,6 +18,8 @@ type Sample struct {
 	// Publish is the time until the acknowledgement, and absent when none came.
 	Publish    *Latency         `json:"publish,omitempty"`
 	Components map[string]Usage `json:"components,omitempty"`
+	// SendsOnly means that no application receives, so that Delivered and Backlog mean nothing.
+	SendsOnly bool `json:"sendsOnly,omitempty"`
 }
 
 // Latency is a sample's percentiles in seconds.

@@ -71,27 +71,6 @@ func (a *application) handler(consumer int) driver.Handler {
 	}
 }
 
-// verifier knows what a message of the run must look like.
-type verifier struct {
-	driver driver.Driver
-	layout message.Layout
-	run    uint32
-}
-
-func (a *verifier) verify(d *driver.Delivery, into *arrival) {
-	h := &into.header
-	into.flaw, into.foreign = h.Open(d.Body), false
-	switch {
-	case into.flaw != message.Sound:
-	case h.Run != a.run:
-		into.foreign = true
-	case d.Key != a.driver.Key(h.Device):
-		into.flaw = message.WrongKey
-	case d.Topic != a.layout.Topic(h.Device):
-		into.flaw = message.WrongTopic
-	}
-}
-
 func (a *application) count(arrivals []arrival, receipt delivery.Receipt) {
 	a.checker.Lock()
 	defer a.checker.Unlock()

@@ -12,7 +12,6 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/budget"
 	"github.com/perfrun/perfrun/internal/agent/clock"
 	"github.com/perfrun/perfrun/internal/agent/delivery"
-	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -46,7 +45,7 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 	if err != nil {
 		return nil, err
 	}
-	a := &Applications{verifier: verifier{d, layout, message.RunTag(config.Run)}, config: config, clock: clock, budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
+	a := &Applications{verifier: newVerifier(config, d, layout), config: config, clock: clock, budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
 	var joining []*application
 	for _, id := range config.owned(int(config.Workload.Applications)) {
 		app := &application{agent: a, id: id, held: slices.Contains(config.Held, id)}

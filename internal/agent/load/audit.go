@@ -51,7 +51,7 @@ func ReadBack(ctx context.Context, audit Audit, d driver.Driver, clock *clock.Cl
 	if err != nil {
 		return result.Audit{}, err
 	}
-	a := &auditor{verifier: verifier{d, layout, message.RunTag(config.Run)}, clock: clock, vanished: map[string]bool{}}
+	a := &auditor{verifier: newVerifier(config, d, layout), clock: clock, vanished: map[string]bool{}}
 	a.checker, err = delivery.New(delivery.Options{
 		Application: int(config.Workload.Applications), Layout: layout, Budget: budget.New(config.Budget), Spill: config.Budget > 0, SpillDir: config.SpillDir,
 	})

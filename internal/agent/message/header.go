@@ -103,3 +103,19 @@ func (h *Header) Open(body []byte) Flaw {
 	}
 	return Sound
 }
+
+// OfRun reports whether a flawed body is a damaged message of a run, and not someone else's:
+// it has the run's tag, or its checksum would be right if it had.
+func OfRun(body []byte, run uint32) bool {
+	const afterTag = 8
+	le := binary.LittleEndian
+	switch {
+	case len(body) < afterTag:
+		return false
+	case le.Uint32(body[4:]) == run:
+		return true
+	case len(body) < HeaderSize || int64(le.Uint32(body[12:])) != int64(len(body)):
+		return false
+	}
+	return le.Uint32(body) == crc32.Update(crc32.Checksum(le.AppendUint32(nil, run), castagnoli), castagnoli, body[afterTag:])
+}

@@ -162,7 +162,7 @@ func (c *Comparison) unrecorded() (unknown []string) {
 		add(!recorded, "commands, variables and files, which older runs do not record")
 		add(recorded && slices.ContainsFunc(w.Hosts(), func(host string) bool { return !names[strings.ToLower(host)] }), "the broker, which perfrun did not start")
 		add(!reflect.DeepEqual(addresses(w), addresses(measured[0].Result.Workload)), "the workload's addresses, which differ")
-		add(w.Auth != nil || w.TLS != nil || r.WorkloadSecrets, "the workload's secrets")
+		add(slices.ContainsFunc(w.Sides(), func(side scenario.Workload) bool { return side.Auth != nil || side.TLS != nil }) || r.WorkloadSecrets, "the workload's secrets")
 		add(w.PayloadFile != nil, "the content of workload.payloadFile")
 	}
 	return unknown

@@ -149,6 +149,7 @@ func Judge(base, candidate *Side, options Options) (*Comparison, error) {
 	c.checkEvidence(options.Strict)
 	c.checkSides()
 	c.matchPairs()
+	options.sendsOnly = len(base.measured) > 0 && base.measured[0].Result.Delivery.NotChecked
 	options.changed = slices.DeleteFunc(componentGates(c.Changed), func(name string) bool { return base.having(name) == 0 || candidate.having(name) == 0 })
 	definitions, redefined := define(slices.Concat(base.measured, candidate.measured))
 	for _, finding := range redefined {

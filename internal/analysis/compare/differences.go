@@ -86,6 +86,12 @@ func settingsOf(r *result.Result) settings {
 	workload := r.Workload.MapAddresses(func(string) string { return "" })
 	s.setAll("workload.tls", workload.TLS != nil)
 	workload.Auth, workload.TLS, workload.PayloadFile = nil, nil, nil
+	for side, e := range map[string]*scenario.Endpoint{scenario.SendSide: workload.Send, scenario.ReceiveSide: workload.Receive} {
+		if e != nil { // a copy
+			s.setAll("workload."+side+".tls", e.TLS != nil)
+			e.Auth, e.TLS = nil, nil
+		}
+	}
 	s.setAll("workload.payloadFile", r.Workload.PayloadFile != nil)
 	s.setAll("workload", workload)
 	s.setAll("faults", r.PlannedFaults)
@@ -139,6 +145,9 @@ func refuses(path string) bool {
 	case "host":
 		return slices.Contains([]string{"os", "arch", "cpuModel", "cpus"}, parts[1])
 	case "workload":
+		if len(parts) > 2 && (parts[1] == scenario.SendSide || parts[1] == scenario.ReceiveSide) {
+			return parts[2] == "topic" || refuses("workload."+strings.Join(parts[2:], "."))
+		}
 		if !scenario.IsWorkloadKey(parts[1]) {
 			return slices.Contains([]string{scenario.ProducerSetting, scenario.ClientSetting}, parts[len(parts)-1])
 		}

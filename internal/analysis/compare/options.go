@@ -31,7 +31,8 @@ type Options struct {
 	// Declared are metrics that the options may name although no run defines them.
 	Declared metric.Catalog
 
-	changed []string // the gates of the components that differ, which join the default ones
+	sendsOnly bool     // the runs only sent requests
+	changed   []string // the gates of the components that differ, which join the default ones
 }
 
 // AddFlags binds the options to a command's flags. Compare checks the metrics that they name, since the runs may define them.
@@ -55,7 +56,11 @@ func (o Options) gated() []string {
 	if len(o.Gates) > 0 {
 		return o.Gates
 	}
-	return slices.Concat(DefaultGates, o.changed)
+	gates := slices.Concat(DefaultGates, o.changed)
+	if o.sendsOnly {
+		gates[slices.Index(gates, "throughput.delivered")] = "throughput.published"
+	}
+	return gates
 }
 
 func componentGates(components []string) (names []string) {

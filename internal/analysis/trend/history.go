@@ -98,6 +98,9 @@ func (s *Series) collect(gates compare.Gates) {
 			}
 			if definition, _, known := run.Result.MetricDefinitions.Lookup(name); known {
 				byName[name] = &history{name: name, definition: definition, gate: gateOf(name, gates)}
+				if name == "throughput.published" && len(gates) == 0 && run.Result.Delivery.NotChecked { // in place of throughput.delivered
+					byName[name].gate = named
+				}
 			}
 		}
 	}

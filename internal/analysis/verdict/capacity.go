@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -30,8 +31,10 @@ const (
 // Step says whether a measurement at one rate held: the backlog stayed flat, and the thresholds held.
 func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	step := result.Step{Rate: m.Rate, Metrics: m.Metrics()}
-	step.Metrics["backlog.max"] = float64(m.MaxBacklog)
-	switch delivered, published := step.Metrics["throughput.delivered"], step.Metrics["throughput.published"]; {
+	if !m.SendsOnly {
+		step.Metrics["backlog.max"] = float64(m.MaxBacklog)
+	}
+	switch delivered, published := step.Metrics[m.Throughput()], step.Metrics["throughput.published"]; {
 	case m.Sends.Acknowledged < m.Sends.Sent:
 		step.Reason = metric.Integer(m.Sends.Sent-m.Sends.Acknowledged) + " sends were not acknowledged"
 	case delivered >= keptUp*m.Rate || m.steadilySlow(step.Metrics["latency.p99"]):
@@ -64,6 +67,11 @@ func (m *Measurement) leastReceived() int64 {
 
 // steadilySlow reports whether the drain was only the latency that messages had all along.
 func (m *Measurement) steadilySlow(p99 float64) bool {
+	if m.SendsOnly { // a queue that grew would have kept the last answer far longer than the usual one
+		median := m.Timings[measure.Publish]
+		return median != nil && m.Rate > 0 && p99 < 1.25*median.Percentile(50) &&
+			m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck-int64(p99*float64(time.Second))) >= keptUp*m.Rate
+	}
 	for _, drain := range m.Drains {
 		lessLatency := drain.LastReceipt - int64(p99*float64(time.Second))
 		if drain.LatencyGrowth > levelLatency || m.perSecond(drain.Received, lessLatency) < keptUp*m.Rate {

@@ -178,7 +178,9 @@ func (f *Findings) addMetrics(e Evidence) {
 		"backlog.max": e.MaxBacklog, "delivery.duplicates": d.Duplicates, "delivery.outOfOrder": d.OutOfOrder,
 		"delivery.lost": d.Lost, "delivery.invalid": d.Invalid, "delivery.failed": d.Failed, "delivery.unknown": d.Unknown,
 	} {
-		f.Metrics[name] = float64(count)
+		if !d.NotChecked || !scenario.NeedsReceiver(name) {
+			f.Metrics[name] = float64(count)
+		}
 	}
 	for component, peak := range e.MemoryPeaks {
 		f.Metrics["memory.peak."+component] = float64(peak)

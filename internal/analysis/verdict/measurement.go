@@ -29,6 +29,16 @@ type Measurement struct {
 	CheaperSends string
 	// InTurns means that the stages are pieces of one load, between which another run had the machine.
 	InTurns bool
+	// SendsOnly means that no application receives, so that a message is done with its acknowledgement.
+	SendsOnly bool
+}
+
+// Throughput names the metric of what got through.
+func (m *Measurement) Throughput() string {
+	if m.SendsOnly {
+		return "throughput.published"
+	}
+	return "throughput.delivered"
 }
 
 // Edge is the machine's state at one end of a measurement, by replica.
@@ -46,6 +56,9 @@ func (m *Measurement) Window() *result.Window {
 		return nil
 	}
 	end := m.Sends.LastSend
+	if m.SendsOnly {
+		end = max(end, m.Sends.LastAck)
+	}
 	for _, drain := range m.Drains {
 		end = max(end, drain.LastReceipt)
 	}
@@ -116,6 +129,9 @@ func (m *Measurement) Pacer() *result.Pacer {
 // span runs from the first send to the last receipt or, if that is later, to the planned end.
 func (m *Measurement) span() measure.Gap {
 	span := measure.Gap{From: m.Sends.FirstSend, To: m.end()}
+	if m.SendsOnly {
+		span.To = max(span.To, m.Sends.LastAck)
+	}
 	for _, drain := range m.Drains {
 		span.To = max(span.To, drain.LastReceipt)
 	}
@@ -182,6 +198,9 @@ func (m *Measurement) addThroughput(metrics map[string]float64) {
 		return
 	}
 	metrics["throughput.published"] = m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck)
+	if m.SendsOnly {
+		return
+	}
 	for _, drain := range m.Drains {
 		delivered := m.perSecond(drain.Received, drain.LastReceipt)
 		if slowest, found := metrics["throughput.delivered"]; !found || delivered < slowest {

@@ -21,7 +21,7 @@ type Steady struct{ Window, Loaded, Resting *Measurement }
 // Doubts says why a side's turns do not stand for a plain run: it needs the rests between them, or it does not rest.
 func (s Steady) Doubts(other Steady) []result.Warning {
 	turns, loaded := s.Window.Metrics(), s.Loaded.Metrics()
-	const throughput, latency = "throughput.delivered", "latency.p50"
+	throughput, latency := s.Window.Throughput(), "latency.p50"
 	least := rateReached
 	if s.Window.Rate == 0 {
 		least = steadyFlatOut

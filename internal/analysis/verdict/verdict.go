@@ -14,7 +14,9 @@ import (
 // Delivery holds the counts against the scenario's guarantee. What it allows is a warning.
 func Delivery(d result.Delivery, guarantee string) (problems []result.Problem, warnings []result.Warning) {
 	disorderAllowedBy := ""
-	if !d.OrderPromised {
+	if d.OrderWaived {
+		disorderAllowedBy = "workload.order: any allows that"
+	} else if !d.OrderPromised {
 		disorderAllowedBy = "this mode of the driver promises no order"
 	}
 	for _, check := range []struct {
@@ -41,7 +43,11 @@ func Delivery(d result.Delivery, guarantee string) (problems []result.Problem, w
 		warnings = append(warnings, result.Warning{Kind: result.KindFailedArrived, Value: float64(n), Message: messages(n) + " delivered although the send had been reported as failed"})
 	}
 	if d.Foreign > 0 {
-		warnings = append(warnings, result.Warning{Kind: result.KindForeign, Value: float64(d.Foreign), Message: messages(d.Foreign) + " of another run, and in no figure"})
+		message := messages(d.Foreign) + " not of this run, and in no figure"
+		if d.Received == 0 {
+			message += "; if a service made them from the run's messages, it must pass the body on unchanged"
+		}
+		warnings = append(warnings, result.Warning{Kind: result.KindForeign, Value: float64(d.Foreign), Message: message})
 	}
 	return problems, warnings
 }
@@ -93,7 +99,7 @@ func Sends(d measure.Sends) string {
 	if d.Failed+d.Unknown == 0 {
 		return ""
 	}
-	message := fmt.Sprintf("of %s sends, %s failed and %s had no answer", metric.Integer(d.Sent), metric.Integer(d.Failed), metric.Integer(d.Unknown))
+	message := fmt.Sprintf("of %s sends, %s failed and %s had an unknown outcome", metric.Integer(d.Sent), metric.Integer(d.Failed), metric.Integer(d.Unknown))
 	if len(d.Errors) > 0 {
 		message += ": " + strings.Join(d.Errors, "; ")
 	}
@@ -104,7 +110,7 @@ func Sends(d measure.Sends) string {
 func (m *Measurement) NoData() []result.Problem {
 	if m.Sends.Acknowledged == 0 {
 		return []result.Problem{{Kind: result.KindNoData, Message: fmt.Sprintf(
-			"the broker acknowledged none of the %s measured sends, so there is nothing to judge", metric.Integer(m.Sends.Sent))}}
+			"none of the %s measured sends was acknowledged, so there is nothing to judge", metric.Integer(m.Sends.Sent))}}
 	}
 	for app := range len(m.Drains) {
 		if m.Drains[app].Received == 0 {

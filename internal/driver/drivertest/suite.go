@@ -41,6 +41,7 @@ var cases = []struct {
 	{"restarts consumers again and again under a backlog", Broker.restartsOften},
 	{"admits the largest frame and refuses more", Broker.frameLimit},
 	{"removes only its own run", Broker.teardown},
+	{"leaves a named topic as it was", Broker.namedTopic},
 	{"survives cut connections", Broker.cut},
 	{"ends unanswered sends as unknown", Broker.unanswered},
 	{"survives a broker restart", Broker.restart},

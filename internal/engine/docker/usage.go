@@ -96,20 +96,24 @@ func cgroupDirs(memberships, id string) map[string]string {
 	return dirs
 }
 
-func (i *instance) askUsage(ctx context.Context) (engine.Usage, error) {
+func (i *instance) askStats(ctx context.Context) (stats container.StatsResponse, err error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	response, err := i.scope.api.ContainerStatsOneShot(ctx, i.id)
 	if err != nil {
-		return engine.Usage{}, err
+		return stats, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	var stats container.StatsResponse
-	if err := json.NewDecoder(response.Body).Decode(&stats); err != nil {
-		return engine.Usage{}, err
+	if err = json.NewDecoder(response.Body).Decode(&stats); err == nil && stats.Read.IsZero() {
+		err = i.notRunning()
 	}
-	if stats.Read.IsZero() {
-		return engine.Usage{}, i.notRunning()
+	return stats, err
+}
+
+func (i *instance) askUsage(ctx context.Context) (engine.Usage, error) {
+	stats, err := i.askStats(ctx)
+	if err != nil {
+		return engine.Usage{}, err
 	}
 	throttling := stats.CPUStats.ThrottlingData
 	usage := engine.Usage{

@@ -89,6 +89,8 @@ func (p *printer) figures(r *result.Result) {
 	throughput, latency := "no data", "no data"
 	if has("throughput.delivered") {
 		throughput = figure("throughput.delivered") + " delivered"
+	} else if r.Delivery.NotChecked && has("throughput.published") {
+		throughput = figure("throughput.published") + " acknowledged"
 	}
 	if has("latency.p50") || has("latency.p99") || has("latency.max") {
 		latency = fmt.Sprintf("p50 %s, p99 %s, max %s", figure("latency.p50"), figure("latency.p99"), figure("latency.max"))
@@ -135,6 +137,11 @@ func (p *printer) delivery(r *result.Result) {
 	sends := n(d.Sent) + " sent, " + n(d.Acknowledged) + " acknowledged, "
 	if d.Failed+d.Unknown > 0 {
 		sends += n(d.Failed) + " failed, " + n(d.Unknown) + " unknown, "
+	}
+	if d.NotChecked {
+		p.row(termtext.Dim, "Requests", strings.TrimSuffix(sends, ", "))
+		p.row(termtext.Dim, "Delivery", "not checked, since there is no workload.receive")
+		return
 	}
 	sends += n(d.Received) + " received"
 	if count := len(d.Applications); count > 1 {

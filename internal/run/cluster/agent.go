@@ -72,6 +72,7 @@ func (s *agentProcess) close(ctx context.Context, client *wire.Client) {
 func (c *Cluster) Get(ctx context.Context, url string) ([]byte, error) {
 	select {
 	case <-c.Helper.ready:
+		c.requests.add(c.Resolve(url))
 		return agent.Get.Call(ctx, c.Helper.Client, fetchTimeout, c.Resolve(url))
 	default:
 		return nil, fmt.Errorf("cannot fetch %s: the helper agent has not started", url)
@@ -82,6 +83,7 @@ func (c *Cluster) Get(ctx context.Context, url string) ([]byte, error) {
 func (c *Cluster) Scrape(ctx context.Context, request promtext.Request) (promtext.Excerpt, error) {
 	select {
 	case <-c.Helper.ready:
+		c.requests.add(request.URL)
 		return agent.Scrape.Call(ctx, c.Helper.Client, fetchTimeout, request)
 	default:
 		return promtext.Excerpt{}, errors.New("the helper agent has not started")

@@ -37,6 +37,8 @@ type Config struct {
 	Mask     func(io.Writer) io.WriteCloser
 	// Setup, if set, records what a component runs. It is called with its first replica, before that starts.
 	Setup func(*observe.Target) *setup.Record
+	// MakeTopics, if set, is called during Start, in the place that Scenario.TopicOrder gives it.
+	MakeTopics func(context.Context) error
 	// OnFailure is called when a component ends by itself.
 	OnFailure func(*Failure)
 	// OnTrouble is called in its place for a failure that the run goes on after, and that no restart records.
@@ -53,6 +55,7 @@ type Cluster struct {
 	names      *names
 	workers    chan struct{}
 	supervisor supervisor
+	requests   ownRequests
 	// background outlasts a cancelled run, so that exits and agents are followed until Close.
 	background context.Context
 	end        context.CancelFunc
@@ -144,6 +147,8 @@ func (c *Cluster) Resolve(text string) string { return c.names.resolve(text) }
 // Start starts every component as soon as its dependencies are ready, and returns when all are.
 func (c *Cluster) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	gate := c.newTopicGate()
+	group.Go(func() error { return c.makeTopics(ctx, gate) })
 	for _, m := range c.all() {
 		group.Go(func() error {
 			if err := m.create(ctx); err != nil {
@@ -153,6 +158,9 @@ func (c *Cluster) Start(ctx context.Context) error {
 				if err := awaitReady(ctx, c.Find(name)...); err != nil {
 					return err
 				}
+			}
+			if err := gate.pass(ctx, m); err != nil {
+				return err
 			}
 			if err := m.Start(ctx); err != nil {
 				return err

@@ -23,12 +23,18 @@ var (
 // names turns a scenario's host names and placeholders into those of one engine's run.
 type names struct {
 	scope     engine.Scope
+	endpoints *strings.Replacer // of the placeholders for the workload's sides
 	addresses map[string]string // by HOST:PORT as the scenario writes it
 	ports     map[string]int    // what each of those listens on
 }
 
 func newNames(scope engine.Scope, s *scenario.Scenario) (*names, error) {
 	n := &names{scope: scope, addresses: map[string]string{}, ports: map[string]int{}}
+	var pairs []string
+	for _, name := range scenario.EndpointPlaceholders {
+		pairs = append(pairs, "{{"+name+"}}", s.Workload.EndpointValue(name))
+	}
+	n.endpoints = strings.NewReplacer(pairs...)
 	for name, component := range s.Components {
 		replicas := s.Replicas(name)
 		for _, port := range declaredPorts(component) {
@@ -67,7 +73,7 @@ func (n *names) resolve(text string) string {
 // fill is resolve after one replica's placeholders.
 func (n *names) fill(text, host string, replica int) string {
 	// Its own address is resolved whole, before its port alone is.
-	text = strings.ReplaceAll(text, "{{host}}", host)
+	text = strings.ReplaceAll(n.endpoints.Replace(text), "{{host}}", host)
 	for written, actual := range n.addresses {
 		if port, own := strings.CutPrefix(written, host+":"); own {
 			text = strings.ReplaceAll(text, host+":{{port."+port+"}}", actual)

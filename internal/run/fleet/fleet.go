@@ -15,7 +15,6 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/agent/wire"
-	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
@@ -71,13 +70,12 @@ func broadcast[Request, Answer any](ctx context.Context, agents []Agent, method 
 }
 
 // Open connects every consumer and gateway.
-func (f *Fleet) Open(ctx context.Context, limits driver.Limits) error {
+func (f *Fleet) Open(ctx context.Context) error {
 	_, err := each(ctx, f.All(), func(ctx context.Context, a Agent) (agent.None, error) {
 		method := agent.OpenApplications
 		if slices.ContainsFunc(f.Gateways, func(g Agent) bool { return g.Client == a.Client }) {
 			method = agent.OpenGateways
 		}
-		a.Config.Limits = limits
 		return method.Call(ctx, a.Client, connectTimeout, a.Config)
 	})
 	return err
@@ -155,6 +153,10 @@ func (f *Fleet) Progress(ctx context.Context) ([]load.Progress, error) {
 
 // AwaitStall is load.Applications.AwaitStall. A run that has no stall for a day gets ErrNoAnswer.
 func (f *Fleet) AwaitStall(ctx context.Context, since int64) (int64, error) {
+	if len(f.Applications) == 0 { // no delivery can stall
+		<-ctx.Done()
+		return 0, context.Cause(ctx)
+	}
 	return agent.AwaitStall.Call(ctx, f.Applications[0].Client, 24*time.Hour, since)
 }
 

@@ -108,6 +108,9 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 			m.stalls = append(m.stalls, measure.Stall{Gap: stall, Agent: agents[i].Name, Role: role})
 		}
 		addTo(&counts, answer)
+		if len(m.Fleet.Applications) == 0 {
+			answer.Timings = withAnswersAsLatency(answer.Timings)
+		}
 		err = errors.Join(err, m.timings.add(agents[i].Name, answer.Timings, fresh))
 	}
 	if err != nil {
@@ -126,6 +129,17 @@ func (m *Monitor) poll(ctx context.Context, sample bool) (measure.Poll, error) {
 		m.writeSample()
 	}
 	return counts, m.fileErr
+}
+
+// withAnswersAsLatency is for requests that nothing receives, whose way ends with the answer.
+func withAnswersAsLatency(timings []load.Timing) []load.Timing {
+	for _, timing := range timings {
+		if timing.Kind == measure.Publish {
+			timing.Kind = measure.EndToEnd
+			timings = append(timings, timing)
+		}
+	}
+	return timings
 }
 
 func addTo(c *measure.Poll, p load.Progress) {
@@ -158,6 +172,9 @@ func (m *Monitor) writeSample() {
 		Latency:    percentiles(m.recent[measure.EndToEnd]),
 		Publish:    percentiles(m.recent[measure.Publish]),
 		Components: m.Meters.latest(),
+	}
+	if len(m.Fleet.Applications) == 0 {
+		sample.Backlog, sample.SendsOnly = 0, true
 	}
 	clear(m.recent)
 	m.sampled, m.maxBacklog = now, max(m.maxBacklog, sample.Backlog)

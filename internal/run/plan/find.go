@@ -28,7 +28,7 @@ func findCapacity(s *session.Session) error {
 	if err != nil {
 		return err
 	}
-	rate, err := verdict.Search(flatOut.Metrics()["throughput.delivered"], func(rate float64) (bool, error) {
+	rate, err := verdict.Search(flatOut.Metrics()[flatOut.Throughput()], func(rate float64) (bool, error) {
 		m, err := trial(s, "probe at "+metric.PerSecond.Format(rate), load.Stage{Rate: rate, Duration: length})
 		return err == nil && held(s, m), err
 	})

@@ -87,12 +87,16 @@ func (d *Display) Phase(name string) {
 func (d *Display) Update(sample result.Sample, done float64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	text := fmt.Sprintf("%s %s  out %s  in %s", d.phase, time.Since(d.began).Round(time.Second),
-		metric.PerSecond.Format(sample.Published), metric.PerSecond.Format(sample.Delivered))
+	text := fmt.Sprintf("%s %s  out %s", d.phase, time.Since(d.began).Round(time.Second), metric.PerSecond.Format(sample.Published))
+	if !sample.SendsOnly {
+		text += "  in " + metric.PerSecond.Format(sample.Delivered)
+	}
 	if sample.Latency != nil {
 		text += "  p99 " + metric.Seconds.Format(sample.Latency.P99)
 	}
-	text += "  backlog " + metric.Integer(sample.Backlog)
+	if !sample.SendsOnly {
+		text += "  backlog " + metric.Integer(sample.Backlog)
+	}
 	d.show(text, done, fmt.Sprintf("  (%.0f%%)", 100*max(min(done, 1), 0)))
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
@@ -34,6 +33,9 @@ func (s *Session) Collect() error {
 		}
 		if set := s.Scenario().Workload.ListenTime; set != nil {
 			listen = set.Std()
+		}
+		if s.journal.result.Delivery.NotChecked {
+			listen = 0
 		}
 		if err := wait.Sleep(ctx, listen); err != nil {
 			return err
@@ -69,9 +71,10 @@ func (s *Session) keepEvidence(ctx context.Context) {
 		t.count(ctx)
 	}
 	s.closeNetwork(ctx)
-	if t != nil && t.setUp {
-		t.disconnect(ctx, s.broker() == "")
+	if t != nil && t.connected {
+		t.disconnect(ctx)
 	}
+	defer s.removeTopics(ctx) // after the observers, which need the services running
 	ctx, cancel := context.WithTimeout(ctx, collectTimeout)
 	defer cancel()
 	s.observers.Collect(ctx)
@@ -134,22 +137,14 @@ func (t *traffic) partialCounts(ctx context.Context, poll measure.Poll) (all []r
 	return all
 }
 
-// disconnect closes the clients, and takes the run's topics off a broker that outlives the run.
-func (t *traffic) disconnect(ctx context.Context, outsideBroker bool) {
+// disconnect closes the clients.
+func (t *traffic) disconnect(ctx context.Context) {
 	timeout := closeTimeout
 	if !t.complete || t.cluster.Scenario.HasTimedFault() || len(t.cluster.Restarts()) > 0 {
 		timeout = abortedCloseTimeout
 	}
 	if err := t.fleet.Close(ctx, timeout); err != nil && timeout == closeTimeout {
 		t.journal.warn(result.Warningf(result.KindCleanUp, "", "the clients did not close cleanly: %v", err))
-	}
-	if !outsideBroker {
-		return
-	}
-	_, err := agent.Teardown.Call(ctx, t.cluster.Helper.Client, teardownTimeout, agent.None{})
-	// When setting up is what failed, the same error again would tell nothing.
-	if err != nil && t.monitor != nil {
-		t.journal.warn(result.Warningf(result.KindCleanUp, "", "the run's topics, which have %s in their names, may still be on the broker: %v", t.journal.result.ID, err))
 	}
 }
 

@@ -40,6 +40,7 @@ func newJournal(config Config) *journal {
 		Workload: s.Workload.Public(), PlannedFaults: s.PlannedFaults(), Labels: config.Labels, Pair: config.Pair,
 		Host: provenance.Host(info), Revision: config.Revision, Version: provenance.Version(),
 	}
+	j.result.Delivery.NotChecked = !s.Workload.Receives()
 	j.result.WorkloadSecrets = s.Workload.HasSecretAddress()
 	if s.Draws() {
 		const shortEnoughToType = 1e9

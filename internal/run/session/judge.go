@@ -15,7 +15,7 @@ func (s *Session) judge(ctx context.Context) {
 			r.Components = append(r.Components, m.Describe())
 		}
 	}
-	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.broker(), Delivery: r.Delivery, Clocks: r.Clocks}
+	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.suspect(), Delivery: r.Delivery, Clocks: r.Clocks}
 	if t := s.traffic; t != nil && t.monitor != nil {
 		evidence.Trials, evidence.History, evidence.Faults = t.trials, t.history, withRestarts(t.injector.Applied(), s.cluster.Restarts())
 		evidence.MemoryPeaks, evidence.Stages, evidence.Stalls = t.meters.Peaks(), t.stages, t.monitor.Stalls()
@@ -26,6 +26,7 @@ func (s *Session) judge(ctx context.Context) {
 		_, evidence.MaxBacklog = t.monitor.Latest()
 		if t.complete && t.window != nil && t.window.drained {
 			evidence.Window = &t.window.Measurement
+			s.journal.warn(verdict.Idle(s.Scenario(), t.window.bytesBefore, t.window.bytesAfter, t.window.Sends.Acknowledged)...)
 		}
 	}
 	s.judgeNetwork()

@@ -26,6 +26,8 @@ type Measurement struct {
 	began   time.Time
 	before  measure.Poll // the counts just before its first stage
 	drained bool
+	// The services' network counts around the window, by replica.
+	bytesBefore, bytesAfter map[string]measure.NetworkUse
 }
 
 func (m *Measurement) stageIDs() (ids []int) {
@@ -57,9 +59,10 @@ func (s *Session) BeginWindow(rate float64) (m *Measurement, err error) {
 		if err := t.monitor.Measure(t.lastID + 1); err != nil {
 			return err
 		}
+		bytes := s.readBytes(ctx)
 		s.observers.Begin(ctx)
 		m, err = t.begin(ctx, rate)
-		t.window = m
+		t.window, m.bytesBefore = m, bytes
 		return err
 	})
 	return m, err
@@ -95,6 +98,7 @@ func (s *Session) Drain(m *Measurement) error {
 		if err == nil {
 			t.monitor.EndMeasure(t.lastID)
 			s.observers.End(context.WithoutCancel(ctx))
+			m.bytesAfter = s.readBytes(ctx)
 		}
 		return err
 	})

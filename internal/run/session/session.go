@@ -81,6 +81,7 @@ type Session struct {
 	scope   engine.Scope // these three are nil until their step has got that far
 	cluster *cluster.Cluster
 	traffic *traffic
+	sides   []*side          // the sending one first
 	network *network.Control // nil unless a fault needs a network helper
 }
 

@@ -22,6 +22,7 @@ const (
 // begin notes the state of the machine before a measurement.
 func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error) {
 	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}, CheaperSends: t.cheaperSends, InTurns: t.journal.result.Pair != nil}}
+	m.SendsOnly = len(t.fleet.Applications) == 0
 	for _, member := range t.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)

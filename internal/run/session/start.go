@@ -30,18 +30,23 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	planned, err := cluster.New(ctx, cluster.Config{
+	config := cluster.Config{
 		Scenario: s.Scenario(), Scope: s.scope, Dir: s.dir, Now: s.journal.now, Mask: s.config.Loaded.MaskWriter, Say: s.Say, OnTrouble: s.journal.crashed,
 		Setup: setup.Recorder{Loaded: s.config.Loaded, Scope: s.scope, Say: s.Say, Warn: s.Warn}.Record,
 		OnFailure: func(failure *cluster.Failure) {
 			s.journal.crashed(failure)
 			s.abort(failure)
 		},
-	})
+	}
+	if w := s.Scenario().Workload; w.HasEndpoints() && w.Receives() {
+		config.MakeTopics = s.makeTopics
+	}
+	planned, err := cluster.New(ctx, config)
 	if err != nil {
 		return err
 	}
 	s.cluster, s.journal.result.Variant = planned, planned.Helper.Image.Variant
+	s.planSides()
 
 	view := &observe.Context{
 		ID: s.journal.result.ID, Name: s.config.Loaded.Name, Dir: s.dir, Revision: s.journal.result.Revision, Scenario: s.Scenario(),

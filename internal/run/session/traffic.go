@@ -19,13 +19,13 @@ import (
 
 // traffic is the connected agents, and what follows their messages.
 type traffic struct {
-	journal  *journal
-	cluster  *cluster.Cluster
-	fleet    *fleet.Fleet
-	injector *faults.Injector
-	setUp    bool // the broker may hold the run's topics
-	complete bool // the final counts are in
-	sending  atomic.Bool
+	journal   *journal
+	cluster   *cluster.Cluster
+	fleet     *fleet.Fleet
+	injector  *faults.Injector
+	connected bool // the agents may have clients
+	complete  bool // the final counts are in
+	sending   atomic.Bool
 
 	cheaperSends string // see verdict.Measurement
 

@@ -1,0 +1,101 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/perfrun/perfrun/internal/agent"
+	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
+// serviceStopTimeout is how long a service has to end by itself, before its topics are removed.
+const serviceStopTimeout = 3 * time.Second
+
+// side is what gateways, applications or both connect to.
+type side struct {
+	workload scenario.Workload // with the run's addresses
+	outside  bool              // no component of the run serves it
+	begun    bool              // the broker may hold something of the run
+	broker   *agent.Broker     // nil until it is set up
+}
+
+func (s *Session) planSides() {
+	for _, w := range s.Scenario().Workload.Sides() {
+		s.sides = append(s.sides, &side{workload: w.MapAddresses(s.cluster.Resolve), outside: len(s.Scenario().ComponentsAt(w)) == 0})
+	}
+}
+
+// makeTopics sets up the sides that have a topic of the user's, which a service may need before it is ready.
+func (s *Session) makeTopics(ctx context.Context) error {
+	return s.setUp(ctx, func(one *side) bool { return one.workload.NamedTopic() != "" })
+}
+
+// setUp sets up the chosen sides that are not yet.
+func (s *Session) setUp(ctx context.Context, chosen func(*side) bool) error {
+	for _, one := range s.sides {
+		if one.broker != nil || !chosen(one) {
+			continue
+		}
+		one.begun = true
+		broker, err := agent.Setup.Call(ctx, s.cluster.Helper.Client, setupTimeout, driver.Config{Run: s.config.Scope.ID, Workload: one.workload})
+		if name := one.workload.SideName(); err != nil && name != "" {
+			err = fmt.Errorf("workload.%s: %w", name, err)
+		}
+		switch {
+		case err == nil:
+			one.broker = &broker
+		case one.outside:
+			return err
+		default:
+			return BrokerError{err}
+		}
+	}
+	return nil
+}
+
+// removeTopics takes what the run made off the brokers that outlive it.
+func (s *Session) removeTopics(ctx context.Context) {
+	stopServices := sync.OnceFunc(func() { s.stopServices(ctx) })
+	for _, one := range slices.Backward(s.sides) {
+		if !one.begun || !one.outside {
+			continue
+		}
+		what := "the run's topics, which have " + s.journal.result.ID + " in their names,"
+		if topic := one.workload.NamedTopic(); topic != "" {
+			stopServices()
+			what = fmt.Sprintf("the run's subscriptions, which have %s in their names, and %s if the run made it,", s.journal.result.ID, topic)
+		}
+		// When setting up is what failed, the same error again would tell nothing.
+		if _, err := agent.Teardown.Call(ctx, s.cluster.Helper.Client, teardownTimeout, one.workload.SideName()); err != nil && one.broker != nil {
+			s.Warn(result.Warningf(result.KindCleanUp, "", "%s may still be on the broker: %v", what, err))
+		}
+	}
+}
+
+// stopServices ends the users of the topics, since a broker may make a topic again for a client that asks for it.
+func (s *Session) stopServices(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, serviceStopTimeout)
+	defer cancel()
+	_, services := s.Scenario().TopicOrder()
+	var all sync.WaitGroup
+	for _, m := range s.cluster.Members {
+		if slices.Contains(services, m.Spec.Component) {
+			all.Go(func() { _ = m.Stop(ctx) }) // it is removed next in any case
+		}
+	}
+	all.Wait()
+}
+
+// suspect names the replica whose log may explain a bad delivery: the only service between the two sides, or else the broker.
+func (s *Session) suspect() string {
+	w, services := s.Scenario().Workload, s.Scenario().Services()
+	if len(services) == 1 && w.Relayed() && w.Side(scenario.SendSide).Driver != scenario.HTTPDriver {
+		return s.Scenario().Replicas(services[0])[0]
+	}
+	return s.broker()
+}
