@@ -83,7 +83,7 @@ func (n *namedSide) read(body string, count int) map[string]int {
 
 // namedTopic has an owner make a topic and leave a backlog on it, before a guest uses it with other settings.
 func (b Broker) namedTopic(t *testing.T) {
-	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers, b.Workload.Partitions = 1, 1, 1, 2
+	b.Workload.Topics, b.Workload.Applications, b.Workload.Consumers, b.Workload.Partitions = 1, 2, 1, 2
 	owner := NewConfig(b.Workload)
 	b.Workload.Partitions = 3
 	guest, topic := NewConfig(b.Workload), owner.Topic(0)

@@ -75,7 +75,7 @@ func simulate(t *testing.T, gateways, applications int) (*simulation, *Fleet) {
 		return agents
 	}
 	f.Gateways, f.Applications = shards("gateways", gateways), shards("applications", applications)
-	must(t, f.Open(t.Context(), driver.Limits{}))
+	must(t, f.Open(t.Context()))
 	return s, f
 }
 
