@@ -1,4 +1,5 @@
-// Package launcher carries out one run of a scenario.
+// Package launcher carries out one run of a scenario, or starts its components for a program to use.
+// In a test, use package perfruntest, which is built on this one.
 package launcher
 
 import (
@@ -18,8 +19,8 @@ type Options struct {
 	KubeContext, KubeNamespace string
 	Pull                       string // never, missing or always
 	ImageVariant               string // alpine or wolfi
-	// Agent is a perfrun binary to run in the components. Without it, a program other than
-	// perfrun itself uses the perfrun on PATH, and Run returns an error if there is none.
+	// Agent is a perfrun binary to run in the components. Without it, one is built from this module's
+	// source with the go command, once. Failing that, the perfrun on PATH is used, or else Run returns an error.
 	Agent         string
 	AsyncProfiler string
 
@@ -33,7 +34,7 @@ type Options struct {
 	Progress io.Writer
 }
 
-// Outcome is how a run ended, and where its files are.
+// Outcome is how a run ended, and where its files are. ReadResult gives the rest.
 type Outcome struct {
 	Dir    string
 	Status string // as in result.json

@@ -31,6 +31,13 @@ func newAgentCommand() *cobra.Command {
 		Use:   "network",
 		Short: "Impair the packets of this network namespace, as the launcher says on the standard streams",
 		RunE:  func(cmd *cobra.Command, _ []string) error { return impair.Serve(cmd.Context(), os.Stdin, os.Stdout) },
+	}, &cobra.Command{
+		Use:   "dial HOST:PORT",
+		Short: "Join the standard streams to a TCP connection",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return host.Dial(cmd.Context(), args[0], os.Stdin, os.Stdout)
+		},
 	})
 	return cmd
 }

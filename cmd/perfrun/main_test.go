@@ -9,7 +9,7 @@ import (
 
 func TestThisTestBinaryIsNotTakenForPerfrun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	if path, err := agentbinary.Executable(""); err == nil || !strings.Contains(err.Error(), "not perfrun") {
+	if path, err := agentbinary.Executable(t.Context(), agentbinary.Request{}); err == nil || !strings.Contains(err.Error(), "not perfrun") {
 		t.Errorf("%q, %v", path, err)
 	}
 }

@@ -56,17 +56,17 @@ func Find(ctx context.Context, request Request) (Binary, error) {
 		}
 		return found, nil
 	}
-	self, err := Executable("")
+	self, err := Executable(ctx, request)
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
 	}
 	if err != nil {
 		return Binary{}, err
 	}
-	return find(ctx, request, self, findCheckout())
+	return find(ctx, request, self, func() string { return findSource(ctx) })
 }
 
-func find(ctx context.Context, request Request, self, checkout string) (Binary, error) {
+func find(ctx context.Context, request Request, self string, checkout func() string) (Binary, error) {
 	if request.Notify == nil {
 		request.Notify = func(string) {}
 	}
@@ -82,9 +82,11 @@ func find(ctx context.Context, request Request, self, checkout string) (Binary, 
 		return found, nil
 	}
 
-	built, buildErr := build(ctx, request, self, checkout)
-	if buildErr == nil || errors.Is(buildErr, ErrWouldBuild) {
-		return built, buildErr
+	built, buildErr := build(ctx, request, platform{"linux", request.Arch}, self, checkout())
+	if buildErr == nil {
+		return static(built, request.Arch, "built from the checkout")
+	} else if errors.Is(buildErr, ErrWouldBuild) {
+		return Binary{}, buildErr
 	}
 	if ctx.Err() != nil {
 		return Binary{}, ctx.Err()

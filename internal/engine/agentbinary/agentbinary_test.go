@@ -35,22 +35,22 @@ func TestEachWayToAnAgent(t *testing.T) {
 	write(t, filepath.Join(checkout, "cmd", "perfrun", "main.go"), "package main\nfunc main() {}\n")
 	launcher := write(t, filepath.Join(t.TempDir(), "perfrun"), "as good as a Mach-O file "+t.TempDir())
 
-	if _, err := find(t.Context(), request, launcher, ""); err == nil || !strings.Contains(err.Error(), "CGO_ENABLED=0 GOOS=linux") {
+	if _, err := find(t.Context(), request, launcher, in("")); err == nil || !strings.Contains(err.Error(), "CGO_ENABLED=0 GOOS=linux") {
 		t.Errorf("with nothing to go on: %v", err)
 	}
-	built, err := find(t.Context(), request, launcher, checkout)
+	built, err := find(t.Context(), request, launcher, in(checkout))
 	if err != nil || !built.Static() {
 		t.Fatalf("from the checkout: %+v, %v", built, err)
 	}
-	if cached, err := find(t.Context(), request, launcher, ""); err != nil || cached.ID != built.ID {
+	if cached, err := find(t.Context(), request, launcher, in("")); err != nil || cached.ID != built.ID {
 		t.Errorf("with the checkout gone: %+v, %v", cached, err)
 	}
-	if self, err := find(t.Context(), request, built.Source, ""); err != nil || self.Origin != "this executable" {
+	if self, err := find(t.Context(), request, built.Source, in("")); err != nil || self.Origin != "this executable" {
 		t.Errorf("a static launcher: %+v, %v", self, err)
 	}
 	content, _ := os.ReadFile(built.Source)
 	beside := write(t, launcher+"-linux-"+runtime.GOARCH, string(content))
-	if found, err := find(t.Context(), request, launcher, ""); err != nil || found.Source != beside {
+	if found, err := find(t.Context(), request, launcher, in("")); err != nil || found.Source != beside {
 		t.Errorf("beside the launcher: %+v, %v", found, err)
 	}
 	if _, err := Find(t.Context(), Request{Arch: "riscv64", Path: beside}); exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), "the engine runs riscv64") {
@@ -80,3 +80,5 @@ func tarOf(t *testing.T, b Binary) *bytes.Buffer {
 	}
 	return &data
 }
+
+func in(checkout string) func() string { return func() string { return checkout } }

@@ -49,7 +49,7 @@ func (e *Engine) Close() error { return nil }
 
 // Open removes orphans and makes the run's folder.
 func (e *Engine) Open(ctx context.Context, spec engine.ScopeSpec) (engine.Scope, error) {
-	agent, err := agentbinary.Executable(spec.Agent)
+	agent, err := agentbinary.Executable(ctx, agentbinary.Request{Path: spec.Agent, Notify: spec.Notify})
 	if err != nil {
 		return nil, err
 	}

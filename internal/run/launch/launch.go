@@ -5,6 +5,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -134,7 +135,7 @@ func (l Launcher) prepare(ctx context.Context, o *Options) (config session.Confi
 
 	var why string
 	if config.Engine == nil {
-		if _, err := agentbinary.Executable(o.Agent); err != nil {
+		if _, err := agentbinary.Executable(ctx, agentbinary.Request{Path: o.Agent, NoBuild: true}); err != nil && !errors.Is(err, agentbinary.ErrWouldBuild) {
 			return config, "", err
 		}
 		config.Engine, why, err = choose.Engine(ctx, choose.Request{

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -83,6 +84,8 @@ type Session struct {
 	traffic *traffic
 	sides   []*side          // the sending one first
 	network *network.Control // nil unless a fault needs a network helper
+
+	forwarding atomic.Bool
 }
 
 // Open makes the run directory, and starts nothing. When ctx ends, the run is interrupted.

@@ -16,10 +16,13 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
-// Start brings every component up.
+// Start brings every component up, unless it has done so already.
 func (s *Session) Start() error { return s.step(s.start) }
 
 func (s *Session) start(ctx context.Context) (err error) {
+	if s.cluster != nil {
+		return nil
+	}
 	s.journal.phase("start", nil)
 	if err := s.checkIsolation(); err != nil {
 		return err
@@ -36,6 +39,9 @@ func (s *Session) start(ctx context.Context) (err error) {
 		OnFailure: func(failure *cluster.Failure) {
 			s.journal.crashed(failure)
 			s.abort(failure)
+			if s.forwarding.Load() { // the caller's own clients would only see their connections close
+				s.Say(failure.Message)
+			}
 		},
 	}
 	if w := s.Scenario().Workload; w.HasEndpoints() && w.Receives() {
