@@ -29,7 +29,7 @@ func faultsSection(r *run) page.Section {
 	}
 	section.Add(page.Text(explanation))
 	addNotes(&section, r)
-	if r.Seed != nil {
+	if r.Seed != nil && slices.ContainsFunc(r.PlannedFaults, func(f scenario.Settings) bool { return f["within"] != nil || f["pick"] != nil }) {
 		section.Add(page.Text(fmt.Sprintf("Times or targets were drawn at random. To repeat them, run with --seed %d.", *r.Seed)))
 	}
 	return section

@@ -80,9 +80,9 @@ func pacerFacts(r *run) page.Facts {
 	}
 	if r.Workload.Rate.Mode == scenario.RateSteps { // figures over all steps would describe none of them
 		own = "differs by step; see the table of steps"
-		if r.Pacer.BatchInterval > 0 {
-			pacing = "at the highest rate, " + pacing
-		}
+	}
+	if mode := r.Workload.Rate.Mode; (mode == scenario.RateSteps || mode == scenario.RateShape) && r.Pacer.BatchInterval > 0 {
+		pacing = "at the highest rate, " + pacing
 	}
 	return facts("perfrun's own lag", own, "Pacing", pacing, "Timer", r.Pacer.Timer)
 }

@@ -24,6 +24,7 @@ var sections = []func(*run) page.Section{
 	spikesSection,
 	selectionPlace,
 	percentilesSection,
+	applicationsSection,
 	faultsSection,
 	networkSection,
 	stepsSection,

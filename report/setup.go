@@ -57,6 +57,13 @@ func workloadFacts(w scenario.Workload, components []result.Component) page.Fact
 	if len(rates) == 0 {
 		rates = []string{w.Rate.Mode}
 	}
+	if len(w.Shape) > 0 {
+		rates = []string{termtext.Shorten(w.Shape.String(), 400)}
+	}
+	var keys string
+	if w.Keys != nil {
+		keys = w.Keys.String()
+	}
 	for _, part := range w.Payload {
 		sizes = append(sizes, metric.Bytes.Format(float64(part.Size))+when(len(w.Payload) > 1, fmt.Sprintf(" (weight %g)", part.Weight)))
 	}
@@ -65,11 +72,14 @@ func workloadFacts(w scenario.Workload, components []result.Component) page.Fact
 		"Sends to", when(w.HasEndpoints(), connection(w.Side(scenario.SendSide), components)),
 		"Receives from", when(w.HasEndpoints() && w.Receives(), connection(w.Side(scenario.ReceiveSide), components)),
 		"Rate", strings.Join(rates, ", "),
+		"Arrivals", when(w.Arrivals == scenario.Poisson, "Poisson"),
 		"Length", join(", ", when(w.Warmup, w.Warmup.String()+" warm-up"), when(w.Duration, w.Duration.String()+" measured"), counted(w.Messages, "message")),
 		"Payload", strings.Join(sizes, ", "),
 		"Keys", join(", ", counted(w.Devices, "device"), counted(w.Topics, "topic"), counted(w.Partitions, "partition"),
 			when(w.Replication, fmt.Sprint("replication ", w.Replication))),
 		"Clients", join(", ", counted(w.Gateways, "gateway"), join(" of ", counted(w.Applications, "application"), counted(w.Consumers, "consumer"))),
+		"Skew", keys,
+		"Processing", termtext.Shorten(w.Processing.String(), 400),
 		"Held backlog", when(w.Backlog, metric.Bytes.Format(float64(w.Backlog))),
 		"Delivery", w.Delivery)
 }
@@ -110,6 +120,10 @@ func environmentFacts(r *run) page.Facts {
 	if v := r.Revision; v != nil {
 		revision = join(" ", v.Short(), when(v.Branch, "on "+v.Branch), when(v.Subject, "("+v.Subject+")"))
 	}
+	var seed string
+	if r.Seed != nil {
+		seed = fmt.Sprintf("%d; --seed %[1]d repeats what was drawn at random", *r.Seed)
+	}
 	host := r.Host
 	return facts(
 		"Started", moment(r.Started),
@@ -119,6 +133,7 @@ func environmentFacts(r *run) page.Facts {
 		"Host", join(", ", host.Name, join("/", host.OS, host.Arch), when(host.Kernel, "kernel "+host.Kernel)),
 		"Hardware", join(", ", host.CPUModel, when(host.CPUs, termtext.Count(host.CPUs, "CPU")), when(host.MemoryBytes, metric.Bytes.Format(float64(host.MemoryBytes)))),
 		"Revision", revision,
+		"Seed", seed,
 		"Labels", result.LabelText(r.Labels),
 		"perfrun", r.Version,
 		"Run", r.ID)

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"slices"
+	"time"
+
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
@@ -18,6 +21,10 @@ func timelineSection(r *run) page.Section {
 			chart.Series{Name: "published", Color: 2, Points: t.published.Points()},
 			chart.Series{Name: "delivered", Color: 1, Points: t.delivered.Points()})
 		throughput.Note = "Time counts from " + t.originName + ". Delivered and backlog are the slowest application's."
+		if intended := intendedRate(r); len(intended) > 0 {
+			throughput.Series = slices.Insert(throughput.Series, 0, chart.Series{Name: "intended", Color: 4, Points: intended})
+			throughput.Note += " The intended rate is exact, and each point of the others is the mean of the second before it."
+		}
 		if len(r.Spikes) > 0 {
 			throughput.Note += " Amber stripes are spikes."
 		}
@@ -44,6 +51,29 @@ func timelineSection(r *run) page.Section {
 	}
 	section.Add(page.Tiles(facts))
 	return section
+}
+
+// intendedRate draws a shape, as far as the run got. It has a point each second too, for the read-out.
+func intendedRate(r *run) []chart.Point {
+	curve := r.Workload.Shape.Curve()
+	if curve == nil || r.Window == nil {
+		return nil
+	}
+	var trace chart.Trace
+	start := r.timeline.seconds(r.Window.From)
+	add := func(at time.Duration, rate float64) {
+		if x := start + at.Seconds(); x <= r.timeline.last {
+			trace.Add(x, rate)
+		}
+	}
+	step := max(time.Second, curve.Length()/200)
+	for _, p := range curve {
+		for at := p.Start; at < p.Start+p.Length; at += step {
+			add(at, curve.Rate(at))
+		}
+		add(p.Start+p.Length, p.To)
+	}
+	return trace.Points()
 }
 
 func latencyChart(t *timeline, title string, l *latencyTrace) chart.Chart {

@@ -46,7 +46,7 @@ func newRunCommand() *cobra.Command {
 func addLaunchFlags(flags *pflag.FlagSet, o *launch.Options) {
 	flags.StringArrayVar(&o.Extends, "extends", nil, "lay a shipped config or a file over the scenario (`NAME|FILE`, repeatable)")
 	flags.StringArrayVar(&o.Set, "set", nil, "override one setting (`path=value`, repeatable)")
-	flags.Func("seed", "draw random times and targets from `N`, to repeat an earlier run's", func(seed string) error {
+	flags.Func("seed", "draw keys, arrivals, times and targets from `N`, to repeat an earlier run's", func(seed string) error {
 		if _, err := strconv.ParseUint(seed, 10, 53); err != nil {
 			return errors.New("give a whole number of up to 15 digits")
 		}

@@ -64,6 +64,9 @@ func (a *agent) handleLoad(server wire.Server) {
 
 	handle(server, a, &a.applications, Drain, (*load.Applications).Drain)
 	handle(server, a, &a.applications, AwaitStall, (*load.Applications).AwaitStall)
+	handle(server, a, &a.applications, NewestDue, func(apps *load.Applications, _ context.Context, _ None) (int64, error) {
+		return apps.NewestDue(), nil
+	})
 	handle(server, a, &a.applications, Expect, func(apps *load.Applications, _ context.Context, chunks [][]byte) (None, error) {
 		for _, chunk := range chunks {
 			if err := apps.Expect(chunk); err != nil {
@@ -81,6 +84,14 @@ func (a *agent) handleLoad(server wire.Server) {
 	})
 	handle(server, a, &a.applications, StartConsumers, func(apps *load.Applications, ctx context.Context, fault int) (None, error) {
 		return None{}, apps.StartConsumers(ctx, fault)
+	})
+	handle(server, a, &a.applications, PauseConsumers, func(apps *load.Applications, _ context.Context, stop Stop) (None, error) {
+		apps.PauseConsumers(stop.Fault, stop.Fraction)
+		return None{}, nil
+	})
+	handle(server, a, &a.applications, ResumeConsumers, func(apps *load.Applications, _ context.Context, fault int) (None, error) {
+		apps.ResumeConsumers(fault)
+		return None{}, nil
 	})
 	handle(server, a, &a.applications, Hold, func(apps *load.Applications, ctx context.Context, _ None) (None, error) {
 		return None{}, apps.Hold(ctx)

@@ -65,14 +65,17 @@ const (
 	Manifest  wire.Method[None, [][]byte]                 = "manifest"
 	SendTimes wire.Method[None, map[uint32][]load.Mark]   = "sendTimes"
 
-	Expect         wire.Method[[][]byte, None]                    = "expect"
-	Drain          wire.Method[load.Drain, []measure.DrainReport] = "drain"
-	AwaitStall     wire.Method[int64, int64]                      = "awaitStall"
-	Final          wire.Method[None, []result.Application]        = "final"
-	StopConsumers  wire.Method[Stop, None]                        = "stopConsumers"
-	StartConsumers wire.Method[int, None]                         = "startConsumers" // of that fault
-	Hold           wire.Method[None, None]                        = "hold"
-	Join           wire.Method[[]int, None]                       = "join"
+	Expect          wire.Method[[][]byte, None]                    = "expect"
+	Drain           wire.Method[load.Drain, []measure.DrainReport] = "drain"
+	AwaitStall      wire.Method[int64, int64]                      = "awaitStall"
+	NewestDue       wire.Method[None, int64]                       = "newestDue"
+	Final           wire.Method[None, []result.Application]        = "final"
+	StopConsumers   wire.Method[Stop, None]                        = "stopConsumers"
+	StartConsumers  wire.Method[int, None]                         = "startConsumers" // of that fault
+	PauseConsumers  wire.Method[Stop, None]                        = "pauseConsumers"
+	ResumeConsumers wire.Method[int, None]                         = "resumeConsumers" // of that fault
+	Hold            wire.Method[None, None]                        = "hold"
+	Join            wire.Method[[]int, None]                       = "join"
 )
 
 // Broker is what setting up found out.
@@ -81,7 +84,7 @@ type Broker struct {
 	Ordered bool
 }
 
-// Stop disconnects a fraction of the consumers for one fault.
+// Stop disconnects or pauses a fraction of the consumers for one fault.
 type Stop struct {
 	Fault    int
 	Fraction float64

@@ -136,7 +136,8 @@ type Delivery struct {
 const BadKey = ^uint32(0)
 
 // Handler takes deliveries in the order received, one call at a time for a
-// consumer. The driver acknowledges them after it returns.
+// consumer. The driver acknowledges them after it returns. It may take minutes,
+// as a paused consumer's does, and the connection must stay up meanwhile.
 type Handler func(batch []Delivery)
 
 // TooLargeError is a message above the broker's frame limit.

@@ -83,7 +83,7 @@ type Timing struct {
 	Overflow int64   `json:"overflow"` // above the histogram's range, recorded at its top
 	Negative int64   `json:"negative"` // recorded as zero
 	Curve    []Point `json:"curve"`
-	Log      string  `json:"log"` // the .hlog file
+	Log      string  `json:"log"` // the .hlog file; one application's timing has none
 }
 
 // Point is one point of a percentile curve.

@@ -22,6 +22,7 @@ const (
 	CauseThrottling Cause = "throttling"
 	CauseCPU        Cause = "cpu"
 	CauseFault      Cause = "fault"
+	CauseProcessing Cause = "processing"
 	CauseGenerator  Cause = "generator"
 	CauseUnknown    Cause = "unknown"
 )

@@ -18,7 +18,13 @@ const (
 // PerSecond is a rate, written 5000, 5k or 5k/s.
 type PerSecond float64
 
-func (r PerSecond) String() string { return metric.PerSecond.Format(float64(r)) }
+// String is exact, since comparisons tell shapes apart by their text.
+func (r PerSecond) String() string {
+	if whole := int64(r); PerSecond(whole) == r {
+		return metric.Integer(whole) + "/s"
+	}
+	return fmt.Sprintf("%g/s", float64(r))
+}
 
 // Keys says how often each device sends. The lower its number, the more often.
 type Keys struct {
@@ -36,7 +42,7 @@ func (k Keys) String() string {
 	if k.Zipf != nil {
 		return fmt.Sprintf("Zipf %g", *k.Zipf)
 	}
-	return fmt.Sprintf("%.6g%% of them send %.6g%% of the messages", 100*k.Hot, 100*k.Share)
+	return fmt.Sprintf("%.6g%% of the devices send %.6g%% of the messages", 100*k.Hot, 100*k.Share)
 }
 
 // Shape is a rate that changes: segments that follow one another with no drain between.
@@ -104,6 +110,14 @@ func (p Processing) Of(application int) ProcessingTime {
 		return ProcessingTime{}
 	}
 	return p[min(application, len(p)-1)]
+}
+
+func (p Processing) String() string {
+	var parts []string
+	for _, t := range p {
+		parts = append(parts, t.String())
+	}
+	return strings.Join(parts, "; ")
 }
 
 // Slowest is the longest of the applications' average times.

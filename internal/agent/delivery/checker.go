@@ -52,10 +52,18 @@ type Checker struct {
 
 // expectation is what the manifest says of one gateway.
 type expectation struct {
-	devices              uint64
+	devices              uint64 // that send in turn; 1 under a skew, whose sequences count the whole gateway's messages
 	known                bool
 	sent                 uint64
 	acknowledged, failed Ranges
+}
+
+// ordinal is that of a sequence of the gateway's nth device.
+func (e *expectation) ordinal(nth uint32, sequence uint64) uint64 {
+	if e.devices == 1 {
+		return sequence - 1
+	}
+	return (sequence-1)*e.devices + uint64(nth)
 }
 
 // New takes what a checker cannot work without from the budget.
@@ -81,7 +89,12 @@ func New(o Options) (*Checker, error) {
 	}
 	c.lower, c.gateways = make([]uint32, o.Layout.Devices), make([]expectation, o.Layout.Gateways)
 	for g := range c.gateways {
-		c.gateways[g].devices = uint64(o.Layout.DevicesOf(uint32(g)))
+		if c.gateways[g].devices = 1; o.Layout.Skew == nil {
+			c.gateways[g].devices = uint64(o.Layout.DevicesOf(uint32(g)))
+		}
+	}
+	if o.Layout.Skew != nil {
+		c.maxSequence = maxMessages / uint64(o.Layout.Gateways)
 	}
 	c.seen.tracks, c.seen.pages = make([]track, o.Layout.Gateways), map[uint64]*page{}
 	c.seen.spare = &page{bits: new([pageBytes]byte)}
@@ -123,7 +136,7 @@ func (c *Checker) Deliver(h *message.Header, r Receipt) bool {
 	index := h.Device / c.layout.Gateways
 	gateway := h.Device - index*c.layout.Gateways
 	expected := &c.gateways[gateway]
-	ordinal := (h.Sequence-1)*expected.devices + uint64(index)
+	ordinal := expected.ordinal(index, h.Sequence)
 	if h.Parts > 0 && !c.assemble(h, messageID{ordinal, gateway}, r) {
 		return false
 	}

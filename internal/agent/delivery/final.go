@@ -53,7 +53,9 @@ func (c *Checker) Final() (result.Application, error) {
 	final := result.Application{Application: c.application, Counts: c.counts, Examples: slices.Clone(c.examples)}
 	final.Lost = c.missing
 	for g := range c.gateways {
-		if c.missing > 0 {
+		if c.missing > 0 && c.layout.Skew != nil {
+			c.listDrawnLosses(uint32(g), &final)
+		} else if c.missing > 0 {
 			c.listLosses(uint32(g), &final)
 		}
 		for _, r := range c.gateways[g].failed {
@@ -105,6 +107,17 @@ func (c *Checker) listLosses(gateway uint32, final *result.Application) {
 	})
 }
 
+// listDrawnLosses lists each lost message by itself, since under a skew a device's sequences do not follow one another.
+func (c *Checker) listDrawnLosses(gateway uint32, final *result.Application) {
+	c.seen.absent(gateway, c.gateways[gateway].acknowledged, func(base, word uint64) {
+		for ; word != 0 && len(final.LostRanges) < listedLosses; word &= word - 1 {
+			device, sequence := c.layout.Message(gateway, base+uint64(bits.TrailingZeros64(word)))
+			final.LostRanges = append(final.LostRanges, result.LostRange{Device: device, First: sequence, Last: sequence})
+		}
+		final.MoreLostRanges += int64(bits.OnesCount64(word))
+	})
+}
+
 // findNeverSent moves deliveries beyond what their gateway sent from received to invalid.
 func (c *Checker) findNeverSent(final *result.Application) {
 	examples := final.Invalid
@@ -112,7 +125,7 @@ func (c *Checker) findNeverSent(final *result.Application) {
 	for device := range c.layout.Devices {
 		gateway := device % c.layout.Gateways
 		expected, highest := &c.gateways[gateway], c.highest(device)
-		ordinal := (highest-1)*expected.devices + uint64(device/c.layout.Gateways)
+		ordinal := expected.ordinal(device/c.layout.Gateways, highest)
 		if !expected.known || highest == 0 || ordinal < expected.sent {
 			continue
 		}

@@ -17,6 +17,7 @@ type Config struct {
 	Run      string
 	Workload scenario.Workload
 	Limits   driver.Limits
+	Seed     uint64 // of keys, arrivals and processing times
 	// Shard counts from 0 among the Shards agents of this role. A gateway agent
 	// owns whole gateways with their devices, an application agent whole applications.
 	Shard, Shards int
@@ -35,6 +36,8 @@ type Stage struct {
 	Rate     float64 // 0 is as fast as the in-flight bounds allow
 	Duration time.Duration
 	Messages int64 // in place of Duration
+	// Shaped has the stage follow the workload's shape. Rate is then its mean, and Duration its length.
+	Shaped bool
 }
 
 // Length is how long the stage is planned to send, or zero if only the broker can tell.

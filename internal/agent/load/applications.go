@@ -32,11 +32,13 @@ type Applications struct {
 	budget       *budget.Budget
 	applications []*application
 	usualAge     atomic.Int64 // of the newest delivery; see AwaitStall
+	idles        bool         // the load has a shape, whose rate may be 0
+	alarms       chan alarm   // see sleepExactly
 
-	mu      sync.Mutex          // guards which consumers should be connected
-	stopped map[int][]*consumer // by fault
-	closing sync.Once
-	closed  bool
+	mu              sync.Mutex          // guards which consumers should be connected
+	stopped, paused map[int][]*consumer // by fault
+	closing         sync.Once
+	closed          bool
 }
 
 // NewApplications returns once this shard's consumers, but for those held, are ready for the first message.
@@ -46,6 +48,8 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 		return nil, err
 	}
 	a := &Applications{verifier: newVerifier(config, d, layout), config: config, clock: clock, budget: budget.New(config.Budget), stopped: map[int][]*consumer{}}
+	a.paused, a.idles = map[int][]*consumer{}, len(config.Workload.Shape) > 0
+	a.openAlarms()
 	var joining []*application
 	for _, id := range config.owned(int(config.Workload.Applications)) {
 		app := &application{agent: a, id: id, held: slices.Contains(config.Held, id)}
@@ -56,7 +60,7 @@ func NewApplications(ctx context.Context, config Config, d driver.Driver, clock 
 			break
 		}
 		for number := range int(config.Workload.Consumers) {
-			app.consumers = append(app.consumers, &consumer{application: app, id: number})
+			app.consumers = append(app.consumers, &consumer{application: app, id: number, worker: a.newWorker(id, number)})
 		}
 		if a.applications = append(a.applications, app); !app.held {
 			joining = append(joining, app)
@@ -161,9 +165,9 @@ func (a *Applications) Progress() Progress {
 	var times stageTimes
 	var progress Progress
 	for _, app := range a.applications {
-		progress.Apps = append(progress.Apps, app.progress(&times))
+		progress.Apps = append(progress.Apps, app.progress(&times, &progress.Timings))
 	}
-	progress.At, progress.Timings = a.clock.Now(), times.appendTo(nil, measure.EndToEnd)
+	progress.At, progress.Timings = a.clock.Now(), times.appendTo(progress.Timings, measure.EndToEnd)
 	return progress
 }
 
@@ -177,6 +181,7 @@ func (a *Applications) Close() (err error) {
 		a.closed = true
 		a.mu.Unlock()
 		err = reconcile(context.Background(), consumersOf(a.applications))
+		a.closeAlarms()
 		for _, app := range a.applications {
 			err = errors.Join(err, app.checker.Close())
 		}

@@ -50,7 +50,7 @@ func (c Config) layout() (message.Layout, error) {
 			return message.Layout{}, fmt.Errorf("workload.payload is %d B: it must be from %d B to under 2 GiB", part.Size, message.HeaderSize)
 		}
 	}
-	return message.NewLayout(int64(w.Devices), int64(w.Gateways), int64(w.Topics)), nil
+	return message.NewLayout(int64(w.Devices), int64(w.Gateways), int64(w.Topics)).Skewed(w.Keys, c.Seed), nil
 }
 
 func (c Config) shards() int { return max(c.Shards, 1) }

@@ -23,9 +23,12 @@ type consumer struct {
 	application *application
 	id          int
 	restarting  bool // guarded by the agent's lock
+	gate        gate
+	worker      *worker // nil if it takes no time
 
 	mu         sync.Mutex // held while connecting and disconnecting
 	connection driver.Consumer
+	closing    chan struct{} // of the connection
 }
 
 func (c *consumer) reconcile(ctx context.Context) error {
@@ -37,14 +40,17 @@ func (c *consumer) reconcile(ctx context.Context) error {
 	agent.mu.Unlock()
 	switch {
 	case wanted && c.connection == nil:
-		connection, err := agent.driver.Consumer(ctx, app.id, c.id, app.handler(c.id))
+		c.closing = make(chan struct{})
+		connection, err := agent.driver.Consumer(ctx, app.id, c.id, app.handler(c, c.closing))
 		if err != nil {
+			close(c.closing)
 			return fmt.Errorf("connect consumer %d of application %d: %w", c.id, app.id, err)
 		}
 		c.connection = connection
 	case !wanted && c.connection != nil:
 		connection := c.connection
 		c.connection = nil
+		close(c.closing) // a driver waits for its Handler
 		if err := connection.Close(); err != nil {
 			return fmt.Errorf("disconnect consumer %d of application %d: %w", c.id, app.id, err)
 		}
@@ -174,16 +180,23 @@ func (a *Applications) chooseRestarts(fault int, fraction float64) (chosen []*co
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, app := range a.applications {
-		wanted := max(int(math.Round(fraction*float64(len(app.consumers)))), 1)
-		for tried := 0; !app.held && wanted > 0 && tried < len(app.consumers); tried++ {
-			c := app.consumers[app.nextRestart]
-			app.nextRestart = (app.nextRestart + 1) % len(app.consumers)
-			if !c.restarting {
-				c.restarting, chosen = true, append(chosen, c)
-				wanted--
-			}
-		}
+		chosen = append(chosen, app.takeTurns(&app.nextRestart, fraction, func(c *consumer) bool { return !c.restarting })...)
+	}
+	for _, c := range chosen {
+		c.restarting = true
 	}
 	a.stopped[fault] = chosen
+	return chosen
+}
+
+// takeTurns picks a fraction of the consumers, at least one, from the next on. A held application has none.
+func (a *application) takeTurns(next *int, fraction float64, free func(*consumer) bool) (chosen []*consumer) {
+	wanted := max(int(math.Round(fraction*float64(len(a.consumers)))), 1)
+	for tried := 0; !a.held && len(chosen) < wanted && tried < len(a.consumers); tried++ {
+		c := a.consumers[*next]
+		if *next = (*next + 1) % len(a.consumers); free(c) {
+			chosen = append(chosen, c)
+		}
+	}
 	return chosen
 }

@@ -42,6 +42,8 @@ type gateway struct {
 	agent    *Gateways
 	id       uint32
 	producer driver.Producer
+	portion  portion // under skewed keys
+	bounds   bounds
 	room     chan struct{} // signalled when a starved gateway can send again
 	probed   chan probeResult
 
@@ -67,7 +69,7 @@ type gateway struct {
 
 func newGateway(agent *Gateways, id uint32, tally *tally) *gateway {
 	return &gateway{
-		agent: agent, id: id, tally: tally, freeBodies: make([][][]byte, len(agent.payloads.Sizes)),
+		agent: agent, id: id, tally: tally, bounds: agent.window.bounds, freeBodies: make([][][]byte, len(agent.payloads.Sizes)),
 		room: make(chan struct{}, 1), probed: make(chan probeResult, 1), turn: make(chan struct{}, 1),
 		content: agent.payloads.Offset(id, agent.layout.Gateways), limit: int(agent.config.Limits.MaxMessage),
 		times: newSendTimes(agent.marks),
@@ -76,7 +78,7 @@ func newGateway(agent *Gateways, id uint32, tally *tally) *gateway {
 
 // fits reports whether the gateway's share of the window has room for a message.
 func (gw *gateway) fits(size int) bool {
-	w := &gw.agent.window
+	w := &gw.bounds
 	return gw.count == 0 || gw.count < w.messages && gw.bytes+int64(size) <= w.bytes
 }
 
@@ -109,7 +111,7 @@ func (gw *gateway) body(class int) ([]byte, error) {
 		free[len(free)-1], gw.freeBodies[class] = nil, free[:len(free)-1]
 		return body, nil
 	}
-	size, share := int64(gw.agent.payloads.Sizes[class]), gw.agent.window.bytes
+	size, share := int64(gw.agent.payloads.Sizes[class]), gw.bounds.bytes
 	for other, free := range gw.freeBodies {
 		for ; len(free) > 0 && gw.bodyBytes+size > 2*share; free = free[:len(free)-1] {
 			gw.discard(free[len(free)-1])
@@ -133,7 +135,7 @@ func (gw *gateway) discard(body []byte) {
 func (gw *gateway) free(slot uint32, reusable bool) {
 	f, w := &gw.flights[slot], &gw.agent.window
 	size := len(f.body)
-	if reusable && int64(size) <= w.bytes {
+	if reusable && int64(size) <= gw.bounds.bytes {
 		gw.freeBodies[f.class] = append(gw.freeBodies[f.class], f.body)
 	} else {
 		gw.discard(f.body)

@@ -43,6 +43,9 @@ type Gateways struct {
 	spins       bool // false on simulated time, which stands still meanwhile
 	lead        atomic.Int64
 
+	share  float64 // of all messages
+	stages uint32  // sent so far
+
 	gateways []*gateway
 	tallies  []*tally
 	stage    atomic.Pointer[stageRun]
@@ -87,6 +90,13 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 	if len(owned) == 0 {
 		return g, nil
 	}
+	all := portions(layout)
+	if g.share = float64(len(owned)) / float64(layout.Gateways); all != nil {
+		g.share = 0
+		for _, id := range owned {
+			g.share += all[id].size()
+		}
+	}
 	if err := g.reserve(int64(len(owned))); err != nil {
 		return nil, err
 	}
@@ -97,6 +107,9 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 	group.SetLimit(connecting)
 	for i, id := range owned {
 		gw := newGateway(g, uint32(id), g.tallies[i%len(g.tallies)])
+		if all != nil && g.share > 0 {
+			gw.portion, gw.bounds = all[id], gw.bounds.weighted(all[id].size()/g.share*float64(len(owned)))
+		}
 		g.gateways = append(g.gateways, gw)
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
@@ -128,7 +141,7 @@ func (g *Gateways) reserve(gateways int64) error {
 	if largest := int64(g.config.Workload.Payload.Largest()) + slotBytes; g.config.Budget > 0 && fixed+largest > g.config.Budget {
 		return g.inFlight.Reserve(largest, nil)
 	}
-	g.window = newWindow(g.config, gateways, int64(g.layout.Gateways), g.config.Budget-fixed)
+	g.window = newWindow(g.config, gateways, int64(g.layout.Gateways), g.share, g.config.Budget-fixed)
 	return nil
 }
 

@@ -30,20 +30,43 @@ type pacer struct {
 	batchInterval time.Duration // 0 if each message has its own wake-up
 
 	lead     *atomic.Int64 // nanoseconds; it outlasts the stage
-	maxLead  int64
+	maxLead  atomic.Int64
 	released atomic.Int64 // messages of all shards whose gateways have been woken
+
+	share      float64 // the agent's, of the rate
+	spins      bool
+	progressed chan struct{} // a sender has finished a round
 }
 
 func (g *Gateways) newPacer(run *stageRun) *pacer {
 	p := &pacer{run: run, clock: g.clock, alarm: g.newAlarm(), shard: int64(g.config.Shard), shards: int64(g.config.shards()), lead: &g.lead}
-	if run.paced() && len(g.gateways) > 0 {
-		interval := time.Duration(min(run.interval*float64(run.gateways)/float64(len(g.gateways)), float64(time.Hour)))
-		if p.batchInterval = batchInterval(interval); p.batchInterval == 0 && g.spins {
-			p.maxLead = int64(min(interval/2, maxLead))
-		}
+	p.share, p.spins, p.progressed = g.share, g.spins, make(chan struct{}, 1)
+	if run.curve != nil {
+		p.batchInterval = p.tune(run.curve.Peak())
+	} else if run.paced() && len(g.gateways) > 0 {
+		p.batchInterval = p.tuneTo(run.interval * float64(run.gateways) / float64(len(g.gateways)))
 	}
 	return p
 }
+
+// tune sets the pacer for a rate over all agents, and gives the time between its batches.
+func (p *pacer) tune(rate float64) time.Duration {
+	return p.tuneTo(float64(time.Second) / (rate * p.share))
+}
+
+func (p *pacer) tuneTo(nanoseconds float64) time.Duration {
+	interval := time.Duration(min(nanoseconds, float64(time.Hour)))
+	batch := batchInterval(interval)
+	if batch == 0 && p.spins {
+		p.maxLead.Store(int64(min(interval/2, maxLead)))
+	} else {
+		p.maxLead.Store(0)
+	}
+	return batch
+}
+
+// early is the time with the lead added.
+func (p *pacer) early() int64 { return p.clock.Now() + min(p.lead.Load(), p.maxLead.Load()) }
 
 // batchInterval grows with the rate, so that neither latency nor CPU jumps from one rate to the next.
 func batchInterval(between time.Duration) time.Duration {
@@ -55,11 +78,22 @@ func batchInterval(between time.Duration) time.Duration {
 
 func (p *pacer) pace() {
 	defer p.alarm.close()
+	switch {
+	case len(p.run.senders) == 0:
+	case p.run.curve != nil:
+		p.followTimetables()
+	case p.run.inRounds:
+		p.releaseRounds()
+	default:
+		p.paceEvenly()
+	}
+}
+
+func (p *pacer) paceEvenly() {
 	run := p.run
 	var woken int64
-	for len(run.senders) > 0 && woken < run.total && !run.stopped.Load() {
-		now := p.clock.Now() + min(p.lead.Load(), p.maxLead)
-		due := run.due(now)
+	for woken < run.total && !run.stopped.Load() {
+		due := run.due(p.early())
 		p.released.Store(max(due, p.released.Load()))
 		if due-woken >= run.gateways {
 			for _, s := range run.senders {
@@ -77,31 +111,30 @@ func (p *pacer) pace() {
 			}
 		}
 		if woken < run.total {
-			p.alarm.sleep(min(max(time.Duration(run.intended(woken)-p.clock.Now()-min(p.lead.Load(), p.maxLead)), p.batchInterval), nap))
+			p.alarm.sleep(min(max(time.Duration(run.intended(woken)-p.early()), p.batchInterval), nap))
 		}
 	}
 }
 
-// await returns when message n is due, or may be, or the stage ends.
-func (p *pacer) await(n int64, wake <-chan struct{}) {
-	due := p.run.intended(n)
-	if n >= p.released.Load() {
+// await returns when message n of those that released counts is due, or may be, or the stage ends.
+func (p *pacer) await(n, due int64, released *atomic.Int64, wake <-chan struct{}) {
+	if n >= released.Load() {
 		select {
 		case <-wake:
 		case <-p.run.sending.Done():
 		}
-		if n >= p.released.Load() {
+		if n >= released.Load() {
 			return
 		}
 		p.adapt(p.clock.Now() > due)
 	}
-	for p.maxLead > 0 && p.clock.Now() < due && !p.run.stopped.Load() {
+	for p.maxLead.Load() > 0 && p.clock.Now() < due && !p.run.stopped.Load() {
 	}
 }
 
 // adapt moves the lead to where three wake-ups in five come in time.
 func (p *pacer) adapt(late bool) {
-	lead := min(p.lead.Load(), p.maxLead)
+	lead := min(p.lead.Load(), p.maxLead.Load())
 	step := lead/64 + 50
 	if late {
 		p.lead.Store(lead + 3*step)

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// schedule is a stage's timetable, a pure function of time and count. Over all
-// agents, message n is due at start + n/rate and belongs to gateway n % gateways.
+// schedule is a stage's plan, a pure function of time and count. Over all agents, message n is due at
+// start + n/rate and belongs to gateway n % gateways, unless each gateway has a timetable of its own.
 type schedule struct {
 	start    int64
 	interval float64 // nanoseconds between messages; 0 when not paced

@@ -2,10 +2,12 @@ package load
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/message"
 	"github.com/perfrun/perfrun/internal/driver"
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -38,6 +40,11 @@ type sender struct {
 	batch   []outgoing
 	scratch []byte
 
+	// These are for a load that is not one even stream. The counts are of the sender's own messages.
+	timetable         *timetable
+	picker            *message.Picker
+	released, reached atomic.Int64
+
 	unflushed bool
 	header    message.Header // of the next message
 	yielded   int64
@@ -49,6 +56,7 @@ type sender struct {
 }
 
 func (s *sender) send() {
+	defer s.reach(s.quota)
 	select {
 	case s.turn <- struct{}{}: // a cancelled stage's sender may still be inside the driver
 		defer func() { <-s.turn }()
@@ -66,11 +74,11 @@ func (s *sender) send() {
 		if s.run.open() && now >= s.run.end {
 			return
 		}
-		due := s.run.share(s.id, s.run.due(now)) - s.sent
+		due := s.due(now)
 		if due <= 0 {
 			s.flush()
 			s.caughtUp()
-			s.run.pacer.await(s.run.number(s.id, s.sent), s.wake)
+			s.await()
 			s.yielded = s.agent.clock.Now()
 			continue
 		}
@@ -80,9 +88,42 @@ func (s *sender) send() {
 	}
 }
 
+// due is the most messages that can go now.
+func (s *sender) due(now int64) int64 {
+	switch {
+	case s.timetable != nil && s.timetable.at > now:
+		return 0
+	case s.timetable != nil:
+		return maxBurst
+	case s.run.inRounds:
+		return s.released.Load() - s.sent
+	}
+	return s.run.share(s.id, s.run.due(now)) - s.sent
+}
+
+// nextDue is the intended time of the next message.
+func (s *sender) nextDue() int64 {
+	if s.timetable != nil {
+		return s.timetable.at
+	}
+	return s.run.intended(s.run.number(s.id, s.sent))
+}
+
+func (s *sender) await() {
+	switch p := s.run.pacer; {
+	case s.timetable != nil:
+		p.await(s.sent, s.nextDue(), &s.released, s.wake)
+	case s.run.inRounds:
+		s.reach(s.sent)
+		p.await(s.sent, s.run.start, &s.released, s.wake)
+	default:
+		p.await(s.run.number(s.id, s.sent), s.nextDue(), &p.released, s.wake)
+	}
+}
+
 // caughtUp ends the broker's part in the gateway's lateness, if the next message is still to come.
 func (s *sender) caughtUp() {
-	if s.late.excused > 0 && s.agent.clock.Now() < s.run.intended(s.run.number(s.id, s.sent)) {
+	if s.late.excused > 0 && s.agent.clock.Now() < s.nextDue() {
 		s.late.excused = 0
 	}
 }
@@ -159,7 +200,12 @@ func (s *sender) gather(count, now int64, acquired bool) (size int, starved bool
 		}
 		acquired = false
 		intended := now
-		if s.run.paced() {
+		if s.timetable != nil {
+			intended = s.timetable.at
+			if s.timetable.advance(); s.timetable.at > now {
+				count = 0 // this is the last
+			}
+		} else if s.run.paced() {
 			intended = s.run.intended(s.run.number(s.id, s.sent))
 		}
 		body, token, err := s.launch(class, s.run.id, intended)
@@ -196,7 +242,7 @@ func (s *sender) roomWorthWaking() int64 {
 
 // transmit hands the batch to the driver.
 func (s *sender) transmit(start int64) {
-	layout, h := s.agent.layout, &s.header
+	layout, h := &s.agent.layout, &s.header
 	handed := 0
 	s.useScratch()
 	// Content first: a checksum over bytes written just before it waits for them.
@@ -218,7 +264,9 @@ func (s *sender) transmit(start int64) {
 			h.Seal(out.body)
 			s.producer.Send(driver.Message{Topic: layout.Topic(h.Device), Device: h.Device, Body: out.body, Token: out.token})
 		}
-		if h.Device >= layout.Devices-layout.Gateways {
+		if s.picker != nil {
+			h.Device, h.Sequence = s.picker.Device(h.Sequence), h.Sequence+1
+		} else if h.Device >= layout.Devices-layout.Gateways {
 			h.Device, h.Sequence = s.id, h.Sequence+1
 		} else {
 			h.Device += layout.Gateways
@@ -280,7 +328,7 @@ func (s *sender) settle(handed int, start, end int64) (failing bool) {
 		delay := time.Duration(start - s.batch[0].intended)
 		s.late.observe(start, delay)
 		if own := delay - s.late.excused; own >= notableLag {
-			lag.addPeak(start-int64(own), start)
+			lag.addPeak(measure.Peak{Due: start - int64(own), Ended: start})
 		}
 		if s.late.excused > delay/2 {
 			s.heldBack += int64(handed)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -30,6 +31,10 @@ type stageRun struct {
 	fail    context.CancelCauseFunc
 	senders []*sender
 	pacer   *pacer
+
+	serial   uint32         // unlike the id, it is new for each turn of a pair
+	curve    scenario.Curve // nil unless each gateway has a timetable
+	inRounds bool           // skewed keys, flat out
 }
 
 // Send runs one stage, and returns when each of its sends has an outcome. With
@@ -48,12 +53,12 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, e
 	}
 	defer g.stage.Store(nil)
 
+	g.plan(run, stage)
 	run.pacer = g.newPacer(run)
 	before, _ := g.totals()
 	var senders sync.WaitGroup
 	for _, gw := range g.gateways {
-		s := &sender{gateway: gw, run: run, wake: make(chan struct{}, 1), quota: run.share(gw.id, run.total), burst: maxBurst}
-		s.batch = make([]outgoing, 0, maxBurst)
+		s := g.newSender(gw, run)
 		run.senders = append(run.senders, s)
 		senders.Go(s.send)
 	}
@@ -61,12 +66,65 @@ func (g *Gateways) Send(ctx context.Context, stage Stage) (measure.SendReport, e
 	go func() { senders.Wait(); close(sent) }()
 	go func() { run.pacer.pace(); close(paced) }()
 
-	g.watch(run, sent)
+	if g.watch(run, sent); run.curve != nil {
+		// A stage lasts through a final rate of 0, in which faults may still be due.
+		_ = wait.Sleep(sending, time.Duration(run.end-g.clock.Now()))
+	}
 	stop()
 	run.stopped.Store(true)
 	g.awaitOutcomes(ctx, sent)
 	<-paced
 	return g.report(run, before), context.Cause(ctx)
+}
+
+// plan settles how a stage is paced if it is not one even stream.
+func (g *Gateways) plan(run *stageRun, stage Stage) {
+	w, skewed := &g.config.Workload, g.layout.Skew != nil
+	run.serial, run.inRounds = g.stages, skewed && !run.paced()
+	g.stages++
+	switch {
+	case stage.Shaped:
+		run.curve = w.Shape.Curve()
+		run.total = int64(math.Ceil(run.curve.Messages() * (1 - 1e-12))) // as in newSchedule, with the rounding of many pieces
+	case run.paced() && (skewed || w.Arrivals == scenario.Poisson):
+		run.curve = scenario.Level(stage.Rate, time.Duration(run.end-run.start))
+	}
+}
+
+func (g *Gateways) newSender(gw *gateway, run *stageRun) *sender {
+	s := &sender{gateway: gw, run: run, wake: make(chan struct{}, 1), quota: run.share(gw.id, run.total), burst: maxBurst}
+	s.batch = make([]outgoing, 0, maxBurst)
+	if g.layout.Skew != nil {
+		if s.picker = new(g.layout.Picker(gw.id)); !run.open() {
+			s.quota = gw.portion.of(run.total, newRandom(g.config.Seed, quotaDraws, run.serial, 0).Float64())
+		}
+	}
+	if run.curve != nil {
+		s.timetable = g.newTimetable(s)
+	}
+	return s
+}
+
+// unsent counts the sender's messages that were due by now and have not gone. Within a timetable, that is an estimate.
+func (s *sender) unsent(now int64) int64 {
+	due := s.quota
+	switch run := s.run; {
+	case run.open():
+		return 0
+	case run.curve != nil && now < run.end:
+		due = int64(float64(s.quota) * run.curve.Count(time.Duration(now-run.start)) / run.curve.Messages())
+	case run.curve == nil && !run.inRounds:
+		due = run.share(s.id, run.due(now))
+	}
+	return max(due-s.sent, 0)
+}
+
+// inMean is a sender's part in the mean of a time over its agent's gateways. Under skewed keys, a busy one counts for more.
+func (s *sender) inMean(d time.Duration) time.Duration {
+	if s.picker != nil && s.agent.share > 0 {
+		return time.Duration(float64(d) * s.portion.size() / s.agent.share)
+	}
+	return d / time.Duration(len(s.run.senders))
 }
 
 func signal(wake chan struct{}) {
@@ -151,7 +209,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 	if report.Acknowledged > 0 {
 		report.LastAck = lastAck
 	}
-	due := run.due(g.clock.Now())
+	now := g.clock.Now()
 	for _, s := range run.senders {
 		s.tally.Lock()
 		if s.sent > 0 && (report.FirstSend == 0 || s.firstSend < report.FirstSend) {
@@ -159,13 +217,14 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 		}
 		report.LatestAcknowledged = max(report.LatestAcknowledged, s.tally.lastAckDue)
 		report.LastSend = max(report.LastSend, s.lastSend)
-		if !run.open() {
-			report.Unsent += max(run.share(s.id, due)-s.sent, 0)
-		}
+		report.Unsent += s.unsent(now)
 		report.HeldBack += s.heldBack
-		report.Blocked += s.late.blocked / time.Duration(len(run.senders))
-		report.Behind += s.late.behind / time.Duration(len(run.senders))
+		report.Blocked += s.inMean(s.late.blocked)
+		report.Behind += s.inMean(s.late.behind)
 		s.tally.Unlock()
+	}
+	if run.curve != nil && report.Sent > 0 {
+		report.FirstSend = run.start // the wait for the first message is part of the load
 	}
 	return report
 }

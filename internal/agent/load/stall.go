@@ -16,24 +16,24 @@ const (
 func (a *Applications) AwaitStall(ctx context.Context, since int64) (int64, error) {
 	if since != 0 {
 		err := a.clock.Sleep(ctx, max(2*stallPoll, time.Duration(a.clock.Now()-since)/4))
-		if !a.overdue(a.newestDue()) {
+		if !a.overdue(a.NewestDue()) {
 			since = 0
 		}
 		return since, err
 	}
 	// A silence that began before the call is a pause between stages, or has been reported.
-	for before := a.newestDue(); ; {
+	for before := a.NewestDue(); ; {
 		if err := a.clock.Sleep(ctx, stallPoll); err != nil {
 			return 0, err
 		}
-		if due := a.newestDue(); due != before && a.overdue(due) {
+		if due := a.NewestDue(); due != before && a.overdue(due) {
 			return due, nil
 		}
 	}
 }
 
-// newestDue is when the latest message that has arrived was due. Every application gets every message, so one stands for all.
-func (a *Applications) newestDue() int64 {
+// NewestDue is when the latest message that has arrived was due. Every application gets every message, so one stands for all.
+func (a *Applications) NewestDue() int64 {
 	if len(a.applications) == 0 {
 		return 0
 	}
@@ -46,5 +46,6 @@ func (a *Applications) newestDue() int64 {
 func (a *Applications) overdue(due int64) bool {
 	age, usual := a.clock.Now()-due, a.usualAge.Load()
 	a.usualAge.Add((age - usual) / 64)
-	return age > int64(shortestStall)+3*usual
+	// While a consumer is processing or paused, the wait is one that the scenario asked for.
+	return age > int64(shortestStall)+3*usual && (len(a.applications) == 0 || a.applications[0].occupied.Load() == 0)
 }

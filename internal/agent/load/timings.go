@@ -1,6 +1,8 @@
 package load
 
 import (
+	"slices"
+
 	"github.com/perfrun/perfrun/internal/agent/latency"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
@@ -14,15 +16,20 @@ type times struct {
 }
 
 func (t *times) add(due, ended, messages int64) {
-	t.RecordN(ended-due, messages)
-	if ended >= t.slotEnd || ended-due > t.highest {
-		t.addPeak(due, ended)
+	if t.record(due, ended, messages) {
+		t.addPeak(measure.Peak{Due: due, Ended: ended})
 	}
 }
 
-func (t *times) addPeak(due, ended int64) {
-	t.peaks = t.peaks.Add(measure.Peak{Due: due, Ended: ended})
-	t.slotEnd, t.highest = ended-ended%int64(measure.Slot)+int64(measure.Slot), ended-due
+// record reports whether the time may be a peak.
+func (t *times) record(due, ended, messages int64) bool {
+	t.RecordN(ended-due, messages)
+	return ended >= t.slotEnd || ended-due > t.highest
+}
+
+func (t *times) addPeak(p measure.Peak) {
+	t.peaks = t.peaks.Add(p)
+	t.slotEnd, t.highest = p.Ended-p.Ended%int64(measure.Slot)+int64(measure.Slot), p.Ended-p.Due
 }
 
 // stageTimes has the times of each stage that has had any lately.
@@ -52,8 +59,8 @@ func (s *stageTimes) moveTo(others *stageTimes) {
 
 func (s *stageTimes) appendTo(timings []Timing, kind string) []Timing {
 	for stage, t := range s {
-		if t != nil {
-			timings = append(timings, Timing{Kind: kind, Stage: stage, Histogram: t.Encode(), Peaks: t.peaks})
+		if t != nil && t.Count() > 0 {
+			timings = append(timings, Timing{Kind: kind, Stage: stage, Histogram: t.Encode(), Peaks: slices.Clone(t.peaks)})
 		}
 	}
 	return timings

@@ -5,6 +5,8 @@ package message
 // sequence. That is what lets a few ranges of ordinals describe every device.
 type Layout struct {
 	Devices, Gateways, Topics uint32
+	// With a Skew the devices are drawn, and a sequence is the ordinal plus one. It still rises for each device, but in leaps.
+	Skew *Skew
 }
 
 // NewLayout leaves out gateways that would have no device.
@@ -33,6 +35,10 @@ func (l Layout) TopicsOf(gateway uint32) []int {
 
 // Message names a gateway's message by its ordinal, which counts from 0.
 func (l Layout) Message(gateway uint32, ordinal uint64) (device uint32, sequence uint64) {
+	if l.Skew != nil {
+		picker := l.Picker(gateway)
+		return picker.Device(ordinal), ordinal + 1
+	}
 	devices := uint64(l.DevicesOf(gateway))
 	return gateway + uint32(ordinal%devices)*l.Gateways, ordinal/devices + 1
 }

@@ -93,6 +93,16 @@ func settingsOf(r *result.Result) settings {
 		}
 	}
 	s.setAll("workload.payloadFile", r.Workload.PayloadFile != nil)
+	if workload.Keys != nil { // an exponent of 0 is a value
+		s.set("workload.keys", workload.Keys.String())
+	}
+	s.set("workload.shape", workload.Shape.String())
+	if workload.Processing.Slowest() > 0 {
+		s.set("workload.processing", workload.Processing.String())
+	}
+	if workload.Keys, workload.Shape, workload.Processing = nil, nil, nil; workload.Arrivals == scenario.Even {
+		workload.Arrivals = ""
+	}
 	s.setAll("workload", workload)
 	s.setAll("faults", r.PlannedFaults)
 	s.recorded["faults"] = s.recorded["faults"] || s.recorded["workload"]

@@ -24,7 +24,7 @@ const (
 // deepestFirst orders causes that can show as one another: a paused broker seems to collect garbage for long,
 // a collection keeps threads waiting for locks, and a generator without a core is late.
 var deepestFirst = []result.Cause{
-	result.CauseFault, result.CauseUnknown, result.CauseGC, result.CauseSafepoint, result.CauseDisk, result.CauseThrottling,
+	result.CauseFault, result.CauseProcessing, result.CauseUnknown, result.CauseGC, result.CauseSafepoint, result.CauseDisk, result.CauseThrottling,
 	result.CauseJIT, result.CauseLock, result.CauseCPU, result.CauseGenerator,
 }
 
@@ -38,7 +38,7 @@ type account struct {
 }
 
 func (s *suspects) explain(spike spike, side string) (cause result.Cause, component, evidence string) {
-	accounts := slices.Concat(s.faults(spike), s.shortages(spike))
+	accounts := slices.Concat(s.faults(spike), s.processing(spike), s.shortages(spike))
 	for _, r := range s.replicas {
 		accounts = append(accounts, s.waits(r, spike)...)
 	}
@@ -117,6 +117,9 @@ func union(spans []span) (total time.Duration) {
 
 // blame puts whatever happened inside an agent down to the generator, unless the whole machine was the trouble.
 func (s *suspects) blame(a account, spike spike) account {
+	if a.cause == result.CauseProcessing {
+		a.replica = nil // the scenario asked for it
+	}
 	if a.replica == nil || !a.replica.isAgent() || a.cause == result.CauseFault || a.cause == result.CauseCPU {
 		return a
 	}

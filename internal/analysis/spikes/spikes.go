@@ -45,6 +45,7 @@ func (s span) holds(at int64) bool           { return s.from <= at && at <= s.to
 type spike struct {
 	span
 	slowest span
+	queued  time.Duration // of the slowest message
 	usual   time.Duration
 	stage   int
 }
@@ -96,12 +97,12 @@ func find(peaks measure.Peaks, usual time.Duration, stage int) (found []spike) {
 		if peak.Took() < threshold(usual) {
 			continue
 		}
-		next := spike{span: span{peak.Due, peak.Ended}, slowest: span{peak.Due, peak.Ended}, usual: usual, stage: stage}
+		next := spike{span: span{peak.Due, peak.Ended}, slowest: span{peak.Due, peak.Ended}, queued: peak.Queued, usual: usual, stage: stage}
 		for len(found) > 0 && found[len(found)-1].to > next.from {
 			last := found[len(found)-1]
 			found, next.from = found[:len(found)-1], min(next.from, last.from)
 			if last.slowest.length() > next.slowest.length() {
-				next.slowest = last.slowest
+				next.slowest, next.queued = last.slowest, last.queued
 			}
 		}
 		found = append(found, next)

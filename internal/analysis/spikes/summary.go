@@ -17,7 +17,8 @@ const shownGroups = 3
 var phrases = map[result.Cause]string{
 	result.CauseGC: "GC pauses", result.CauseSafepoint: "safepoints", result.CauseJIT: "JIT compilation", result.CauseLock: "locks",
 	result.CauseDisk: "waiting for the disk", result.CauseThrottling: "CPU throttling", result.CauseCPU: "waiting for a core",
-	result.CauseFault: "faults", result.CauseGenerator: "perfrun's own generator", result.CauseUnknown: "cause unknown",
+	result.CauseFault: "faults", result.CauseProcessing: "waiting for busy consumers",
+	result.CauseGenerator: "perfrun's own generator", result.CauseUnknown: "cause unknown",
 }
 
 // Summary tells of a run's spikes by cause, the highest first. It is empty if there were none.

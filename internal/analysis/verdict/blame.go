@@ -147,6 +147,7 @@ var timed = []string{"throughput.", "latency.", "publish.", "lag.", "backlog.", 
 
 // spoiler finds the trouble of perfrun's own that a metric may reflect.
 func (e Evidence) spoiler(name string) *cause {
+	_, name, _ = metric.CutApplication(name)
 	if !slices.ContainsFunc(timed, func(family string) bool { return strings.HasPrefix(name, family) }) {
 		return nil
 	}

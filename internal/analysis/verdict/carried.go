@@ -28,7 +28,7 @@ func (f *Findings) checkCarried(e Evidence) {
 		lowest := slices.MinFunc(e.Trials, func(a, b Trial) int { return cmp.Compare(a.Rate, b.Rate) })
 		own := cmp.Or(slowGateways, e.starved(scenario.Applications), e.stalledDuring(e.Window.span()))
 		f.blame(e, own, result.KindNotCarried, 0, fmt.Sprintf("no step held; at %s, the lowest, %s", metric.PerSecond.Format(lowest.Rate), lowest.Reason))
-	case w.Rate.Mode == scenario.RateFixed && sends.Unsent > sends.Sent:
+	case (w.Rate.Mode == scenario.RateFixed || w.Rate.Mode == scenario.RateShape) && sends.Unsent > sends.Sent:
 		if sends.Behind > sends.Blocked {
 			slowGateways = cmp.Or(slowGateways, &cause{scenario.Gateways, "the gateways could not send any faster"})
 		}
@@ -66,7 +66,10 @@ func (f *Findings) checkDrained(e Evidence) {
 				app.Application, metric.Integer(drain.Missing), measure.DrainTimeouts)
 		}
 		own := cmp.Or(e.starved(scenario.Applications), e.stalledDuring(e.whole(), scenario.Applications))
-		if own == nil {
+		if took := e.Scenario.Workload.Processing.Of(app.Application).Average(); own == nil && took > 0 {
+			message += fmt.Sprintf("; its consumers take %s for a message, so they can process at most %s: lower the rate, or raise workload.consumers or the timeout",
+				metric.Seconds.Format(took.Seconds()), metric.PerSecond.Format(float64(e.Scenario.Workload.Consumers)/took.Seconds()))
+		} else if own == nil {
 			message += "; its agent was not seen to lack CPU, so the broker was slow to deliver: lower the rate, or raise the timeout"
 		}
 		f.blame(e, own, result.KindNotDrained, 0, message)

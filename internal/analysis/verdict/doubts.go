@@ -178,6 +178,9 @@ func (m *Measurement) hostDoubts() []result.Warning {
 
 func (m *Measurement) timingDoubts() (doubts []result.Warning) {
 	for _, timing := range slices.Sorted(maps.Keys(m.Timings)) {
+		if _, _, own := metric.CutApplication(timing); own {
+			continue // the same times are in the latency of all
+		}
 		add := func(kind result.Kind, count int64, what string) {
 			if count > 0 {
 				found := doubt(kind, float64(count), "%s %s values were %s", metric.Integer(count), timing, what)

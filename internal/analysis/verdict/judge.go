@@ -136,6 +136,7 @@ func (f *Findings) checkService(e Evidence) {
 	for _, app := range e.Delivery.Applications {
 		lost = append(lost, app.Lost)
 	}
+	e.History.shaped = e.Window.shaped()
 	outcomes := e.History.assessAll(e.Faults, lost)
 	served := true
 	if e.Window != nil {

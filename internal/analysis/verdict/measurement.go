@@ -13,7 +13,7 @@ import (
 
 // Measurement is one or more drained stages, with the machine's state around them.
 type Measurement struct {
-	Rate   float64 // 0 unless it was one fixed rate
+	Rate   float64 // 0 unless it was one fixed rate, or a shape with this mean
 	Stages []*Stage
 	// Sends and Drains are those of all its stages together.
 	Sends   measure.SendReport
@@ -27,6 +27,8 @@ type Measurement struct {
 	Before, After Edge
 	// CheaperSends is a setting that would spare the gateways CPU, if the driver has one.
 	CheaperSends string
+	// Apart is how many applications have figures of their own.
+	Apart int
 	// InTurns means that the stages are pieces of one load, between which another run had the machine.
 	InTurns bool
 	// SendsOnly means that no application receives, so that a message is done with its acknowledgement.
@@ -149,9 +151,13 @@ func (m *Measurement) end() int64 {
 // finalGap is the longest that an application had gone without a first delivery at the end.
 func (m *Measurement) finalGap() (longest time.Duration) {
 	for _, drain := range m.Drains {
-		longest = max(longest, time.Duration(m.end()-max(drain.LastReceipt, drain.Joined, m.Sends.FirstSend)))
+		longest = max(longest, m.finalGapOf(drain))
 	}
 	return longest
+}
+
+func (m *Measurement) finalGapOf(drain measure.DrainReport) time.Duration {
+	return max(m.shaped().unplanned(lastGap(max(drain.LastReceipt, drain.Joined, m.Sends.FirstSend), m.end())), 0)
 }
 
 // perSecond is a rate over at least the planned length, so that traffic that stopped early counts as slow.
@@ -201,22 +207,35 @@ func (m *Measurement) addThroughput(metrics map[string]float64) {
 	if m.SendsOnly {
 		return
 	}
-	for _, drain := range m.Drains {
+	gaps := m.longestGaps()
+	metrics["delivery.longestGap"] = 0
+	for app, drain := range m.Drains {
 		delivered := m.perSecond(drain.Received, drain.LastReceipt)
+		metrics["delivery.longestGap"] = max(metrics["delivery.longestGap"], gaps[app].Seconds())
+		if app < m.Apart {
+			metrics[metric.OfApplication(app, "throughput.delivered")], metrics[metric.OfApplication(app, "delivery.longestGap")] = delivered, gaps[app].Seconds()
+		}
 		if slowest, found := metrics["throughput.delivered"]; !found || delivered < slowest {
 			metrics["throughput.delivered"] = delivered
 			metrics["throughput.bytes"] = m.perSecond(drain.ReceivedBytes, drain.LastReceipt)
 		}
 	}
-	longest := m.finalGap()
+}
+
+// longestGaps gives each application's.
+func (m *Measurement) longestGaps() map[int]time.Duration {
+	longest := map[int]time.Duration{}
+	for app, drain := range m.Drains {
+		longest[app] = m.finalGapOf(drain)
+	}
 	for _, stage := range m.Stages {
-		for _, drain := range stage.Drains {
+		for app, drain := range stage.Drains {
 			for _, gap := range stage.gaps(drain) {
-				longest = max(longest, gap.Length())
+				longest[app] = max(longest[app], stage.unplanned(gap))
 			}
 		}
 	}
-	metrics["delivery.longestGap"] = longest.Seconds()
+	return longest
 }
 
 func (m *Measurement) addCPU(metrics map[string]float64) {

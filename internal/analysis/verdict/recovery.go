@@ -14,8 +14,9 @@ const latencySlack = 0.1
 
 // History is the run poll by poll, as far as recovery needs it.
 type History struct {
-	polls []poll
-	gaps  []measure.Gap
+	polls  []poll
+	gaps   []measure.Gap
+	shaped *Stage // nil unless the window has a shape
 }
 
 type poll struct {
@@ -94,7 +95,7 @@ func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) 
 			first = max(first, calm+2)
 		}
 		for i := first; i < len(h.polls); i++ {
-			if h.caughtUp(i, calm, joiners, absent, lost) && (o.OnConsumers || h.accepting(i, o.Forever)) {
+			if (h.flowing(i, calm) || o.OnConsumers && h.idle(i)) && h.caughtUp(i, calm, joiners, absent, lost) && (o.OnConsumers || h.accepting(i, o.Forever)) {
 				until = h.polls[i].at
 				o.Recovery = new(until.Sub(o.At).Seconds())
 				break
@@ -103,7 +104,7 @@ func (h *History) assess(o *measure.Fault, joiners, absent []int, lost []int64) 
 	}
 	for _, gap := range h.gaps {
 		if gap.To > o.At.UnixNano() && gap.From < until.UnixNano() {
-			o.LongestGap = max(o.LongestGap, time.Duration(gap.To-gap.From).Seconds())
+			o.LongestGap = max(o.LongestGap, h.shaped.unplanned(gap).Seconds())
 		}
 	}
 	if o.Recovery == nil {
@@ -134,12 +135,21 @@ func (h *History) finalSilence(from int) time.Duration {
 	return h.polls[last].at.Sub(h.polls[quiet].at)
 }
 
-// caughtUp reports whether, at poll i, messages flow as they did at poll calm:
+// flowing reports whether sends were acknowledged just before poll i, or all have been without trouble since poll calm.
+func (h *History) flowing(i, calm int) bool {
+	return h.polls[i].acknowledged > h.polls[i-1].acknowledged || h.finished(i) && h.polls[i].refused == h.polls[calm].refused
+}
+
+// idle reports whether the shape's rate was 0 at poll i. Consumers can catch up then, but a broker cannot show that it is back.
+func (h *History) idle(i int) bool {
+	return h.shaped != nil && h.shaped.Curve.Rate(time.Duration(h.polls[i].at.UnixNano()-h.shaped.Start)) == 0
+}
+
+// caughtUp reports whether, at poll i, deliveries are as they were at poll calm:
 // no application is further behind than it was, and latency is back to normal.
 func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) bool {
 	now, normal := h.polls[i], h.polls[calm]
-	flowing := now.acknowledged > h.polls[i-1].acknowledged || h.finished(i) && now.refused == normal.refused
-	if !flowing || joiners == nil && now.p99 > 2*normal.p99+latencySlack {
+	if joiners == nil && now.p99 > 2*normal.p99+latencySlack {
 		return false
 	}
 	for app := range now.received {

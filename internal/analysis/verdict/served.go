@@ -66,7 +66,7 @@ func (f *Findings) checkSends(e Evidence, excuses []*excuse, outcomes []measure.
 	for _, stage := range e.Stages {
 		for _, span := range stage.Sends.Unacknowledged {
 			i := slices.IndexFunc(excuses, func(x *excuse) bool {
-				return x.forSends && span.Ended >= x.from && span.From >= x.from-x.inFlight && span.From <= x.until+stage.settling()
+				return x.forSends && span.Ended >= x.from && span.From >= x.from-x.inFlight && span.From <= stage.settled(x.until)
 			})
 			if i >= 0 {
 				excuses[i].until = max(excuses[i].until, span.To)
@@ -123,16 +123,17 @@ func (f *Findings) checkGaps(e Evidence, excuses []*excuse, outcomes []measure.F
 		if e.aboveCapacity(stage) {
 			continue
 		}
-		limit := max(w.SendTimeout, w.DrainTimeout).Std() + stage.interval()
 		for _, app := range slices.Sorted(maps.Keys(stage.Drains)) {
 			drain := stage.Drains[app]
 			for _, gap := range stage.gaps(drain) {
-				dropped := w.Delivery == scenario.AtMostOnce && drain.Missing > 0 && int64(min(gap.Length(), gap.Skipped)-stage.interval()) > stage.settling()
+				due := stage.NextDue(gap.From)
+				limit := max(w.SendTimeout, w.DrainTimeout).Std() + max(time.Duration(due-gap.From), gap.Length()-stage.unplanned(gap))
+				dropped := w.Delivery == scenario.AtMostOnce && drain.Missing > 0 && gap.From+int64(min(gap.Length(), gap.Skipped)) > stage.settled(due)
 				excused := slices.ContainsFunc(excuses, func(x *excuse) bool {
-					if gap.From < x.from-stage.settling() { // the fault did not begin it, and excuses only its own time
+					if stage.settled(gap.From) < x.from { // the fault did not begin it, and excuses only its own time
 						return x.own == nil && gap.To >= x.from && !dropped && gap.Length()-x.lasted <= limit
 					}
-					return x.own == nil && gap.To >= x.from && gap.From <= x.until+stage.settling()
+					return x.own == nil && gap.To >= x.from && gap.From <= stage.settled(x.until)
 				})
 				if excused && dropped && gap.To <= drain.LastReceipt {
 					prolongRecovery(outcomes, gap.To, func(measure.Fault) bool { return true })
@@ -169,7 +170,7 @@ func (f *Findings) checkEnd(e Evidence) bool {
 	if last.Sends > 0 && acknowledged < last.To+int64(proof) {
 		// Sends that failed for no reason have failed the run already.
 		if !f.has(result.KindSends) {
-			own := e.stalledDuring(measure.Gap{From: last.From - final.settling(), To: last.To}, scenario.Gateways)
+			own := e.stalledDuring(measure.Gap{From: last.From - (final.settled(last.From) - last.From), To: last.To}, scenario.Gateways)
 			if last.Refused == 0 {
 				own = cmp.Or(own, e.starved(scenario.Gateways))
 			}
@@ -180,7 +181,7 @@ func (f *Findings) checkEnd(e Evidence) bool {
 	}
 	for _, app := range e.Delivery.Applications {
 		latest := received[app.Application]
-		if app.Lost == 0 || latest > last.To && acknowledged-latest <= final.settling() {
+		if app.Lost == 0 || latest > last.To && acknowledged <= final.settled(latest) {
 			continue
 		}
 		if !f.has(result.KindLost) && latest > 0 {

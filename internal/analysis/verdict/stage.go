@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // Stage is one stretch of sending, with what each application got of it.
@@ -13,30 +14,22 @@ type Stage struct {
 	Rate   float64 // 0 is flat out
 	Start  int64
 	Length time.Duration // as planned; 0 if only the broker could tell
-	Sends  measure.SendReport
-	Drains map[int]measure.DrainReport // by application
+	// Curve is nil unless it has a shape, whose mean is Rate. Irregular means that the times between its messages vary by chance.
+	Curve     scenario.Curve
+	Irregular bool
+	Sends     measure.SendReport
+	Drains    map[int]measure.DrainReport // by application
 }
 
 // end is when sending was planned to end or, if that is later, when it did.
 func (s *Stage) end() int64 { return max(s.Start+int64(s.Length), s.Sends.LastSend) }
 
-// interval is the planned time between two messages.
-func (s *Stage) interval() time.Duration {
-	if s.Rate == 0 {
-		return 0
-	}
-	return time.Duration(min(1/s.Rate, 1e6) * float64(time.Second))
-}
-
-// settling is how long traffic must flow before trouble counts as over: a second, or 20 messages.
-func (s *Stage) settling() int64 { return int64(max(time.Second, 20*s.interval())) }
-
 // gaps lists the times that an application went without a first delivery, from the
 // stage's start, or from when the application joined, up to the stage's end.
 func (s *Stage) gaps(d measure.DrainReport) []measure.Gap {
 	start := max(s.Start, d.Joined)
-	gaps := []measure.Gap{{From: max(d.LastReceipt, start), To: s.end()}}
-	for _, gap := range append([]measure.Gap{d.Opening, d.LongestShortGap}, d.LongGaps...) {
+	gaps := []measure.Gap{lastGap(max(d.LastReceipt, start), s.end())}
+	for _, gap := range append([]measure.Gap{d.Opening, d.LongestShortGap, d.LongestDelay}, d.LongGaps...) {
 		if gap.To <= d.LastReceipt {
 			gap.From = max(gap.From, start)
 			gaps = append(gaps, gap)

@@ -21,6 +21,7 @@ const (
 	heartbeat = 500 * time.Millisecond
 	// The library does not back off after an error that it hands over. The pause is short, as it holds up sound partitions too.
 	refusalPause = 10 * time.Millisecond
+	pollWork     = 100 * time.Millisecond
 )
 
 // consumer is one member of an application's group. A rebalance waits for the
@@ -124,10 +125,18 @@ func (d *kafkaDriver) fetchSize() int32 {
 	return int32(min(max(16<<20/consumers, 64<<10), 4<<20))
 }
 
+// pollSize keeps slow processing from holding up commits and rebalances, as max.poll.records does. 0 is no limit.
+func (c *consumer) pollSize() int {
+	if each := c.config.Workload.Processing.Of(c.application).Average(); each > 0 {
+		return int(max(pollWork/each, 1))
+	}
+	return 0
+}
+
 func (c *consumer) run(ctx context.Context, refused chan error) {
 	defer close(c.stopped)
 	for ctx.Err() == nil {
-		fetches := c.client.PollFetches(ctx)
+		fetches := c.client.PollRecords(ctx, c.pollSize())
 		fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 			if err := fetched.Err; err != nil && !errors.Is(err, context.Canceled) {
 				c.log.Warnf("%s: %v", c.name, err)

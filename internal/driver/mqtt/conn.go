@@ -53,8 +53,10 @@ type conn struct {
 	terms  welcome
 	in     *bufio.Reader
 	silent atomic.Int32
-	gone   chan struct{}
-	close  func()
+	// handling is set while the reader is in a Handler, where it cannot hear the broker.
+	handling atomic.Bool
+	gone     chan struct{}
+	close    func()
 
 	mu  sync.Mutex
 	out *bufio.Writer
@@ -170,7 +172,7 @@ func (c *conn) keepAlive() {
 		case <-c.gone:
 			return
 		case <-ticker.C:
-			if c.silent.Add(1) > silentPings {
+			if !c.handling.Load() && c.silent.Add(1) > silentPings {
 				c.close()
 			}
 			c.write(packet{kind: pingreq})

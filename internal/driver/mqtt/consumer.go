@@ -110,7 +110,9 @@ func (c *consumer) receive(p packet) {
 // deliver hands over what has been read, and then acknowledges it.
 func (c *consumer) deliver(connection *conn) {
 	if len(c.batch) > 0 {
+		connection.handling.Store(true)
 		c.handle(c.batch)
+		connection.handling.Store(false)
 	}
 	for _, reply := range c.replies {
 		connection.write(reply)

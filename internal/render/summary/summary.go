@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	shownLogLines = 30
-	shownProblems = 5
-	shownMetrics  = 8
-	maxLineLength = 400
-	labelWidth    = 11
+	shownLogLines     = 30
+	shownProblems     = 5
+	shownMetrics      = 8
+	shownApplications = 4
+	maxLineLength     = 400
+	labelWidth        = 11
 )
 
 // Print writes the verdict on the run that dir holds.
@@ -97,6 +98,17 @@ func (p *printer) figures(r *result.Result) {
 	}
 	p.row(termtext.Dim, "Throughput", throughput)
 	p.row(termtext.Dim, "Latency", latency)
+	for app := range r.Workload.ApplicationsApart() {
+		own := func(name string) string { return figure(metric.OfApplication(app, name)) }
+		if len(r.Metrics) == 0 {
+			break
+		}
+		if app == shownApplications {
+			p.row(termtext.Dim, "", fmt.Sprintf("%d more, in the report", r.Workload.ApplicationsApart()-app))
+			break
+		}
+		p.row(termtext.Dim, "Application", fmt.Sprintf("%d: %s, p50 %s, p99 %s, max %s", app, own("throughput.delivered"), own("latency.p50"), own("latency.p99"), own("latency.max")))
+	}
 	if line := spikes.Summary(r); line != "" {
 		p.row(termtext.Dim, "Spikes", line)
 	}

@@ -10,7 +10,11 @@ import (
 const Slot = 50 * time.Millisecond
 
 // Peak is the slowest of the messages that ended in one slot.
-type Peak struct{ Due, Ended int64 }
+type Peak struct {
+	Due, Ended int64
+	// Queued is how much of that time its consumer spent processing earlier messages.
+	Queued time.Duration `json:",omitempty"`
+}
 
 // Took is the message's latency.
 func (p Peak) Took() time.Duration { return time.Duration(p.Ended - p.Due) }

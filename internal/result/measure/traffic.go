@@ -36,6 +36,9 @@ type Gap struct {
 // Length is how long the gap lasted.
 func (g Gap) Length() time.Duration { return time.Duration(g.To - g.From) }
 
+// Delay is the part of it that the time between its messages does not explain.
+func (g Gap) Delay() time.Duration { return g.Length() - max(g.Skipped, 0) }
+
 // Stall is a time when an agent, or the launcher if Agent is empty, did not run.
 type Stall struct {
 	Gap
@@ -93,6 +96,8 @@ type DrainReport struct {
 	Joined int64
 	// Opening is the gap before the stage's first receipt, and LongestShortGap the longest after it that is under a second.
 	Opening, LongestShortGap Gap
+	// LongestDelay, under a shape, is the gap with the longest Delay. A short rate of 0 could otherwise hide it.
+	LongestDelay Gap `json:",omitzero"`
 	// LongGaps are all others of the run so far, whichever stage's message ended them.
 	LongGaps []Gap
 	// Arriving means that the drain had to end while messages still came.

@@ -28,6 +28,7 @@ var All = Table{
 	{Name: "powerCut", New: func() Action { return &powerCut{} }, Lacks: engine.Info.DisksLack},
 	{Name: "fillDisk", New: func() Action { return &fillDisk{} }, Lacks: engine.Info.DisksLack},
 	{Name: "restartConsumers", New: func() Action { return &restartConsumers{} }},
+	{Name: "pauseConsumers", New: func() Action { return &pauseConsumers{} }},
 	{Name: "join", New: func() Action { return &join{} }},
 }
 
@@ -111,6 +112,9 @@ type Consumers interface {
 	// StopConsumers disconnects a fraction of them, until StartConsumers is called for the same fault.
 	StopConsumers(ctx context.Context, fault int, fraction float64) error
 	StartConsumers(ctx context.Context, fault int) error
+	// PauseConsumers and ResumeConsumers do the same, but leave them connected.
+	PauseConsumers(ctx context.Context, fault int, fraction float64) error
+	ResumeConsumers(ctx context.Context, fault int) error
 	Join(ctx context.Context, applications []int) error
 }
 

@@ -35,6 +35,7 @@ var examples = map[string]struct {
 	"powerCut":         {"powerCut: broker, restartAfter: 2s", 2},
 	"fillDisk":         {"fillDisk: broker, for: 2s", 2},
 	"restartConsumers": {"restartConsumers: 1, restartAfter: 2s", 2},
+	"pauseConsumers":   {"pauseConsumers: 1, for: 2s", 2},
 	"exec":             {"exec: broker, command: [sync]", 0},
 	"http":             {"http: broker, url: 'http://{{host}}:4222/unload'", 0},
 	"join":             {"join: 1", 3},

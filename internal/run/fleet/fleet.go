@@ -160,6 +160,11 @@ func (f *Fleet) AwaitStall(ctx context.Context, since int64) (int64, error) {
 	return agent.AwaitStall.Call(ctx, f.Applications[0].Client, 24*time.Hour, since)
 }
 
+// NewestDue is load.Applications.NewestDue.
+func (f *Fleet) NewestDue(ctx context.Context) (int64, error) {
+	return agent.NewestDue.Call(ctx, f.Applications[0].Client, quickTimeout, agent.None{})
+}
+
 // Machines describes where each agent runs, in the order of All.
 func (f *Fleet) Machines(ctx context.Context) ([]measure.Machine, error) {
 	return broadcast(ctx, f.All(), agent.Describe, quickTimeout, agent.None{})
@@ -179,6 +184,18 @@ func (f *Fleet) StopConsumers(ctx context.Context, fault int, fraction float64) 
 // StartConsumers connects those that were stopped for a fault.
 func (f *Fleet) StartConsumers(ctx context.Context, fault int) error {
 	_, err := broadcast(ctx, f.Applications, agent.StartConsumers, connectTimeout, fault)
+	return err
+}
+
+// PauseConsumers stops a fraction of every application's consumers for one fault, and leaves them connected.
+func (f *Fleet) PauseConsumers(ctx context.Context, fault int, fraction float64) error {
+	_, err := broadcast(ctx, f.Applications, agent.PauseConsumers, connectTimeout, agent.Stop{Fault: fault, Fraction: fraction})
+	return err
+}
+
+// ResumeConsumers lets those go on that were paused for a fault.
+func (f *Fleet) ResumeConsumers(ctx context.Context, fault int) error {
+	_, err := broadcast(ctx, f.Applications, agent.ResumeConsumers, connectTimeout, fault)
 	return err
 }
 

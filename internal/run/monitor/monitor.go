@@ -217,7 +217,11 @@ func (m *Monitor) Curves(stages []int) map[string]result.Timing {
 	defer m.mu.Unlock()
 	all := map[string]result.Timing{}
 	for kind, h := range m.timings.merged(stages) {
-		all[kind] = result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve(), Log: logName(kind)}
+		timing := result.Timing{Count: h.Count(), Overflow: h.Overflow(), Negative: h.Negative(), Curve: h.Curve()}
+		if slices.Contains(loggedKinds, kind) {
+			timing.Log = logName(kind)
+		}
+		all[kind] = timing
 	}
 	return all
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
+var loggedKinds = []string{measure.EndToEnd, measure.Publish, measure.Lag}
+
 // logName is the histogram log of one kind of timing, in the run directory.
 func logName(kind string) string { return kind + ".hlog" }
 
@@ -100,7 +102,7 @@ func (t *timings) measure(firstStage int, now time.Time) error {
 	}
 	t.firstMeasured, t.lastMeasured, t.flushed, t.logs = firstStage, math.MaxInt, now, map[string]*intervalLog{}
 	t.peaks, t.lags = map[stageKind]measure.Peaks{}, nil
-	for _, kind := range []string{measure.EndToEnd, measure.Publish, measure.Lag} {
+	for _, kind := range loggedKinds {
 		file, err := os.Create(filepath.Join(t.dir, logName(kind)))
 		if err != nil {
 			return err

@@ -24,7 +24,12 @@ func findCapacity(s *session.Session) error {
 	if duration := s.Scenario().Workload.Duration.Std(); duration > 0 {
 		length = min(length, duration)
 	}
-	flatOut, err := trial(s, "probe flat out", load.Stage{Duration: length})
+	// Flat out, slow consumers would be left with a backlog that spoils every later probe.
+	phase, first := "probe flat out", load.Stage{Rate: s.Scenario().Workload.ConsumerCapacity(), Duration: length}
+	if first.Rate > 0 {
+		phase = "probe at the consumers' limit"
+	}
+	flatOut, err := trial(s, phase, first)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package plan steps a session through its scenario's load: the warm-up, and then
-// one rate, a list of rates, a backlog, or a search for the capacity. It can also load two sessions in turns.
+// one rate, a shape, a list of rates, a backlog, or a search for the capacity. It can also load two sessions in turns.
 package plan
 
 import (
@@ -35,6 +35,8 @@ func Run(s *session.Session) error {
 		err = findCapacity(s)
 	case len(w.Rate.PerSecond) > 1:
 		err = measureSteps(s, w.Rate.PerSecond)
+	case w.Rate.Mode == scenario.RateShape:
+		_, err = measureAt(s, w.Shape.Curve().Mean())
 	case w.Backlog > 0:
 		err = measureBacklog(s, firstRate(w))
 	default:
@@ -48,6 +50,9 @@ func Run(s *session.Session) error {
 
 // firstRate is the rate to begin with; 0 is flat out.
 func firstRate(w scenario.Workload) float64 {
+	if w.Rate.Mode == scenario.RateShape {
+		return w.Shape.Curve().Opening()
+	}
 	if len(w.Rate.PerSecond) == 0 {
 		return 0
 	}
@@ -59,7 +64,7 @@ func stageOf(w scenario.Workload, rate float64) load.Stage {
 	if w.Messages > 0 {
 		return load.Stage{Rate: rate, Messages: int64(w.Messages)}
 	}
-	return load.Stage{Rate: rate, Duration: w.Duration.Std()}
+	return load.Stage{Rate: rate, Duration: w.Duration.Std(), Shaped: w.Rate.Mode == scenario.RateShape}
 }
 
 func warmUp(s *session.Session) error {

@@ -32,6 +32,10 @@ func Unpairable(s *scenario.Scenario) string {
 		return "the scenario has faults"
 	case w.Rate.Mode == scenario.RateFind || len(w.Rate.PerSecond) > 1:
 		return "the scenario has more than one rate"
+	case w.Rate.Mode == scenario.RateShape:
+		return "the scenario's rate has a shape"
+	case w.Processing.Slowest() > 0:
+		return "the consumers' queues would empty between turns"
 	case w.Backlog > 0:
 		return "the scenario has a backlog"
 	}

@@ -84,7 +84,7 @@ func (s *Session) agents(role string) (agents []fleet.Agent) {
 	members := s.cluster.Find(role)
 	for shard, m := range members {
 		config := load.Config{
-			Run: s.config.Scope.ID, Shard: shard, Shards: len(members),
+			Run: s.config.Scope.ID, Shard: shard, Shards: len(members), Seed: s.journal.seed,
 			Held:   slices.Concat(s.Scenario().Joiners()...),
 			Budget: int64(cmp.Or(m.Component.Memory.Budget, m.Component.Resources.Memory/2)), SpillDir: s.scope.Root(m.Name) + "/tmp",
 		}

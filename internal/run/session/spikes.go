@@ -7,14 +7,29 @@ import (
 
 	"github.com/perfrun/perfrun/internal/analysis/spikes"
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
-// awaitStall passes over the silence that follows a stage's last message.
+// awaitStall passes over the silence that follows a stage's last message, and any in which none was due.
 func (s *Session) awaitStall(ctx context.Context, since int64) (int64, error) {
 	for {
 		next, err := s.traffic.fleet.AwaitStall(ctx, since)
-		if err != nil || since != 0 || s.traffic.sending.Load() {
+		if err != nil || since != 0 {
 			return next, err
+		}
+		stage := s.traffic.sending.Load()
+		if stage == nil {
+			continue
+		}
+		quiet := time.Duration(stage.NextDue(next) - s.journal.clock.Now())
+		if !stage.Irregular && stage.Curve == nil || quiet <= 0 {
+			return next, nil
+		}
+		if err := wait.Sleep(ctx, quiet); err != nil {
+			return 0, err
+		}
+		if newest, err := s.traffic.fleet.NewestDue(ctx); err != nil || newest == next && s.traffic.sending.Load() == stage {
+			return s.journal.clock.Now(), err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent/load"
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/scenario"
 	"github.com/perfrun/perfrun/internal/wait"
 )
 
@@ -23,6 +24,7 @@ const (
 func (t *traffic) begin(ctx context.Context, rate float64) (*Measurement, error) {
 	m := &Measurement{Measurement: verdict.Measurement{Rate: rate, Drains: map[int]measure.DrainReport{}, Replicas: map[string][]string{}, CheaperSends: t.cheaperSends, InTurns: t.journal.result.Pair != nil}}
 	m.SendsOnly = len(t.fleet.Applications) == 0
+	m.Apart = t.cluster.Scenario.Workload.ApplicationsApart()
 	for _, member := range t.cluster.Members {
 		if !member.Component.Job {
 			m.Replicas[member.Spec.Component] = append(m.Replicas[member.Spec.Component], member.Name)
@@ -78,10 +80,16 @@ func (t *traffic) send(ctx context.Context, phase string, id int, stage load.Sta
 }
 
 func (t *traffic) sendStage(ctx context.Context, stage load.Stage, into ...*Measurement) (*verdict.Stage, error) {
-	t.sending.Store(true)
+	w := &t.cluster.Scenario.Workload
+	planned := verdict.Stage{ID: stage.ID, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Irregular: w.Keys != nil || w.Arrivals == scenario.Poisson}
+	if stage.Shaped {
+		planned.Curve = w.Shape.Curve()
+	}
+	t.sending.Store(&planned)
 	report, err := t.fleet.Send(ctx, stage)
-	t.sending.Store(false)
-	sent := &verdict.Stage{ID: stage.ID, Rate: stage.Rate, Start: stage.Start, Length: stage.Length(), Sends: report, Drains: map[int]measure.DrainReport{}}
+	t.sending.Store(nil)
+	sent := new(planned)
+	sent.Sends, sent.Drains = report, map[int]measure.DrainReport{}
 	t.stages = append(t.stages, sent)
 	for _, m := range into {
 		m.Stages = append(m.Stages, sent)

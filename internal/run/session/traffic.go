@@ -23,9 +23,9 @@ type traffic struct {
 	cluster   *cluster.Cluster
 	fleet     *fleet.Fleet
 	injector  *faults.Injector
-	connected bool // the agents may have clients
-	complete  bool // the final counts are in
-	sending   atomic.Bool
+	connected bool                          // the agents may have clients
+	complete  bool                          // the final counts are in
+	sending   atomic.Pointer[verdict.Stage] // as it is planned
 
 	cheaperSends string // see verdict.Measurement
 
