@@ -92,6 +92,11 @@ func (o *output) String() string {
 // start starts perfrun in an empty folder. Leading NAME=value words go into its environment, as in a shell.
 func start(t testing.TB, args ...string) *process {
 	t.Helper()
+	return startIn(t, t.TempDir(), args...)
+}
+
+func startIn(t testing.TB, dir string, args ...string) *process {
+	t.Helper()
 	env := os.Environ()
 	for len(args) > 0 && strings.Contains(args[0], "=") && !strings.HasPrefix(args[0], "-") {
 		env, args = append(env, args[0]), args[1:]
@@ -99,7 +104,7 @@ func start(t testing.TB, args ...string) *process {
 	path := binary(t)
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	p := &process{Cmd: exec.CommandContext(ctx, path, args...), t: t}
-	p.Dir, p.Env, p.Stdout, p.Stderr = t.TempDir(), env, &p.stdout, &p.stderr
+	p.Dir, p.Env, p.Stdout, p.Stderr = dir, env, &p.stdout, &p.stderr
 	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(os.Interrupt) }, time.Minute
 	if err := p.Start(); err != nil {
 		t.Fatal(err)

@@ -59,9 +59,7 @@ type Options struct {
 // Start runs the client with the agent's environment, and returns once it has accepted the workload.
 func Start(ctx context.Context, inner driver.Driver, o Options) (*Driver, error) {
 	d := &Driver{Driver: inner, config: o.Config, limits: o.Limits, exited: make(chan struct{}), connections: map[uint32]*connection{}}
-	if placer, ok := inner.(driver.Placer); ok {
-		d.laneCount, _ = placer.Lanes()
-	}
+	d.laneCount = laneCount(inner)
 	d.life, d.end = context.WithCancelCause(context.Background())
 	output, err := d.spawn(o)
 	if err != nil {

@@ -8,6 +8,13 @@ type topic struct {
 	driver.Place
 }
 
+func laneCount(d driver.Driver) (count int) {
+	if placer, ok := d.(driver.Placer); ok {
+		count, _ = placer.Lanes()
+	}
+	return count
+}
+
 // places lists what stands for one of the run's topics. The application is negative for a gateway.
 func (d *Driver) places(number, application, consumer int) (all []topic) {
 	placer, ok := d.Driver.(driver.Placer)
