@@ -109,7 +109,7 @@ workload: {send: {topic: in}, receive: {topic: out}}
 }
 
 func TestNoShippedComponentCanBeCalledIdle(t *testing.T) {
-	names, _ := fs.Glob(configs.FS, "*.yaml")
+	names, _ := fs.Glob(configs.Files, "*.yaml")
 	var checked int
 	for _, name := range names {
 		if loaded, err := Load("quickstart", Options{Extends: []string{strings.TrimSuffix(name, ".yaml")}}); err == nil {
