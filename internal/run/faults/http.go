@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -34,13 +35,30 @@ func (h *call) Validate(c Check) {
 	path := c.Path + ".url"
 	if h.URL == "" {
 		c.Refuse(path, "http needs a url, such as %s", example)
-	} else if scenario.CheckHTTP(c, path, h.URL) != nil && !h.reachesTarget(c.Scenario) {
+	} else if parsed := scenario.CheckHTTP(c, path, h.URL); parsed != nil && !h.reachesTarget(c.Scenario) {
 		c.Refuse(path, "is not an address of %s, and perfrun disturbs only what it started; write {{host}}, as in %s", h.Target, example)
+	} else if parsed != nil && !strings.Contains(h.URL, ":{{port.") { // the loader checks that placeholder
+		h.checkPort(c, path, parsed.Port())
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.Headers)) {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(string(h.Headers[name])) {
 			c.Refuse(c.Path+".headers."+name, "a header's name is letters, digits and -, and its value is one line")
 		}
+	}
+}
+
+// checkPort wants a declared port. On the local engine, any other would leave the host's name to DNS, and so lead out of the run.
+func (h *call) checkPort(c Check, path, port string) {
+	name, known := c.Scenario.ComponentOf(h.Target)
+	if !known || c.Unknown("components."+name+".ports") {
+		return
+	}
+	component := c.Scenario.Components[name]
+	isIt := func(declared int) bool { return declared != 0 && strconv.Itoa(declared) == port }
+	if port == "" {
+		c.Refuse(path, "has no port; write one of components.%s.ports, as in http://{{host}}:80/", name)
+	} else if !isIt(component.Pprof) && !slices.ContainsFunc(component.Ports, isIt) {
+		c.Refuse(path, "port %s is not declared; add it to components.%s.ports", port, name)
 	}
 }
 
