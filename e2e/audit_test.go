@@ -6,19 +6,18 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 )
 
-// The broker's files are emptied just before it is killed, long after the applications have had those messages.
+// The broker runs on with the messages in its cache, and the applications have had them all.
 func TestAuditFindsEmptiedFiles(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, brief("local", set("workload.audit=true", "workload.duration=6s", "workload.delivery=at-least-once", "workload.sendTimeout=5s", "workload.drainTimeout=2s",
-		`faults=[{at: 1s, exec: broker, command: [sh, -c, 'for f in "$0"/data/jetstream/*/streams/*/msgs/*.blk; do : > "$f"; done', "{{root}}"]},
-		{at: 1500ms, kill: broker, restartAfter: 100ms}]`)...)...).finish(1)
+	r := startRun(t, brief("local", set("workload.audit=true", "workload.duration=2s",
+		`faults=[{at: 1s, exec: broker, command: [sh, -c, 'for f in "$0"/data/jetstream/*/streams/*/msgs/*.blk; do : > "$f"; done', "{{root}}"]}]`)...)...).finish(1)
 	r.wantCause(result.KindLostFromStorage, "lost from storage")
 	d := r.Delivery
-	if a := d.Audit; a.Read == 0 || a.Read+a.Lost < d.Acknowledged || a.Read+a.Lost > d.Sent || *d.LostFromStorage != a.Lost || r.Metrics["delivery.lostFromStorage"] != float64(a.Lost) {
+	if a := d.Audit; a.Lost == 0 || a.Read+a.Lost < d.Acknowledged || a.Read+a.Lost > d.Sent || *d.LostFromStorage != a.Lost || r.Metrics["delivery.lostFromStorage"] != float64(a.Lost) {
 		t.Errorf("%+v of %d acknowledged", a, d.Acknowledged)
 	}
-	if periods, restarted := d.Audit.LostPeriods, r.Faults[1].Ended; len(periods) == 0 || periods[len(periods)-1].To.After(restarted) {
-		t.Errorf("want only messages from before %v lost: %+v", restarted, periods)
+	if periods, emptied := d.Audit.LostPeriods, r.Faults[0].Ended; len(periods) == 0 || periods[0].From.After(emptied) {
+		t.Errorf("want messages from before %v lost: %+v", emptied, periods)
 	}
 }
 

@@ -29,7 +29,8 @@ func storage(r *run) []page.Block {
 			{Name: "Damaged in storage", Value: violation(r, result.KindDamagedInStorage, a.Damaged)},
 		},
 		page.Text("The audit read the broker's storage after the load, which took " + metric.Seconds.Format(a.Seconds) +
-			" and is in no figure. It counts each message once, whether or not the applications had received it."),
+			" and is in no figure. It counts each message once, whether or not the applications had received it. " +
+			"A broker may answer from its memory or from a deleted file that it holds open, unless a fault has restarted it."),
 	}
 	if a.Unread > 0 {
 		blocks = append(blocks, page.Note{Tone: page.Bad, Title: "Could not be read",

@@ -27,6 +27,8 @@ type Storage struct {
 	Compressed bool
 	// Keeper names a broker that also keeps what was consumed, and RetentionFix says how to limit that.
 	Keeper, RetentionFix string
+	// CacheTime is how long it must be idle before it reads from its files again, where that is known.
+	CacheTime Duration
 }
 
 // Needs is the least that a run takes, summed over everything that perfrun starts.

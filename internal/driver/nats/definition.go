@@ -1,6 +1,8 @@
 package nats
 
 import (
+	"time"
+
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -35,7 +37,10 @@ func (n *Settings) Estimate(s *scenario.Scenario) scenario.Storage {
 	if s.Workload.HasEndpoints() {
 		return scenario.Storage{InMemory: n.Storage == "memory", Keeper: "NATS", RetentionFix: "make the stream of workload.send yourself, with limits"}
 	}
-	return scenario.Storage{InMemory: n.Storage == "memory"}
+	if n.Storage == "memory" {
+		return scenario.Storage{InMemory: true}
+	}
+	return scenario.Storage{CacheTime: scenario.Duration(11 * time.Second)} // the server drops a block ten seconds after its last use
 }
 
 // Acknowledgement is JetStream's answer to a publish.

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent"
@@ -10,6 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/run/fleet"
+	"github.com/perfrun/perfrun/internal/wait"
 )
 
 const (
@@ -20,11 +22,17 @@ const (
 )
 
 // audit has the helper read back all that the broker stores. The helper is in no figure, no fault
-// reaches it, and it has the built-in driver whatever the applications run.
-func (s *Session) audit(ctx context.Context) error {
+// reaches it, and it has the built-in driver whatever the applications run. The broker has been idle for a time already.
+func (s *Session) audit(ctx context.Context, idle time.Duration) error {
 	t := s.traffic
 	t.stopWatching(ctx) // so that the reading is in no sample and no peak
 	t.journal.phase(result.PhaseAudit, nil)
+	if rest := s.config.Loaded.Storage().CacheTime.Std() - idle; rest > 0 {
+		s.Say(fmt.Sprintf("waiting %s for the broker's cache to expire", rest.Round(time.Second)))
+		if err := wait.Sleep(ctx, rest); err != nil {
+			return err
+		}
+	}
 	manifest, err := t.fleet.Manifest(ctx)
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func (s *Session) Collect() error {
 			d.Applications, d.Listened, s.traffic.complete = verdict.SeparateUndrained(applications, s.traffic.lastDrain), listen.Seconds(), true
 		}
 		if err == nil && s.Scenario().Workload.Audited() && len(s.traffic.stages) > 0 {
-			err = s.audit(ctx)
+			err = s.audit(ctx, listen)
 		}
 		return err
 	})

@@ -144,8 +144,11 @@ func folderName(nameOrPath string) string {
 
 // Estimate is the least that a run of the scenario takes.
 func (l *Loaded) Estimate() scenario.Needs {
-	return l.Scenario.Estimate(l.settings.Estimate(l.Scenario))
+	return l.Scenario.Estimate(l.Storage())
 }
+
+// Storage is how the broker holds messages under the driver's settings.
+func (l *Loaded) Storage() scenario.Storage { return l.settings.Estimate(l.Scenario) }
 
 // Acknowledgement is what an acknowledged send promises under the driver's settings.
 func (l *Loaded) Acknowledgement() driver.Acknowledgement { return l.settings.Acknowledgement() }
