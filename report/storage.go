@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/perfrun/perfrun/internal/render/page"
 	"github.com/perfrun/perfrun/internal/result"
@@ -49,19 +51,30 @@ func storage(r *run) []page.Block {
 }
 
 func lostPeriods(r *run) []page.Block {
-	table := page.Table{Columns: []string{"From", "To", "Messages", "Next fault"}}
+	table := page.Table{Columns: []string{"From", "To", "Messages", "Fault nearest to the end", "At"}}
 	for _, p := range r.Delivery.Audit.LostPeriods {
-		next := "none"
-		if i := slices.IndexFunc(r.Faults, func(f result.Fault) bool { return f.At.After(p.From) }); i >= 0 {
-			f := r.Faults[i]
-			next = join(" ", f.Action, f.Target) + ", " + metric.Seconds.Format(f.At.Sub(p.From).Seconds()) + " after the first of them"
+		nearest, at := "none", page.Cell{}
+		if f := faultAtEndOf(p, r.Faults); f != nil {
+			nearest, at = join(" ", f.Action, f.Target), r.timeline.cell(f.At)
 		}
-		table.Add(r.timeline.cell(p.From), r.timeline.cell(p.To), page.Integer(p.Messages), page.Word(next))
+		table.Add(r.timeline.cell(p.From), r.timeline.cell(p.To), page.Integer(p.Messages), page.Word(nearest), at)
 	}
 	if len(table.Rows) == 0 {
 		return nil
 	}
 	return append([]page.Block{page.Heading("When the messages lost from storage were sent")}, table.Folded(shownRows)...)
+}
+
+// faultAtEndOf finds the fault nearest to a period's end, since a broker loses what it took last. Of two, it is the later.
+func faultAtEndOf(p result.LostPeriod, faults []result.Fault) (nearest *result.Fault) {
+	var least time.Duration
+	for i, f := range faults {
+		ended := cmp.Or(f.Ended, f.At)
+		if distance := max(f.At.Sub(p.To), p.To.Sub(ended), 0); !ended.Before(p.From) && (nearest == nil || distance <= least) {
+			nearest, least = &faults[i], distance
+		}
+	}
+	return nearest
 }
 
 func damagedCopies(a *result.Audit) []page.Block {

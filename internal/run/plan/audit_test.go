@@ -124,7 +124,7 @@ func TestAnAuditSaysWhenTheLostMessagesWereSent(t *testing.T) {
 				t.Errorf("%+v in a run from %v", p, r.Started)
 			}
 		}
-		wantInReport(t, r, "pause broker, ")
+		wantInReport(t, r, "Fault nearest to the end")
 	})
 }
 
