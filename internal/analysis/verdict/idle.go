@@ -14,7 +14,7 @@ const (
 	// perMessage is less than any message takes, however it is compressed, and leaves room for heartbeats in a longer run.
 	perMessage = 8
 	// perOwnRequest covers a scrape or a request for a profile, with its connection.
-	perOwnRequest = 600
+	perOwnRequest = 1000
 	// answerShare is the part of a long answer's size that comes back as acknowledgements of TCP.
 	answerShare = 0.05
 )
