@@ -68,6 +68,13 @@ func TestEachFaultOfAStageIsCaught(t *testing.T) {
 	}
 }
 
+func TestAnOutsideClientOnNATSUsesItsNamesAsTheyAre(t *testing.T) {
+	t.Parallel()
+	client := "=[" + stageProgram(t) + ", client]"
+	startRun(t, append([]string{"run", "quickstart", "--engine", "local"}, set("components.gateways.client"+client, "components.applications.client"+client,
+		"workload.partitions=3", "workload.warmup=0s", "workload.rate=500", "workload.messages=200")...)...).finish(0).wantAllDelivered()
+}
+
 // outsideNATS has a stream of the user's, which holds two old messages.
 func outsideNATS(t *testing.T, password string) (url string, js jetstream.JetStream) {
 	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true, JetStream: true, StoreDir: t.TempDir(), Username: "tester", Password: password})

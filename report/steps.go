@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/perfrun/perfrun/internal/render/chart"
 	"github.com/perfrun/perfrun/internal/render/page"
@@ -36,12 +37,12 @@ func stepsSection(r *run) page.Section {
 			page.Metric(step.Metrics, "latency.p99"), page.Metric(step.Metrics, "latency.max"), page.Metric(step.Metrics, "lag.share"), held, page.Word(step.Reason))
 	}
 	curve := chart.Chart{
-		Title: "Latency against delivered throughput",
+		Title: "Latency against " + strings.ToLower(through) + " throughput",
 		X:     chart.Axis{Unit: metric.PerSecond}, Y: chart.Axis{Scale: chart.Logarithmic, Unit: metric.Seconds},
 		Series: []chart.Series{
-			{Name: "p50", Style: chart.LineAndDots, Points: stepPoints(r.Steps, "latency.p50", true)},
-			{Name: "p99", Style: chart.LineAndDots, Points: stepPoints(r.Steps, "latency.p99", true)},
-			{Name: "p99, rate not held", Color: 5, Style: chart.Dots, Points: stepPoints(r.Steps, "latency.p99", false)},
+			{Name: "p50", Style: chart.LineAndDots, Points: stepPoints(r.Steps, throughput, "latency.p50", true)},
+			{Name: "p99", Style: chart.LineAndDots, Points: stepPoints(r.Steps, throughput, "latency.p99", true)},
+			{Name: "p99, rate not held", Color: 5, Style: chart.Dots, Points: stepPoints(r.Steps, throughput, "latency.p99", false)},
 		},
 	}
 	if !curve.Empty() {
@@ -51,12 +52,12 @@ func stepsSection(r *run) page.Section {
 	return section
 }
 
-func stepPoints(steps []result.Step, name string, held bool) []chart.Point {
+func stepPoints(steps []result.Step, throughput, name string, held bool) []chart.Point {
 	var points []chart.Point
 	for _, step := range steps {
-		delivered, hasRate := step.Metrics["throughput.delivered"]
+		delivered, hasRate := step.Metrics[throughput]
 		if latency, ok := step.Metrics[name]; ok && hasRate && step.Held == held {
-			label := metric.PerSecond.Format(delivered) + " delivered of " + metric.PerSecond.Format(step.Rate)
+			label := metric.PerSecond.Format(delivered) + " " + strings.TrimPrefix(throughput, "throughput.") + " of " + metric.PerSecond.Format(step.Rate)
 			points = append(points, chart.Point{X: delivered, Y: latency, Label: label})
 		}
 	}

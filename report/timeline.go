@@ -35,7 +35,10 @@ func timelineSection(r *run) page.Section {
 		latency := latencyChart(t, "Latency, end to end", &t.latency)
 		latency.Series = append(append(latency.Series, eventDots(t)...), t.spikes)
 		throughput.Whole, backlog.Whole = true, true
-		section.Add(page.Charts{throughput}, page.Charts{backlog}, page.Charts{latency})
+		if section.Add(page.Charts{throughput}); !r.Delivery.NotChecked {
+			section.Add(page.Charts{backlog})
+		}
+		section.Add(page.Charts{latency})
 		// It is not in older runs, nor in those whose broker does not acknowledge.
 		if publish := latencyChart(t, "Publish latency, until the acknowledgement", &t.publish); !publish.Empty() {
 			section.Add(page.Charts{publish})

@@ -1,6 +1,7 @@
 // Stage passes messages from one topic, or from HTTP requests, to another, and can do one thing wrong.
 //
 //	stage FAULT FROM-URL FROM-TOPIC TO-URL TO-TOPIC [DEBUG-ADDRESS]
+//	stage client
 package main
 
 import (
@@ -26,6 +27,10 @@ type protocol struct {
 var protocols = map[string]protocol{"nats": {readNATS, writeNATS}, "http": {read: readHTTP}}
 
 func main() {
+	if os.Args[1] == "client" {
+		serveClient()
+		return
+	}
 	addBrokers()
 	fault, from, to := os.Args[1], os.Args[2], os.Args[4]
 	of := func(url string) protocol { return protocols[url[:strings.IndexByte(url, ':')]] }

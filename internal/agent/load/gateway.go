@@ -230,6 +230,7 @@ func (gw *gateway) record(f *flight, now int64) {
 		t.sends.AcknowledgedBytes += int64(len(f.body))
 		t.lastAck, t.lastAckDue = max(t.lastAck, now), max(t.lastAckDue, f.intended)
 		t.publish.of(f.stage).add(f.intended, now, 1)
+		gw.agent.answers.note(f.intended, now)
 		return
 	case driver.Failed:
 		t.sends.Failed++

@@ -48,6 +48,7 @@ type Gateways struct {
 
 	gateways []*gateway
 	tallies  []*tally
+	answers  *answerTrend
 	stage    atomic.Pointer[stageRun]
 
 	budget             *budget.Budget
@@ -80,7 +81,7 @@ func NewGateways(ctx context.Context, config Config, d driver.Driver, clock *clo
 	}
 	g := &Gateways{
 		config: config, clock: clock, layout: layout, run: message.RunTag(config.Run), newAlarm: newAlarm, spins: clock.Frozen == nil, spans: map[int64]*measure.Span{},
-		payloads: message.NewPayloads(config.Workload), budget: budget.New(config.Budget),
+		payloads: message.NewPayloads(config.Workload), budget: budget.New(config.Budget), answers: newAnswerTrend(config.Workload),
 		splits: config.Workload.Oversize == "split", sendTimeout: cmp.Or(config.Workload.SendTimeout.Std(), 30*time.Second),
 	}
 	if clock.Frozen != nil {

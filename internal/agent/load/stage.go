@@ -207,7 +207,7 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 		report.Pacer, report.BatchInterval = run.pacer.alarm.name(), run.pacer.batchInterval
 	}
 	if report.Acknowledged > 0 {
-		report.LastAck = lastAck
+		report.LastAck, report.AnswerGrowth = lastAck, g.answers.take()
 	}
 	now := g.clock.Now()
 	for _, s := range run.senders {

@@ -1,5 +1,11 @@
 package load
 
+import (
+	"sync"
+
+	"github.com/perfrun/perfrun/internal/scenario"
+)
+
 // trend fits a line to latency against intended time, by least squares.
 type trend struct {
 	origin                         int64 // keeps the sums small enough to be precise
@@ -22,4 +28,36 @@ func (t *trend) slope() float64 {
 		return 0
 	}
 	return (t.count*t.xTimesY - t.x*t.y) / spread
+}
+
+// answerTrend follows the time to the acknowledgement over one stage. Its methods do nothing on nil.
+type answerTrend struct {
+	sync.Mutex
+	trend
+}
+
+// newAnswerTrend is nil except for requests, whose queue no application may see.
+func newAnswerTrend(w scenario.Workload) *answerTrend {
+	if w.Driver != scenario.HTTPDriver {
+		return nil
+	}
+	return &answerTrend{}
+}
+
+func (a *answerTrend) note(intended, now int64) {
+	if a != nil {
+		a.Lock()
+		a.add(intended, now-intended, 1)
+		a.Unlock()
+	}
+}
+
+// take gives the slope, and starts anew.
+func (a *answerTrend) take() (slope float64) {
+	if a != nil {
+		a.Lock()
+		slope, a.trend = a.slope(), trend{}
+		a.Unlock()
+	}
+	return slope
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/perfrun/perfrun/internal/result"
-	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/result/metric"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
@@ -38,6 +37,8 @@ func (m *Measurement) Step(limits []scenario.Threshold) result.Step {
 	case m.Sends.Acknowledged < m.Sends.Sent:
 		step.Reason = metric.Integer(m.Sends.Sent-m.Sends.Acknowledged) + " sends were not acknowledged"
 	case delivered >= keptUp*m.Rate || m.steadilySlow(step.Metrics["latency.p99"]):
+	case m.SendsOnly:
+		step.Reason = "the answers fell behind: published " + metric.PerSecond.Format(published)
 	case published < keptUp*m.Rate && delivered >= keptUp*published:
 		step.Reason = "sending fell behind: published " + metric.PerSecond.Format(published)
 	case m.Sends.Acknowledged > m.leastReceived():
@@ -67,10 +68,8 @@ func (m *Measurement) leastReceived() int64 {
 
 // steadilySlow reports whether the drain was only the latency that messages had all along.
 func (m *Measurement) steadilySlow(p99 float64) bool {
-	if m.SendsOnly { // a queue that grew would have kept the last answer far longer than the usual one
-		median := m.Timings[measure.Publish]
-		return median != nil && m.Rate > 0 && p99 < 1.25*median.Percentile(50) &&
-			m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck-int64(p99*float64(time.Second))) >= keptUp*m.Rate
+	if m.SendsOnly {
+		return m.Sends.AnswerGrowth <= levelLatency && m.perSecond(m.Sends.Acknowledged, m.Sends.LastAck-int64(p99*float64(time.Second))) >= keptUp*m.Rate
 	}
 	for _, drain := range m.Drains {
 		lessLatency := drain.LastReceipt - int64(p99*float64(time.Second))

@@ -82,6 +82,8 @@ type SendReport struct {
 	// Pacer names the timer, and BatchInterval is the time between its wake-ups if the rate was too high for one each.
 	Pacer         string
 	BatchInterval time.Duration
+	// AnswerGrowth, for requests, is the seconds by which the time to an answer rose for each second of the stage.
+	AnswerGrowth float64 `json:",omitzero"`
 }
 
 // DrainReport is one application's account of a stage.
@@ -109,6 +111,7 @@ type DrainReport struct {
 
 // Merge joins two accounts, of two agents or two stages. Blocked and Behind are the worse one's.
 func (r SendReport) Merge(other SendReport) SendReport {
+	r.AnswerGrowth = max(r.AnswerGrowth, other.AnswerGrowth)
 	if r.Sent == 0 || other.Sent > 0 && other.FirstSend < r.FirstSend {
 		r.FirstSend = other.FirstSend
 	}

@@ -82,7 +82,7 @@ func endWarmUp(s *session.Session, m *session.Measurement) error {
 		return err
 	}
 	if m.Sends.Sent > 0 && m.Sends.Acknowledged == 0 {
-		return s.Fail(session.BrokerError{Err: errors.New("the broker took no message of the warm-up: " + verdict.Sends(m.Poll.Sends))})
+		return s.Fail(session.BrokerError{Err: errors.New("the system took no message of the warm-up: " + verdict.Sends(m.Poll.Sends))})
 	}
 	late := slices.Concat(s.Scenario().Joiners()...)
 	for app, drain := range m.Drains {
