@@ -176,7 +176,7 @@ func (l *lab) start(rules ...Rule) []Rule {
 	}
 	self, err := os.Executable()
 	l.must(err)
-	l.Control, err = Start(l.T.Context(), Config{
+	l.Control, err = Start(l.Context(), Config{
 		Helpers: map[string]engine.NetworkHolder{"a": l.a, "b": l.b, "c": l.c}, AgentPath: self, Rules: rules,
 		Mechanism: l.mechanism, Limit: l.limit, OnFailure: func(err error) { l.failures <- err },
 	})
@@ -191,14 +191,14 @@ func (l *lab) start(rules ...Rule) []Rule {
 
 func (l *lab) impose(r Rule) int {
 	l.Helper()
-	connections, err := l.Impose(l.T.Context(), r)
+	connections, err := l.Impose(l.Context(), r)
 	l.must(err)
 	return connections
 }
 
 func (l *lab) lift(r Rule) {
 	l.Helper()
-	l.must(l.Lift(l.T.Context(), r.Fault))
+	l.must(l.Lift(l.Context(), r.Fault))
 }
 
 func (l *lab) finish() []result.NetworkRule {
