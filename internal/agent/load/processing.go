@@ -21,6 +21,8 @@ const (
 	// sharedAlarms bounds the kernel timers of an agent's consumers, each of which is an open file.
 	sharedAlarms = 4
 	keptRests    = 64
+	// briefRests is the share of a wait in which a consumer with a queue may still have rested.
+	briefRests = 0.03
 )
 
 // gate holds a consumer's deliveries back while it is paused, without its driver knowing.
@@ -121,16 +123,21 @@ func (w *worker) rest(from, to int64) {
 	w.rests = append(w.rests, rest{from, to})
 }
 
-// worked is how much of the time since a message was due went into others.
+// worked is how long a message that is taken up now can have queued behind others. Before the consumer last
+// had nothing to do, the message was somewhere else. Brief rests are only the driver fetching more.
 func (w *worker) worked(due, now int64) time.Duration {
-	worked := now - due
+	var rested int64
 	for _, r := range slices.Backward(w.rests) {
 		if r.to <= due {
 			break
 		}
-		worked -= r.to - max(r.from, due)
+		length := r.to - max(r.from, due)
+		if float64(rested+length) > briefRests*float64(now-due) {
+			return time.Duration(now - r.to - rested)
+		}
+		rested += length
 	}
-	return time.Duration(max(worked, 0))
+	return time.Duration(max(now-due-rested, 0))
 }
 
 // process returns when the message that was taken up at now is done, or the connection is closing.

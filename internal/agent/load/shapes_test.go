@@ -178,6 +178,20 @@ func TestOversleepingDoesNotAddUp(t *testing.T) {
 	})
 }
 
+func TestOnlyUnbrokenWorkCountsAsAQueue(t *testing.T) {
+	var w worker
+	w.rest(0, 100)
+	if w.rest(500, 510); w.worked(50, 1000) != 890 || w.worked(200, 1000) != 790 {
+		t.Errorf("with one brief rest: %d and %d", w.worked(50, 1000), w.worked(200, 1000))
+	}
+	for at := int64(600); at < 1000; at += 100 {
+		w.rest(at, at+20)
+	}
+	if got := w.worked(200, 1000); got != 160 {
+		t.Errorf("a consumer that rested a fifth of the time had a queue for %d", got)
+	}
+}
+
 // shapedLoads are the paths beside the even one. A rate that no generator reaches makes a paced stage run flat out.
 var shapedLoads = []struct {
 	name  string

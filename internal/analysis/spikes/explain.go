@@ -89,6 +89,9 @@ func (a account) depth() int { return slices.Index(deepestFirst, a.cause) }
 // reaches says whether the account's replica can cause a delay on that side. Consumers hold up no acknowledgement, and gateways no delivery alone.
 func (a account) reaches(side string) bool {
 	role := a.replica.Component.Component
+	if a.cause == result.CauseProcessing { // the message would have queued however it came
+		return true
+	}
 	return (a.cause != result.CauseFault || a.replica.carries()) &&
 		(role != scenario.Applications || side != result.SidePublish) && (role != scenario.Gateways || side != result.SideDelivery)
 }
