@@ -47,6 +47,7 @@ func checkGenerated(t *testing.T, name, want string) {
 func kindName(t reflect.Type, f field) string {
 	named := map[reflect.Type]string{
 		durationType: "time", sizeType: "size", secretType: "secret", fileType: "file", rateType: "rate",
+		perSecondType: "rate", reflect.TypeFor[scenario.Processing](): "time, mapping, or list",
 		reflect.TypeFor[scenario.Payload](): "size, or list", thresholdType: "text", jfcType: "text",
 	}
 	switch t = indirect(t); {
@@ -153,6 +154,7 @@ func examples(t *testing.T, page string) (blocks []string) {
 func TestExamplesLoad(t *testing.T) {
 	head, optional, _ := strings.Cut(Starter, "\n#\n")
 	all := append(examples(t, "docs/scenarios.md"), examples(t, "docs/openmessaging.md")...)
+	all = append(all, examples(t, "docs/shapes.md")...)
 	for _, example := range append(all, Starter, head+strings.ReplaceAll("\n"+optional, "\n# ", "\n")) {
 		writeFiles(t, "example.yaml", example)
 		if loaded := mustLoad(t, "example.yaml", Options{Environ: []string{"BROKER_PASSWORD=hunter2"}}); len(loaded.Warnings) > 0 {
