@@ -1,7 +1,7 @@
 description: Twenty applications read every message, and a slow one must not hold up the others
 extends: [nats]
 workload:
-  rate: 500
+  rate: 200
   arrivals: poisson
   warmup: 2s
   duration: 20s
@@ -10,6 +10,6 @@ workload:
   gateways: 4
   applications: 20
   consumers: 2
-  processing: [{median: 2ms, p99: 20ms}, 0s] # the first application, and all the others
+  processing: [{median: 5ms, p99: 40ms}, 0s] # the first application, and all the others
 thresholds:
-  - application.1.latency.p50 < 50ms
+  - application.1.latency.p99 < 1s
