@@ -87,6 +87,7 @@ func TestPulsar(t *testing.T) {
 				},
 			})
 			t.Run("settings", func(t *testing.T) { testSettings(t, workload) })
+			t.Run("leaves the topics of the user", func(t *testing.T) { testUsersTopics(t, workload) })
 			t.Run("deduplicates what the client sends again", func(t *testing.T) {
 				r := drivertest.Start(t, Open, workload)
 				r.Stream(func() {
