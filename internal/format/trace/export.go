@@ -136,8 +136,10 @@ func (w *writer) series(all []result.Series, processes map[string]int) {
 
 func (w *writer) sample(s result.Sample, processes map[string]int) {
 	w.counter(runProcess, "published/s", s.At, s.Published)
-	w.counter(runProcess, "delivered/s", s.At, s.Delivered)
-	w.counter(runProcess, "backlog", s.At, float64(s.Backlog))
+	if !s.SendsOnly {
+		w.counter(runProcess, "delivered/s", s.At, s.Delivered)
+		w.counter(runProcess, "backlog", s.At, float64(s.Backlog))
+	}
 	if s.Latency != nil {
 		w.counter(runProcess, "latency p50 ms", s.At, s.Latency.P50*1e3)
 		w.counter(runProcess, "latency p99 ms", s.At, s.Latency.P99*1e3)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -65,7 +66,9 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if err := s.observers.Prepare(ctx, s.config.Observers, s.config.ObserverOptions, view); err != nil {
 		return err
 	}
-	return s.showWaiting(func() error { return s.startWithNetwork(ctx) })
+	err = s.showWaiting(func() error { return s.startWithNetwork(ctx) })
+	s.explainFailedService(cmp.Or(context.Cause(ctx), err))
+	return err
 }
 
 // showWaiting names the components that are not ready, for as long as start takes.

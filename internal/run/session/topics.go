@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/perfrun/perfrun/internal/agent"
 	"github.com/perfrun/perfrun/internal/driver"
 	"github.com/perfrun/perfrun/internal/result"
+	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -33,6 +35,15 @@ func (s *Session) planSides() {
 // makeTopics sets up the sides that have a topic of the user's, which a service may need before it is ready.
 func (s *Session) makeTopics(ctx context.Context) error {
 	return s.setUp(ctx, func(one *side) bool { return one.workload.NamedTopic() != "" })
+}
+
+// explainFailedService tells of a likely cause if a service that waited for its topics did not start.
+func (s *Session) explainFailedService(err error) {
+	failure, failed := errors.AsType[*cluster.Failure](err)
+	if _, services := s.Scenario().TopicOrder(); failed && s.cluster.MakeTopics != nil && slices.Contains(services, failure.Member.Spec.Component) {
+		name := failure.Member.Spec.Component
+		s.Warn(result.Warningf(result.KindScenario, name, "%s started after perfrun had made any missing topics; if it makes them itself, set components.%[1]s.makesTopics: true", name))
+	}
 }
 
 // setUp sets up the chosen sides that are not yet.
