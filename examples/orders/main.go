@@ -9,6 +9,7 @@ import (
 	"log"
 	"net/http"
 	_ "net/http/pprof" // perfrun takes its profiles from /debug/pprof
+	"runtime"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -23,6 +24,9 @@ func main() {
 	out := flag.String("out", "orders.out", "the subject to write")
 	debug := flag.String("debug", "127.0.0.1:6060", "where to serve profiles")
 	flag.Parse()
+	// With these, the profiles also show where the stage waits.
+	runtime.SetMutexProfileFraction(100)
+	runtime.SetBlockProfileRate(1_000_000)
 
 	if err := relay(context.Background(), *url, *in, *out); err != nil {
 		log.Fatal(err)
