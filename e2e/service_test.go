@@ -44,24 +44,28 @@ func (r *run) warned(kind result.Kind) bool {
 func TestEachFaultOfAStageIsCaught(t *testing.T) {
 	t.Parallel()
 	for fault, c := range map[string]struct {
-		flags []string
-		cause result.Kind
-		want  result.Counts
+		flags    []string
+		problems []result.Kind
+		want     result.Counts
 	}{
-		"noise":     {want: result.Counts{Received: 300, Foreign: 4}},
-		"nothing":   {flags: set("components.stage.profiling={}"), cause: result.KindLost, want: result.Counts{Lost: 300}},
-		"drop":      {cause: result.KindLost, want: result.Counts{Received: 299, Lost: 1, Foreign: 1}},
-		"duplicate": {cause: result.KindDuplicates, want: result.Counts{Received: 300, Duplicates: 1}},
-		"reorder":   {cause: result.KindOutOfOrder, want: result.Counts{Received: 300, OutOfOrder: 1}},
-		"damage":    {cause: result.KindLost, want: result.Counts{Received: 299, Lost: 1, Invalid: 1}},
+		"noise":   {want: result.Counts{Received: 300, Foreign: 4}},
+		"nothing": {set("components.stage.profiling={}"), []result.Kind{result.KindLost, result.KindNoData}, result.Counts{Lost: 300}},
+		"drop,damage,duplicate,reorder": {
+			problems: []result.Kind{result.KindLost, result.KindInvalid, result.KindDuplicates, result.KindOutOfOrder},
+			want:     result.Counts{Received: 298, Lost: 2, Foreign: 1, Invalid: 1, Duplicates: 1, OutOfOrder: 1},
+		},
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
-			r := startStage(t, fault, c.flags...).finish(min(len(c.cause), 1))
-			if c.cause != "" && (r.Problems[0].Kind != c.cause || r.Problems[0].Component != "stage") || r.Delivery.Counts != c.want {
+			r := startStage(t, fault, c.flags...).finish(min(len(c.problems), 1))
+			var problems []result.Kind
+			for _, p := range r.Problems {
+				problems = append(problems, p.Kind)
+			}
+			if !slices.Equal(problems, c.problems) || problems != nil && r.Problems[0].Component != "stage" || r.Delivery.Counts != c.want {
 				t.Errorf("%+v with %+v", r.Delivery.Counts, r.Problems)
 			}
-			if idle := fault == "nothing" && runtime.GOOS == "linux"; r.warned(result.KindIdle) != idle {
+			if idle := fault == "nothing" && runtime.GOOS == "linux"; r.warned(result.KindIdle) != idle || r.warned(result.KindBypassed) {
 				t.Errorf("warnings: %+v", r.Warnings)
 			}
 		})

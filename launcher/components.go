@@ -49,6 +49,7 @@ func (c *Components) Dial(ctx context.Context, network, hostAndPort string) (net
 
 // Load carries out the rest of the run, with its load and faults, and removes the components.
 // A run that fails is a Result, as is one that was stopped before. The error is as for Run.
+// A second call sends nothing, and gives the same answer.
 func (c *Components) Load() (*Result, error) {
 	r, err := c.run.Finish(true)
 	if err != nil {

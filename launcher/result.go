@@ -24,6 +24,7 @@ type Result struct {
 
 	Delivery Delivery
 	// Latency is from a message's intended time to its delivery, and Publish to its acknowledgement. Each is nil without data.
+	// For requests alone, both end at the answer.
 	Latency, Publish *Percentiles
 
 	metrics map[string]float64
@@ -42,8 +43,14 @@ type Finding struct {
 type Delivery struct {
 	Sent, Acknowledged, Failed, Unknown             int64
 	Received, Lost, Duplicates, OutOfOrder, Invalid int64
-	// Complete is false if the run ended before its losses could be worked out.
+	// Foreign were not of this run. NotDrained were still coming when the drain had to end, and are not among Lost.
+	Foreign, NotDrained int64
+	// LostFromStorage is nil unless an audit read everything back.
+	LostFromStorage *int64
+	// Complete says that Lost is known. It is false if the run ended before that could be worked out, or if NotChecked is true.
 	Complete bool
+	// NotChecked is a run of requests alone, which received nothing. Only its counts of sends mean anything.
+	NotChecked bool
 }
 
 // Percentiles are those of one timing over the measured messages.
@@ -74,7 +81,8 @@ func newResult(from *result.Result, dir string) *Result {
 		Dir: dir, Status: from.Status, Summary: summarize(from, dir), metrics: from.Metrics,
 		Delivery: Delivery{
 			Sent: d.Sent, Acknowledged: d.Acknowledged, Failed: d.Failed, Unknown: d.Unknown,
-			Received: d.Received, Lost: d.Lost, Duplicates: d.Duplicates, OutOfOrder: d.OutOfOrder, Invalid: d.Invalid, Complete: d.Complete,
+			Received: d.Received, Lost: d.Lost, Duplicates: d.Duplicates, OutOfOrder: d.OutOfOrder, Invalid: d.Invalid,
+			Foreign: d.Foreign, NotDrained: d.NotDrained, LostFromStorage: d.LostFromStorage, Complete: d.Complete && !d.NotChecked, NotChecked: d.NotChecked,
 		},
 	}
 	r.Latency, r.Publish = r.percentiles("latency."), r.percentiles("publish.")

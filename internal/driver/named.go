@@ -8,6 +8,10 @@ type Found struct {
 	Partitions    int    `json:"partitions,omitempty"`
 	Unpartitioned bool   `json:"unpartitioned,omitempty"` // a Pulsar topic that is its own only partition
 	Stream        string `json:"stream,omitempty"`        // that holds a NATS subject
+	// ID is the same for two sides only if they reach one topic, by whatever address. It is empty if the broker does not tell.
+	ID string `json:"id,omitempty"`
+	// MadeBy is another run that made the topic, and so will remove it, if the broker tells.
+	MadeBy string `json:"madeBy,omitempty"`
 }
 
 // Named is the user's topic, which is then the only one, or empty for topics of the run's own.

@@ -65,7 +65,8 @@ const (
 	KindEngine           Kind = "engine"
 	KindDriver           Kind = "driver"
 	KindForeign          Kind = "foreign"
-	KindIdle             Kind = "idle" // a component of the user's saw no traffic
+	KindIdle             Kind = "idle"     // a component of the user's saw no traffic
+	KindBypassed         Kind = "bypassed" // send and receive are one topic, beside a service
 	KindFailedArrived    Kind = "failedButDelivered"
 	KindCleanUp          Kind = "cleanUp"
 	KindStrayFile        Kind = "strayFile"

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"encoding/base64"
 	"maps"
 	"reflect"
 
@@ -16,6 +17,11 @@ func (w Workload) Public() Workload {
 		}
 	}
 	return w
+}
+
+// Basic is a user and a password as HTTP carries them.
+func (a *Auth) Basic() string {
+	return base64.StdEncoding.EncodeToString([]byte(a.User + ":" + string(a.Password)))
 }
 
 // MaskRequests returns w with mask applied to the free text of its HTTP requests, where a secret has no fixed place.

@@ -53,7 +53,7 @@ func (s *Scenario) TopicOrder() (before, after []string) {
 		return slices.ContainsFunc(among, func(other string) bool { return needed[other] })
 	}
 	for _, name := range names {
-		if c := s.Components[name]; !first[name] && !c.Job && !IsAgent(name) && (len(brokers) == 0 || needsAny(name, brokers) || c.namesEndpoint()) {
+		if c := s.Components[name]; !first[name] && !c.Job && !IsAgent(name) && (len(brokers) == 0 || needsAny(name, brokers) || c.Mentions("{{send.") || c.Mentions("{{receive.")) {
 			after = append(after, name)
 		}
 	}
@@ -65,16 +65,15 @@ func (s *Scenario) TopicOrder() (before, after []string) {
 	return before, after
 }
 
-func (c *Component) namesEndpoint() bool {
+// Mentions reports whether its command, variables or written-out files hold a text.
+func (c *Component) Mentions(part string) bool {
 	texts := slices.AppendSeq(slices.Concat(c.Entrypoint, c.Command), maps.Values(c.Env))
 	for _, file := range c.Files {
 		if file.From == "" {
 			texts = append(texts, file.Content)
 		}
 	}
-	return slices.ContainsFunc(texts, func(text string) bool {
-		return strings.Contains(text, "{{"+SendSide+".") || strings.Contains(text, "{{"+ReceiveSide+".")
-	})
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, part) })
 }
 
 // Services lists the components that are expected to see the load, although no agent connects to them.

@@ -1,6 +1,6 @@
-// Stage passes messages from one topic, or from HTTP requests, to another, and can do one thing wrong.
+// Stage passes messages from one topic, or from HTTP requests, to another, and can do things wrong.
 //
-//	stage FAULT FROM-URL FROM-TOPIC TO-URL TO-TOPIC [DEBUG-ADDRESS]
+//	stage FAULT[,FAULT]... FROM-URL FROM-TOPIC TO-URL TO-TOPIC [DEBUG-ADDRESS]
 //	stage client
 package main
 
@@ -36,7 +36,10 @@ func main() {
 	of := func(url string) protocol { return protocols[url[:strings.IndexByte(url, ':')]] }
 	write := of(to).write(to, os.Args[5])
 	if fault != "nothing" {
-		of(from).read(from, os.Args[3], plant(fault, write))
+		for i, one := range strings.Split(fault, ",") {
+			write = plant(one, 20*(i+1), write)
+		}
+		of(from).read(from, os.Args[3], write)
 	}
 	if len(os.Args) > 6 {
 		listener := must(net.Listen("tcp", os.Args[6]))
@@ -46,8 +49,8 @@ func main() {
 	<-make(chan bool)
 }
 
-// plant has the fault happen at the 20th message, which a run with one device sends before and after others.
-func plant(fault string, write func([]byte)) func([]byte) {
+// plant has the fault happen at the nth message, which a run with one device sends before and after others.
+func plant(fault string, nth int, write func([]byte)) func([]byte) {
 	var mu sync.Mutex
 	var count int
 	var held []byte
@@ -56,10 +59,10 @@ func plant(fault string, write func([]byte)) func([]byte) {
 		defer mu.Unlock()
 		count++
 		switch body = bytes.Clone(body); {
-		case count == 21 && held != nil:
+		case count == nth+1 && held != nil:
 			write(body)
 			body = held
-		case count != 20:
+		case count != nth:
 		case fault == "drop":
 			write([]byte("a stranger's message, which must not stand in for the lost one"))
 			return

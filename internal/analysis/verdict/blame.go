@@ -80,6 +80,27 @@ func (f *Findings) blame(e Evidence, own *cause, kind result.Kind, since int64, 
 	f.Problems = append(f.Problems, excusedBy(own, problem))
 }
 
+// blameTaker is blame for trouble with the sends, of which a service behind the broker is innocent.
+func (f *Findings) blameTaker(e Evidence, own *cause, kind result.Kind, since int64, message string) {
+	e.Broker = e.Taker
+	f.blame(e, own, kind, since, message)
+}
+
+// taker words what takes the sends, and deliverer what brings them to the applications.
+func (e Evidence) taker() string {
+	if e.Scenario.Workload.Side(scenario.SendSide).Driver == scenario.HTTPDriver {
+		return "the service"
+	}
+	return "the broker"
+}
+
+func (e Evidence) deliverer() string {
+	if e.Scenario.Workload.Relayed() {
+		return "the service or its broker"
+	}
+	return "the broker"
+}
+
 func excusedBy(own *cause, problem result.Problem) result.Problem {
 	if own == nil {
 		return problem

@@ -32,7 +32,7 @@ func (f *Findings) checkCarried(e Evidence) {
 		if sends.Behind > sends.Blocked {
 			slowGateways = cmp.Or(slowGateways, &cause{scenario.Gateways, "the gateways could not send any faster"})
 		}
-		f.blame(e, slowGateways, result.KindNotCarried, 0, fmt.Sprintf("%s of the %s messages that were due were never sent",
+		f.blameTaker(e, slowGateways, result.KindNotCarried, 0, fmt.Sprintf("%s of the %s messages that were due were never sent",
 			metric.Integer(sends.Unsent), metric.Integer(sends.Unsent+sends.Sent)))
 	}
 }
@@ -70,7 +70,7 @@ func (f *Findings) checkDrained(e Evidence) {
 			message += fmt.Sprintf("; its consumers take %s for a message, so they can process at most %s: lower the rate, or raise workload.consumers or the timeout",
 				metric.Seconds.Format(took.Seconds()), metric.PerSecond.Format(float64(e.Scenario.Workload.Consumers)/took.Seconds()))
 		} else if own == nil {
-			message += "; its agent was not seen to lack CPU, so the broker was slow to deliver: lower the rate, or raise the timeout"
+			message += "; its agent was not seen to lack CPU, so " + e.deliverer() + " was slow to deliver: lower the rate, or raise the timeout"
 		}
 		f.blame(e, own, result.KindNotDrained, 0, message)
 		return

@@ -16,7 +16,9 @@ import (
 type Evidence struct {
 	Scenario *scenario.Scenario
 	// Broker is the replica that violations are put down to; empty for a broker outside the run.
-	Broker   string
+	Broker string
+	// Taker is the replica that takes the sends, which differs from Broker if a service lies behind it.
+	Taker    string
 	Delivery result.Delivery
 	Clocks   []result.Clock
 

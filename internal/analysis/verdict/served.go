@@ -98,9 +98,9 @@ func (f *Findings) checkSends(e Evidence, excuses []*excuse, outcomes []measure.
 			}
 			message += fmt.Sprintf("; %s of them, the first %s, were in no fault, recovery or step above capacity", metric.Integer(count), e.when(unexcused[0].From))
 		}
-		f.blame(e, nil, result.KindSends, unexcused[0].From, message)
+		f.blameTaker(e, nil, result.KindSends, unexcused[0].From, message)
 	case own != nil:
-		f.blame(e, own, result.KindSends, 0, message)
+		f.blameTaker(e, own, result.KindSends, 0, message)
 	case message != "":
 		f.Warnings = append(f.Warnings, e.sendsWarning())
 	}
@@ -174,8 +174,8 @@ func (f *Findings) checkEnd(e Evidence) bool {
 			if last.Refused == 0 {
 				own = cmp.Or(own, e.starved(scenario.Gateways))
 			}
-			f.blame(e, own, result.KindNotRecovered, last.To, fmt.Sprintf(
-				"the broker was never seen to recover: sends still went unacknowledged %s, within a second of the last ones; if it only needs more time, send for longer", e.when(last.To)))
+			f.blameTaker(e, own, result.KindNotRecovered, last.To, fmt.Sprintf(
+				"%s was never seen to recover: sends still went unacknowledged %s, within a second of the last ones; if it only needs more time, send for longer", e.taker(), e.when(last.To)))
 		}
 		return false
 	}
@@ -186,7 +186,7 @@ func (f *Findings) checkEnd(e Evidence) bool {
 		}
 		if !f.has(result.KindLost) && latest > 0 {
 			own := cmp.Or(e.stalledDuring(measure.Gap{From: latest, To: acknowledged}, scenario.Applications), e.starved(scenario.Applications))
-			f.blame(e, own, result.KindNotRecovered, latest, fmt.Sprintf("the broker stopped delivering: application %d got no message that was sent later than %s", app.Application, e.when(latest)))
+			f.blame(e, own, result.KindNotRecovered, latest, fmt.Sprintf("%s stopped delivering: application %d got no message that was sent later than %s", e.deliverer(), app.Application, e.when(latest)))
 		}
 		return false
 	}

@@ -16,6 +16,7 @@ type namedSide struct {
 	t              *testing.T
 	config         driver.Config
 	admin, clients driver.Driver
+	found          driver.Found
 
 	mu     sync.Mutex
 	bodies map[string]int // how often each has come
@@ -31,7 +32,7 @@ func (b Broker) setUpNamed(t *testing.T, config driver.Config, side, topic strin
 	n.must(err)
 	limits, err := n.admin.Setup(t.Context())
 	n.must(err)
-	config.Found = limits.Found
+	config.Found, n.found = limits.Found, limits.Found
 	n.clients, err = b.Open(config)
 	n.must(err)
 	return n
@@ -94,6 +95,9 @@ func (b Broker) namedTopic(t *testing.T) {
 	ownerSends.send("old", 30)
 
 	sends, receives := sides(guest)
+	if id := ownerSends.found.ID; sends.found.ID != id || receives.found.ID != id {
+		t.Errorf("one topic has the IDs %q, %q and %q", id, sends.found.ID, receives.found.ID)
+	}
 	large := strings.Repeat("large", 10_000)
 	sends.send(large, 1)
 	sends.send("new", 40)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -70,7 +69,7 @@ func (d *httpDriver) setHeaders() {
 	if auth := d.config.Workload.Auth; auth != nil && auth.Token != "" {
 		d.header.Set("Authorization", "Bearer "+string(auth.Token))
 	} else if auth != nil {
-		d.header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(auth.User+":"+string(auth.Password))))
+		d.header.Set("Authorization", "Basic "+auth.Basic())
 	}
 	for name, value := range d.settings.Headers {
 		d.header.Set(name, value)

@@ -45,6 +45,15 @@ func (d *kafkaDriver) findOrMake(ctx context.Context, admin *kadm.Client, replic
 	return err
 }
 
+// topicID is empty if the broker does not tell it, as one before 2.8 cannot.
+func (d *kafkaDriver) topicID(ctx context.Context, admin *kadm.Client) string {
+	topics, _ := admin.ListTopics(ctx, d.config.Named())
+	if id := topics[d.config.Named()].ID; id != (kadm.TopicID{}) {
+		return id.String()
+	}
+	return ""
+}
+
 // startAtEnd makes the groups, which would otherwise read all that a topic has ever kept.
 func (d *kafkaDriver) startAtEnd(ctx context.Context, admin *kadm.Client) error {
 	ends, err := admin.ListEndOffsets(ctx, d.topics...)

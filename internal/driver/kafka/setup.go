@@ -94,7 +94,7 @@ func (d *kafkaDriver) Setup(ctx context.Context) (driver.Limits, error) {
 		if err := retryAdmin(ctx, func(ctx context.Context) error { return d.startAtEnd(ctx, admin) }); err != nil {
 			return driver.Limits{}, fmt.Errorf("cannot start the run's groups at the end of topic %s (%w): the user must be allowed to read it, in groups named perfrun-*", d.topics[0], err)
 		}
-		found.Partitions = d.partitions
+		found = driver.Found{Partitions: d.partitions, ID: d.topicID(ctx, admin)}
 	}
 	limits, err := d.askLimits(ctx, admin)
 	_, setting := limits.largestBatch()

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,6 +18,7 @@ import (
 var (
 	subjectForm = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.[^\s.*>]+)*$`)
 	notInStream = regexp.MustCompile(`[^\w-]`)
+	markForm    = regexp.MustCompile(`^made by perfrun-(\S+) for workload\.\w+$`)
 )
 
 // CheckTopic takes one subject, which one consumer of each application reads.
@@ -61,10 +64,17 @@ func (d *natsDriver) setUpNamed(ctx context.Context) (driver.Limits, error) {
 		return nil
 	})
 	limits := driver.Limits{MaxMessage: limit, Setting: limitSetting, Found: driver.Found{Stream: d.streams[0]}}
-	if err == nil && info.Config.MaxMsgSize > 0 && int64(info.Config.MaxMsgSize) < limit {
+	if err != nil {
+		return limits, err
+	}
+	limits.Found.ID = fmt.Sprint(info.Config.Name, " ", info.Created.UnixNano(), " ", d.config.Named())
+	if mark := markForm.FindStringSubmatch(info.Config.Description); mark != nil && mark[1] != d.config.Run {
+		limits.Found.MadeBy = mark[1]
+	}
+	if info.Config.MaxMsgSize > 0 && int64(info.Config.MaxMsgSize) < limit {
 		limits.MaxMessage, limits.Setting = int64(info.Config.MaxMsgSize), "max_msg_size of stream "+d.streams[0]
 	}
-	return limits, err
+	return limits, nil
 }
 
 func (d *natsDriver) findOrMake(ctx context.Context, js jetstream.JetStream) (*jetstream.StreamInfo, error) {
@@ -93,13 +103,25 @@ func (d *natsDriver) findOrMake(ctx context.Context, js jetstream.JetStream) (*j
 }
 
 func (d *natsDriver) checkStream(stream jetstream.StreamConfig) error {
+	captures := slices.ContainsFunc(stream.Subjects, func(pattern string) bool { return matches(pattern, d.config.Named()) })
 	switch sends := d.config.SendsOnly(); {
+	case !captures && (sends || stream.Mirror == nil && len(stream.Sources) == 0 && stream.SubjectTransform == nil):
+		return fmt.Errorf("stream %s takes only %v, and not %s: remove nats.stream, or set it for each side by itself", stream.Name, stream.Subjects, d.config.Named())
 	case sends && stream.NoAck:
 		return fmt.Errorf("stream %s has no_ack set, so no send could be acknowledged: send to a subject of another stream", stream.Name)
 	case !sends && stream.Retention == jetstream.WorkQueuePolicy:
 		return fmt.Errorf("stream %s is a work queue, from which perfrun would take the messages of its real consumers: receive from a stream with limits or interest retention", stream.Name)
 	}
 	return nil
+}
+
+// matches reports whether a subject fits a pattern that may have wildcards.
+func matches(pattern, subject string) bool {
+	wanted, tokens := strings.Split(pattern, "."), strings.Split(subject, ".")
+	if last := len(wanted) - 1; wanted[last] == ">" && len(tokens) > last {
+		wanted, tokens = wanted[:last], tokens[:last]
+	}
+	return slices.EqualFunc(wanted, tokens, func(want, token string) bool { return want == "*" || want == token })
 }
 
 func (d *natsDriver) tearDownNamed(ctx context.Context, js jetstream.JetStream, name string) error {

@@ -80,3 +80,19 @@ func TestAWorkQueueIsNotRead(t *testing.T) {
 	_, w := withStreams(t, jetstream.StreamConfig{Name: "JOBS", Subjects: []string{"orders.*"}, Retention: jetstream.WorkQueuePolicy})
 	drivertest.Refuses(t, Open, w, "JOBS is a work queue")
 }
+
+func TestAStreamThatDoesNotTakeTheSubjectIsRefused(t *testing.T) {
+	t.Parallel()
+	_, w := withStreams(t, jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.in", "orders.out.>", "*", "shop.*"}})
+	w.Settings = scenario.SettingsOf(Settings{Stream: "ORDERS"})
+	drivertest.Refuses(t, Open, w, "and not orders.out")
+}
+
+func TestAStreamOfAnotherRunIsRecognised(t *testing.T) {
+	t.Parallel()
+	_, w := withStreams(t)
+	owner, guest := drivertest.Start(t, Open, w), drivertest.Start(t, Open, w)
+	if own, other := owner.Limits.Found, guest.Limits.Found; own.MadeBy != "" || other.MadeBy != owner.Config.Run || own.ID == "" || own.ID != other.ID {
+		t.Errorf("run %s found %+v, and the next %+v", owner.Config.Run, own, other)
+	}
+}

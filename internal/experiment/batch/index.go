@@ -113,10 +113,13 @@ func (b *batch) table(linked bool) page.Table {
 		}
 		row = append(row, page.Word(e.status()).In(tones[e.status()]))
 		var metrics map[string]float64
+		throughput := "throughput.delivered"
 		if e.run != nil && e.run.Result != nil {
-			metrics = e.run.Result.Metrics
+			if metrics = e.run.Result.Metrics; e.run.Result.Delivery.NotChecked {
+				throughput, t.Columns[len(t.Columns)-4] = "throughput.published", "Throughput"
+			}
 		}
-		for _, name := range []string{"throughput.delivered", "latency.p50", "latency.p99", "cpu.perMessage"} {
+		for _, name := range []string{throughput, "latency.p50", "latency.p99", "cpu.perMessage"} {
 			row = append(row, page.Metric(metrics, name))
 		}
 		t.Add(row...)

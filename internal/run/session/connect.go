@@ -35,6 +35,7 @@ func (s *Session) connect(ctx context.Context) error {
 	if err := s.setUp(ctx, func(*side) bool { return true }); err != nil {
 		return err
 	}
+	s.warnOfShortCut()
 	send, receive := s.sides[0], s.sides[len(s.sides)-1]
 	d := &s.journal.result.Delivery
 	d.OrderWaived = s.Scenario().Workload.Order == scenario.AnyOrder

@@ -5,6 +5,7 @@ import (
 
 	"github.com/perfrun/perfrun/internal/analysis/verdict"
 	"github.com/perfrun/perfrun/internal/result/measure"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 // judge completes the result with the verdict and the observers' reports.
@@ -15,7 +16,7 @@ func (s *Session) judge(ctx context.Context) {
 			r.Components = append(r.Components, m.Describe())
 		}
 	}
-	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.suspect(), Delivery: r.Delivery, Clocks: r.Clocks}
+	evidence := verdict.Evidence{Scenario: s.Scenario(), Broker: s.suspect(), Taker: s.server(scenario.SendSide), Delivery: r.Delivery, Clocks: r.Clocks}
 	if t := s.traffic; t != nil && t.monitor != nil {
 		evidence.Trials, evidence.History, evidence.Faults = t.trials, t.history, withRestarts(t.injector.Applied(), s.cluster.Restarts())
 		evidence.MemoryPeaks, evidence.Stages, evidence.Stalls = t.meters.Peaks(), t.stages, t.monitor.Stalls()

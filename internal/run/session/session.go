@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -150,8 +149,8 @@ func (s *Session) recordFailure(err error) {
 		s.journal.crashed(failure)
 	case s.caller.Err() != nil:
 		s.journal.fail(result.Problem{Kind: result.KindInterrupted, Message: "interrupted before the run was over"})
-	case errors.As(err, &BrokerError{}) && !errors.As(err, &wire.OwnError{}) && s.broker() != "":
-		s.journal.fail(result.Problem{Kind: result.KindBroker, Message: err.Error() + s.standingRules(), Component: s.broker()})
+	case errors.As(err, &BrokerError{}) && !errors.As(err, &wire.OwnError{}) && s.serverBehind(err) != "":
+		s.journal.fail(result.Problem{Kind: result.KindBroker, Message: err.Error() + s.standingRules(), Component: s.serverBehind(err)})
 	default:
 		failed, _ := errors.AsType[fleet.Error](err)
 		message := err.Error()
@@ -161,19 +160,6 @@ func (s *Session) recordFailure(err error) {
 		s.journal.fail(result.Problem{Kind: result.KindError, Message: message, Component: failed.Agent})
 	}
 	s.abort(err)
-}
-
-// broker names the replica that the workload's URL points at. It is empty for a broker outside the run.
-func (s *Session) broker() string {
-	if s.cluster == nil {
-		return ""
-	}
-	for _, host := range s.Scenario().Workload.Hosts() {
-		if found := s.cluster.Find(strings.ToLower(host)); len(found) > 0 {
-			return found[0].Name
-		}
-	}
-	return ""
 }
 
 // Close ends the run and writes its directory. A run that failed has a result and no error;

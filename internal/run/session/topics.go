@@ -55,11 +55,12 @@ func (s *Session) setUp(ctx context.Context, chosen func(*side) bool) error {
 		one.begun = true
 		broker, err := agent.Setup.Call(ctx, s.cluster.Helper.Client, setupTimeout, driver.Config{Run: s.config.Scope.ID, Workload: one.workload})
 		if name := one.workload.SideName(); err != nil && name != "" {
-			err = fmt.Errorf("workload.%s: %w", name, err)
+			err = sideError{name, err}
 		}
 		switch {
 		case err == nil:
 			one.broker = &broker
+			s.warnOfOwner(one)
 		case one.outside:
 			return err
 		default:
@@ -67,6 +68,14 @@ func (s *Session) setUp(ctx context.Context, chosen func(*side) bool) error {
 		}
 	}
 	return nil
+}
+
+// warnOfOwner tells of a topic that another run made, once if both sides use it.
+func (s *Session) warnOfOwner(one *side) {
+	if run := one.broker.Limits.Found.MadeBy; run != "" && (one == s.sides[0] || !s.oneTopic()) {
+		s.Warn(result.Warningf(result.KindDriver, "", "%s was made by run %s, which removes it at its end; if that run is still going, this one may lose messages, so make the topic yourself",
+			one.workload.NamedTopic(), run))
+	}
 }
 
 // removeTopics takes what the run made off the brokers that outlive it.
@@ -100,13 +109,4 @@ func (s *Session) stopServices(ctx context.Context) {
 		}
 	}
 	all.Wait()
-}
-
-// suspect names the replica whose log may explain a bad delivery: the only service between the two sides, or else the broker.
-func (s *Session) suspect() string {
-	w, services := s.Scenario().Workload, s.Scenario().Services()
-	if len(services) == 1 && w.Relayed() && w.Side(scenario.SendSide).Driver != scenario.HTTPDriver {
-		return s.Scenario().Replicas(services[0])[0]
-	}
-	return s.broker()
 }

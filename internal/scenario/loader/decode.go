@@ -121,7 +121,8 @@ func (l *loader) decodeMap(n *tree.Node, v reflect.Value, path string, f field) 
 	for _, key := range n.Keys {
 		element := reflect.New(v.Type().Elem()).Elem()
 		l.decode(n.Get(key), element, childPath(path, key), f)
-		if element.Kind() == reflect.String && secret.Named(key) && !secret.Switch(element.String()) {
+		isKey := strings.HasSuffix(path, ".http.headers") && secret.InRequest(key, element.String())
+		if element.Kind() == reflect.String && (secret.Named(key) || isKey) && !secret.Switch(element.String()) {
 			l.markSecret(childPath(path, key))
 		}
 		if element.Kind() != reflect.Pointer || !element.IsNil() {

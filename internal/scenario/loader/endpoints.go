@@ -88,10 +88,14 @@ func (l *loader) checkEndpoints(s *scenario.Scenario) {
 	if w.HasEndpoints() && w.Receives() && w.Topics > 1 {
 		l.Conflict(scenario.InWorkload("topics", "send", "receive"), "workload.send and workload.receive have one topic each, not %d; set workload.topics: 1, and spread the load with partitions", w.Topics)
 	}
+	l.noteBasicLogin(w.Side(scenario.SendSide))
 	if !w.Receives() {
 		l.checkNothingIsReceived(s)
 	}
 	for name, c := range s.Components {
+		if w.HasEndpoints() && w.Receives() && !w.Relayed() && len(l.mistakes) == mistakes && c.Mentions("{{send.topic}}") && c.Mentions("{{receive.topic}}") {
+			l.Refuse("components."+name, "is given {{send.topic}} and {{receive.topic}}, which are one topic, so messages would arrive without it; give workload.send and workload.receive a topic each")
+		}
 		if c.MakesTopics && (!w.HasEndpoints() || scenario.IsAgent(name)) {
 			l.Refuse("components."+name+".makesTopics", "is for a service of yours that makes the topics of workload.send and workload.receive")
 		}

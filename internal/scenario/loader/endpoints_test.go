@@ -12,6 +12,7 @@ import (
 
 	"github.com/perfrun/perfrun/configs"
 	"github.com/perfrun/perfrun/internal/scenario"
+	"github.com/perfrun/perfrun/scenarios"
 )
 
 func loadEndpoints(t *testing.T, text string, environ ...string) (*Loaded, error) {
@@ -54,23 +55,25 @@ func TestAnEndpointTakesWhatItLeavesOut(t *testing.T) {
 
 func TestEndpointsThatCannotWorkAreRefused(t *testing.T) {
 	const request = "send: {url: 'http://shop/orders'}"
+	const loop = "send: {topic: a}}\ncomponents: {stage: {command: [a, '{{send.topic}}', '{{receive.topic}}']}}\nx-: {"
 	for workload, want := range map[string]string{
-		"send: {}":                                                          "workload.send.topic: is missing",
-		"send: {topic: a}, topics: 2":                                       "one topic each",
-		"send: {topic: a}, audit: true":                                     "an audit needs topics of perfrun's own",
-		"send: {topic: 'a.>'}":                                              "not one NATS subject",
-		"send: {topic: a/b}, receive: {url: 'kafka://k'}":                   "not a Kafka topic",
-		"receive: {topic: '#', url: 'mqtt://m'}, send: {topic: a}":          "not one MQTT topic",
-		"receive: {topic: a/b, url: 'pulsar://p'}":                          "not a Pulsar topic",
-		"receive: {topic: a, driver: kafka}":                                "give workload.receive.url too",
-		"receive: {topic: a, url: 'http://shop'}":                           "only sends",
-		"receive: {topic: a, url: 'kafka://u:p@k'}":                         "workload.receive.url: holds a login",
-		"receive: {topic: a, auth: {password: abcd}}":                       "workload.receive.auth.password: a password needs",
-		"receive: {topic: a, tls: {ca: {content: x}}}":                      "workload.receive.tls.ca: holds no PEM",
-		"send: {topic: a, url: 'kafka://k', kafka: {batchSize: 1}}":         "workload.send.kafka.batchSize: must be",
-		"url: 'http://shop'":                                                "give the address as workload.send.url",
-		"send: {url: 'http://shop', topic: a}":                              "a request has no topic",
-		request + ", receive: {}":                                           "workload.receive.topic: is missing",
+		"send: {}":                                                  "workload.send.topic: is missing",
+		"send: {topic: a}, topics: 2":                               "one topic each",
+		"send: {topic: a}, audit: true":                             "an audit needs topics of perfrun's own",
+		"send: {topic: 'a.>'}":                                      "not one NATS subject",
+		"send: {topic: a/b}, receive: {url: 'kafka://k'}":           "not a Kafka topic",
+		"receive: {topic: '#', url: 'mqtt://m'}, send: {topic: a}":  "not one MQTT topic",
+		"receive: {topic: a/b, url: 'pulsar://p'}":                  "not a Pulsar topic",
+		"receive: {topic: a, driver: kafka}":                        "give workload.receive.url too",
+		"receive: {topic: a, url: 'http://shop'}":                   "only sends",
+		"receive: {topic: a, url: 'kafka://u:p@k'}":                 "workload.receive.url: holds a login",
+		"receive: {topic: a, auth: {password: abcd}}":               "workload.receive.auth.password: a password needs",
+		"receive: {topic: a, tls: {ca: {content: x}}}":              "workload.receive.tls.ca: holds no PEM",
+		"send: {topic: a, url: 'kafka://k', kafka: {batchSize: 1}}": "workload.send.kafka.batchSize: must be",
+		loop:                                   "which are one topic",
+		"url: 'http://shop'":                   "give the address as workload.send.url",
+		"send: {url: 'http://shop', topic: a}": "a request has no topic",
+		request + ", receive: {}":              "workload.receive.topic: is missing",
 		request + ", receive: {topic: a}, http: {method: GET}":              "has no body to carry",
 		request + ", receive: {topic: a}, http: {body: x}":                  "would replace the message",
 		request + ", http: {headers: {'A B': c}}":                           "a header's name",
@@ -85,6 +88,23 @@ func TestEndpointsThatCannotWorkAreRefused(t *testing.T) {
 		_, err := loadEndpoints(t, "extends: [nats]\nworkload: {"+workload+"}")
 		if mistakes, _ := err.(*Mistakes); mistakes == nil || len(mistakes.List) != 1 || !strings.Contains(strings.Join(strings.Fields(err.Error()), " "), want) {
 			t.Errorf("%s: want one mistake with %q, got %v", workload, want, err)
+		}
+	}
+}
+
+func TestTheKeysOfARequestAreSecret(t *testing.T) {
+	const request = `{url: "http://shop/x?key=SHH-0123456789&sig=SHH%2B123456789&routing_key=orders", auth: {user: me, password: SHH-word},
+  http: {headers: {X-Functions-Key: SHH-abcdefghij, X-Signature: SHH-klmnopqrst, Shard-Key: north}}}`
+	for _, workload := range []string{request, "{send: " + request + "}"} {
+		loaded, err := loadEndpoints(t, "workload: "+workload)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stored, _ := json.Marshal(loaded.Scenario.Workload.Public().MaskRequests(loaded.Mask))
+		for _, text := range []string{string(stored), string(loaded.ResolvedYAML()), loaded.Mask(request + " Basic bWU6U0hILXdvcmQ=")} {
+			if strings.Contains(text, "SHH") || strings.Contains(text, "bWU6") || !strings.Contains(text, "=orders") || !strings.Contains(text, "north") {
+				t.Error(text)
+			}
 		}
 	}
 }
@@ -109,16 +129,23 @@ workload: {send: {topic: in}, receive: {topic: out}}
 }
 
 func TestNoShippedComponentCanBeCalledIdle(t *testing.T) {
-	names, _ := fs.Glob(configs.Files, "*.yaml")
 	var checked int
-	for _, name := range names {
-		if loaded, err := Load("quickstart", Options{Extends: []string{strings.TrimSuffix(name, ".yaml")}}); err == nil {
+	check := func(name string, extends ...string) {
+		if loaded, err := Load(name, Options{Extends: extends}); err == nil {
 			if checked++; len(loaded.Scenario.Services()) > 0 {
-				t.Errorf("%s has the services %v", name, loaded.Scenario.Services())
+				t.Errorf("%s with %v has the services %v", name, extends, loaded.Scenario.Services())
 			}
 		}
 	}
-	if checked < 10 {
-		t.Errorf("only %d configs were loaded", checked)
+	names, _ := fs.Glob(configs.Files, "*.yaml")
+	for _, name := range names {
+		check("quickstart", strings.TrimSuffix(name, ".yaml"))
+	}
+	names, _ = fs.Glob(scenarios.Files, "*.yaml")
+	for _, name := range names {
+		check(strings.TrimSuffix(name, ".yaml"))
+	}
+	if checked < 20 {
+		t.Errorf("only %d files were loaded", checked)
 	}
 }

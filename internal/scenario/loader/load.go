@@ -69,7 +69,7 @@ type loader struct {
 // the result. If the scenario is wrong, the error is a *Mistakes.
 func Load(nameOrPath string, o Options) (*Loaded, error) {
 	l := newLoader(o)
-	l.noteInherited(unmistakable)
+	l.noteInherited(secret.Unmistakable)
 	root, complete := l.mergeFiles(nameOrPath, o.Extends)
 	l.applyEnvironment(root)
 	l.applyFlags(root, o.Set)

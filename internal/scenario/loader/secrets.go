@@ -112,8 +112,12 @@ func (l *loader) markSecret(path string) {
 	}
 }
 
-// unmistakable is the length from which text that equals a secret is taken to be that secret.
-const unmistakable = 12
+// noteBasicLogin hides a login in the form that it has in a request, which a service may log.
+func (l *loader) noteBasicLogin(w scenario.Workload) {
+	if a := w.Auth; w.Driver == scenario.HTTPDriver && a != nil && a.Token == "" {
+		l.secrets.add(a.Basic(), "")
+	}
+}
 
 // noteInherited looks for secrets in the environment, which local components and builds inherit. Until the scenario
 // is written down, it leaves out those that could be a word of it by chance, as in DB_PASSWORD=postgres.

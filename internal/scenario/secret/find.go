@@ -25,7 +25,7 @@ func Find(text string) []Span {
 	for _, at := range bearer.FindAllStringSubmatchIndex(text, -1) {
 		spans = append(spans, firstGroup(at))
 	}
-	spans = append(spans, slices.DeleteFunc(append(namedValues(text), userFlags(text)...), func(s Span) bool {
+	spans = append(spans, slices.DeleteFunc(slices.Concat(namedValues(text), userFlags(text), queryKeys(text)), func(s Span) bool {
 		return Switch(s.of(text)) || reference.MatchString(s.of(text))
 	})...)
 	return slices.DeleteFunc(spans, func(s Span) bool { return s.Start == s.End })
@@ -54,6 +54,18 @@ func userFlags(text string) (spans []Span) {
 	for _, at := range userFlag.FindAllStringSubmatchIndex(text, -1) {
 		if span := firstGroup(at); !notPassword.MatchString(span.of(text)) {
 			spans = append(spans, span)
+		}
+	}
+	return spans
+}
+
+var parameter = regexp.MustCompile(`[?&]([\w.-]+)=([^\s&#"'<>]+)`)
+
+// queryKeys locates the keys and signatures in the queries of URLs.
+func queryKeys(text string) (spans []Span) {
+	for _, at := range parameter.FindAllStringSubmatchIndex(text, -1) {
+		if value := (Span{at[4], at[5]}); InRequest(text[at[2]:at[3]], value.of(text)) {
+			spans = append(spans, value)
 		}
 	}
 	return spans

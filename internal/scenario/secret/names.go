@@ -31,6 +31,17 @@ func Named(name string) bool {
 	return credential.MatchString(words) && !aboutCredential.MatchString(words)
 }
 
+// keyName ends the name of a header or of a query's parameter that often holds a credential, but may hold a word.
+var keyName = regexp.MustCompile(`(?i)(key|signature|session(_?id)?|(^|[_.-])(sig|code|sid))$`)
+
+// Unmistakable is the length from which text is too long to be an ordinary word.
+const Unmistakable = 12
+
+// InRequest reports whether a header or a query's parameter holds a credential that Named does not know, as in ?key= or ?sig=.
+func InRequest(name, value string) bool {
+	return keyName.MatchString(name) && len(value) >= Unmistakable
+}
+
 // Switch reports whether value only turns something on or off, as in ALLOW_EMPTY_PASSWORD=yes.
 func Switch(value string) bool {
 	return slices.Contains([]string{"", "true", "false", "yes", "no", "on", "off", "none", "null", "0", "1"}, strings.ToLower(value))

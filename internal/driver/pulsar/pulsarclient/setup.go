@@ -33,7 +33,7 @@ func (d *pulsarDriver) Setup(ctx context.Context) (driver.Limits, error) {
 	}
 	limits := driver.Limits{MaxMessage: int64(d.maxBody(ctx)), Setting: definition.LimitSetting}
 	if d.config.Named() != "" {
-		limits.Found = driver.Found{Partitions: d.partitions, Unpartitioned: d.unpartitioned}
+		limits.Found = driver.Found{Partitions: d.partitions, Unpartitioned: d.unpartitioned, ID: d.admin.base + " " + d.topic(0)}
 	}
 	return limits, nil
 }
