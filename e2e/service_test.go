@@ -155,7 +155,9 @@ func TestRequestsAloneAreNotADeliveryCheck(t *testing.T) {
 	start := func(path string) *run {
 		return startRun(t, "run", "--engine", "local", writeFile(t, "s.yaml", "workload: {url: "+service.URL+path+", rate: 500, messages: 100}\nthresholds: [latency.p99 < 1m]"))
 	}
-	sound, flaky := start("/").finish(0), start("/flaky").finish(1)
+	sound, flaky := start("/"), start("/flaky")
+	sound.finish(0)
+	flaky.finish(1)
 	wantText(t, sound.stdout.String(), "100 sent, 100 acknowledged", "not checked, since there is no workload.receive")
 	for _, name := range []string{"throughput.delivered", "delivery.lost", "backlog.max"} {
 		if _, found := sound.Metrics[name]; found || !sound.Delivery.NotChecked {
@@ -166,7 +168,7 @@ func TestRequestsAloneAreNotADeliveryCheck(t *testing.T) {
 	wantText(t, perfrun(t, "compare", sound.dir, sound.dir).stdout.String(), "throughput.published")
 }
 
-// TestTheOrdersExample follows its README, with shorter runs.
+// TestTheOrdersExample follows its README, with shorter runs. One command uses the Dockerfile, and the other does not.
 func TestTheOrdersExample(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)
@@ -175,19 +177,21 @@ func TestTheOrdersExample(t *testing.T) {
 	}
 	r.git("add", ".")
 	r.git("commit", "--quiet", "--message", "Pass orders on")
-	scenario := append([]string{filepath.Join(r.dir, "scenario.yaml")}, set("workload.warmup=0s", "workload.duration=1s", "workload.rate=200")...)
+	scenario := append([]string{filepath.Join(r.dir, "scenario.yaml")}, set("workload.warmup=0s", "workload.duration=1s", "workload.rate=100", "workload.listenTime=0s")...)
 
-	first := &run{dir: filepath.Join(t.TempDir(), "run")}
-	first.process = startIn(t, r.dir, append([]string{"run", "--build", "--output", first.dir}, scenario...)...)
-	if first.finish(0).wantAllDelivered(); first.warned(result.KindIdle) {
-		t.Errorf("warnings: %+v", first.Warnings)
-	}
+	t.Run("first run", func(t *testing.T) {
+		testenv.NeedDocker(t)
+		testenv.NeedTool(t, "docker")
+		first := &run{dir: filepath.Join(t.TempDir(), "run")}
+		first.process = startIn(t, r.dir, append([]string{"run", "--build", "--engine", "docker", "--pull", "never", "--output", first.dir}, scenario...)...)
+		if first.finish(0).wantAllDelivered(); first.warned(result.KindIdle) || first.warned(result.KindBypassed) {
+			t.Errorf("warnings: %+v", first.Warnings)
+		}
+	})
 
-	testenv.NeedDocker(t)
-	testenv.NeedTool(t, "docker")
 	r.commit("main.go", strings.Replace(r.files()[filepath.Join(r.dir, "main.go")], "const rounds = 1", "const rounds = 20000", 1))
 	// CPU time, unlike latency, holds still while other tests run.
-	slower := r.ab(t.TempDir(), append(scenario, "--base", "HEAD~1", "--candidate", "HEAD", "--engine", "docker", "--pull", "never", "--repeat", "1", "--limit", "cpu.perMessage.orders=100%")...)
+	slower := r.ab(t.TempDir(), append(scenario, "--base", "HEAD~1", "--candidate", "HEAD", "--engine", "local", "--mode", "sequential", "--repeat", "1", "--limit", "cpu.perMessage.orders=100%")...)
 	if c := slower.comparison(1); len(c.Profiles) == 0 || !strings.Contains(c.Profiles[0].BySelf[0].Name, "sha256") {
 		t.Errorf("%s, with profiles %+v", c.Verdict, c.Profiles)
 	}

@@ -25,7 +25,7 @@ func main() {
 	debug := flag.String("debug", "127.0.0.1:6060", "where to serve profiles")
 	flag.Parse()
 	// With these, the profiles also show where the stage waits.
-	runtime.SetMutexProfileFraction(100)
+	runtime.SetMutexProfileFraction(1)
 	runtime.SetBlockProfileRate(1_000_000)
 
 	if err := relay(context.Background(), *url, *in, *out); err != nil {
