@@ -59,13 +59,13 @@ func faultRow(r *run, fault result.Fault) []page.Cell {
 		backlog = page.Integer(fault.Backlog)
 	}
 	gap, recovery := page.NoData, page.NoData
-	if fault.LongestGap > 0 || fault.Recovery != nil {
+	if fault.LongestGap > 0 || fault.Recovery != nil && !r.Delivery.NotChecked {
 		gap = seconds(fault.LongestGap)
 	}
 	switch {
 	case fault.Recovery != nil:
 		recovery = seconds(*fault.Recovery)
-	case fault.Error == "" && r.LossKnown():
+	case fault.Error == "" && (r.LossKnown() || r.Delivery.Complete):
 		recovery = page.Number("never").In(page.Bad)
 	}
 	name := page.Word(join(" ", fault.Action, fault.Target))

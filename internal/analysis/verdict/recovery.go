@@ -48,6 +48,9 @@ func (h *History) assessAll(applied []measure.Fault, lost []int64) []measure.Fau
 		if fault.Error == "" && len(h.polls) > 0 {
 			h.assess(&outcome, fault.Joiners, absentAt(applied, cmp.Or(fault.Ended, fault.At)), lost)
 			outcome.Duplicates = new(h.duplicatesAfter(fault, applied))
+			if len(h.polls[0].received) == 0 { // requests alone have no deliveries, which both are about
+				outcome.LongestGap, outcome.Duplicates = 0, nil
+			}
 		}
 		outcomes = append(outcomes, outcome)
 	}

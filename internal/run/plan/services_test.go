@@ -25,6 +25,15 @@ func TestRequestsAloneFindTheCapacity(t *testing.T) {
 	})
 }
 
+func TestAFaultOnRequestsAloneClaimsNothingOfDeliveries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := runtest.Launch(t.Context(), t, &inprocess.Engine{}, "workload.send.url=http://broker:8080", "workload.duration=5s", "faults=[{at: 1s, pause: broker, for: 1s}]")
+		if r.WantMetric("recovery.time", 1, 2); r.Status != result.Passed || r.Faults[0].Duplicates != nil {
+			t.Errorf("%s with %+v", r.Status, r.Faults[0])
+		}
+	})
+}
+
 func TestAServiceThatFailsOnItsTopicsIsToldHowToMakeThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := &inprocess.Engine{Programs: map[string]inprocess.Program{"stage": func(context.Context, io.Writer) int { return 1 }}}
