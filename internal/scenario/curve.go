@@ -132,3 +132,23 @@ func (c Curve) AfterSending(from, length time.Duration) time.Duration {
 	}
 	return until
 }
+
+// MidBurst is the middle of the first stretch of sending that follows a rate of 0, begins at from or later,
+// and has its middle after the earliest time. It is never beyond the latest.
+func (c Curve) MidBurst(from, earliest, latest time.Duration) time.Duration {
+	began := time.Duration(-1)
+	for i, _ := c.at(from); i < len(c) && (c[i].Start < latest || began >= 0); i++ {
+		if c[i].Messages() == 0 {
+			began = -1
+			continue
+		}
+		if i > 0 && c[i-1].Messages() == 0 {
+			began = c[i].Start
+		}
+		last := i == len(c)-1 || c[i+1].Messages() == 0
+		if middle := (began + c[i].Start + c[i].Length) / 2; last && began >= max(from, 0) && middle > earliest {
+			return min(middle, latest)
+		}
+	}
+	return latest
+}

@@ -132,7 +132,7 @@ func (a *application) time(h *message.Header, receipt delivery.Receipt, messages
 	if times.record(h.Intended, at, messages) {
 		peak := measure.Peak{Due: h.Intended, Ended: at}
 		if w := a.consumers[receipt.Consumer].worker; w != nil {
-			peak.Queued = w.worked(h.Intended, at)
+			peak.Queued, peak.Rest = w.worked(h.Intended, at), w.longestRest(h.Intended)
 		}
 		times.addPeak(peak)
 	}

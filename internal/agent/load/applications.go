@@ -95,6 +95,7 @@ func (a *Applications) Drain(ctx context.Context, drain Drain) ([]measure.DrainR
 	var waited time.Duration
 	progressed := map[int]time.Duration{} // by application: when it last had less missing
 	var before []measure.DrainReport
+	occupied := map[int]int{} // by application: the looks that found it so, less those that did not
 	for {
 		reports, complete, err := a.reports(uint8(drain.Stage))
 		waiting := false
@@ -103,6 +104,10 @@ func (a *Applications) Drain(ctx context.Context, drain Drain) ([]measure.DrainR
 				progressed[i] = waited
 			}
 			reports[i].Arriving = report.Missing > 0 && waited-progressed[i] < drain.Timeout
+			if occupied[i]--; a.applications[i].occupied.Load() > 0 {
+				occupied[i] += 2
+			}
+			reports[i].Occupied = occupied[i] > 0
 			waiting = waiting || reports[i].Arriving
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil || complete || !waiting || waited/measure.DrainTimeouts >= drain.Timeout {

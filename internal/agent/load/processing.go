@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result/measure"
 	"github.com/perfrun/perfrun/internal/scenario"
 )
 
@@ -138,6 +139,16 @@ func (w *worker) worked(due, now int64) time.Duration {
 		rested += length
 	}
 	return time.Duration(max(now-due-rested, 0))
+}
+
+// longestRest is the longest that the consumer is known to have done no work since a message was due.
+func (w *worker) longestRest(due int64) (longest measure.Gap) {
+	for _, r := range w.rests {
+		if rest := (measure.Gap{From: max(r.from, due), To: r.to}); r.from != 0 && rest.Length() > longest.Length() {
+			longest = rest
+		}
+	}
+	return longest
 }
 
 // process returns when the message that was taken up at now is done, or the connection is closing.

@@ -53,6 +53,7 @@ type sender struct {
 	sent, heldBack      int64
 	firstSend, lastSend int64
 	late                lateness
+	dueWhileBehind      float64 // under a shape, in messages of all gateways
 }
 
 func (s *sender) send() {
@@ -326,7 +327,10 @@ func (s *sender) settle(handed int, start, end int64) (failing bool) {
 			lag.Record(start - s.batch[i].intended)
 		}
 		delay := time.Duration(start - s.batch[0].intended)
-		s.late.observe(start, delay)
+		before := s.late.behind
+		if s.late.observe(start, delay); s.run.shaped && s.late.behind > before {
+			s.dueWhileBehind += (s.late.behind - before).Seconds() * s.run.curve.Rate(time.Duration(s.batch[0].intended-s.run.start))
+		}
 		if own := delay - s.late.excused; own >= notableLag {
 			lag.addPeak(measure.Peak{Due: start - int64(own), Ended: start})
 		}

@@ -34,7 +34,8 @@ type stageRun struct {
 
 	serial   uint32         // unlike the id, it is new for each turn of a pair
 	curve    scenario.Curve // nil unless each gateway has a timetable
-	inRounds bool           // skewed keys, flat out
+	shaped   bool
+	inRounds bool // skewed keys, flat out
 }
 
 // Send runs one stage, and returns when each of its sends has an outcome. With
@@ -84,7 +85,7 @@ func (g *Gateways) plan(run *stageRun, stage Stage) {
 	g.stages++
 	switch {
 	case stage.Shaped:
-		run.curve = w.Shape.Curve()
+		run.curve, run.shaped = w.Shape.Curve(), true
 		run.total = int64(math.Ceil(run.curve.Messages() * (1 - 1e-12))) // as in newSchedule, with the rounding of many pieces
 	case run.paced() && (skewed || w.Arrivals == scenario.Poisson):
 		run.curve = scenario.Level(stage.Rate, time.Duration(run.end-run.start))
@@ -119,12 +120,16 @@ func (s *sender) unsent(now int64) int64 {
 	return max(due-s.sent, 0)
 }
 
-// inMean is a sender's part in the mean of a time over its agent's gateways. Under skewed keys, a busy one counts for more.
-func (s *sender) inMean(d time.Duration) time.Duration {
+// weight is a sender's part in a mean over its agent's gateways. Under skewed keys, a busy one counts for more.
+func (s *sender) weight() float64 {
 	if s.picker != nil && s.agent.share > 0 {
-		return time.Duration(float64(d) * s.portion.size() / s.agent.share)
+		return s.portion.size() / s.agent.share
 	}
-	return d / time.Duration(len(s.run.senders))
+	return 1 / float64(len(s.run.senders))
+}
+
+func (s *sender) inMean(d time.Duration) time.Duration {
+	return time.Duration(math.Round(float64(d) * s.weight()))
 }
 
 func signal(wake chan struct{}) {
@@ -221,6 +226,9 @@ func (g *Gateways) report(run *stageRun, before measure.Sends) measure.SendRepor
 		report.HeldBack += s.heldBack
 		report.Blocked += s.inMean(s.late.blocked)
 		report.Behind += s.inMean(s.late.behind)
+		if run.shaped {
+			report.BehindShare += s.weight() * s.dueWhileBehind / run.curve.Messages()
+		}
 		s.tally.Unlock()
 	}
 	if run.curve != nil && report.Sent > 0 {

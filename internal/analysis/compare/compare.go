@@ -150,7 +150,11 @@ func Judge(base, candidate *Side, options Options) (*Comparison, error) {
 	c.checkSides()
 	c.matchPairs()
 	options.sendsOnly = len(base.measured) > 0 && base.measured[0].Result.Delivery.NotChecked
-	options.changed = slices.DeleteFunc(componentGates(c.Changed), func(name string) bool { return base.having(name) == 0 || candidate.having(name) == 0 })
+	options.parts = componentGates(c.Changed)
+	if len(base.measured) > 0 {
+		options.parts = append(options.parts, ApplicationGates(&base.measured[0].Result.Workload)...)
+	}
+	options.parts = slices.DeleteFunc(options.parts, func(name string) bool { return base.having(name) == 0 || candidate.having(name) == 0 })
 	definitions, redefined := define(slices.Concat(base.measured, candidate.measured))
 	for _, finding := range redefined {
 		if options.decidesBy(finding.Metric, thresholds) {

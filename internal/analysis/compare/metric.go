@@ -125,7 +125,7 @@ func (c *Comparison) measure(definitions map[string]metric.Definition, options O
 		switch m.keepPairs(c.pairs); {
 		case m.Base.Revision != m.Candidate.Revision:
 			m.Verdict = Incomparable
-		case m.Gated && slices.Contains(options.changed, name) && len(options.Gates) == 0:
+		case m.Gated && slices.Contains(options.parts, name) && len(options.Gates) == 0:
 			components = append(components, m)
 		case m.Gated:
 			gated = append(gated, m)

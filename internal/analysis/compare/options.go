@@ -32,7 +32,7 @@ type Options struct {
 	Declared metric.Catalog
 
 	sendsOnly bool     // the runs only sent requests
-	changed   []string // the gates of the components that differ, which join the default ones
+	parts     []string // the gates of changed components and of unlike applications, which join the default ones
 }
 
 // AddFlags binds the options to a command's flags. Compare checks the metrics that they name, since the runs may define them.
@@ -56,7 +56,7 @@ func (o Options) gated() []string {
 	if len(o.Gates) > 0 {
 		return o.Gates
 	}
-	gates := slices.Concat(DefaultGates, o.changed)
+	gates := slices.Concat(DefaultGates, o.parts)
 	if o.sendsOnly {
 		gates[slices.Index(gates, "throughput.delivered")] = "throughput.published"
 	}
@@ -66,6 +66,19 @@ func (o Options) gated() []string {
 func componentGates(components []string) (names []string) {
 	for _, component := range components {
 		names = append(names, "cpu.perMessage."+component)
+	}
+	return names
+}
+
+// ApplicationGates are default gates too, since a slow application's latency hides a fast one's in that of all.
+// Of applications that are alike, the first stands for the rest.
+func ApplicationGates(w *scenario.Workload) (names []string) {
+	seen := map[string]bool{}
+	for app := range w.ApplicationsApart() {
+		if kind := w.Processing.Of(app).String(); !seen[kind] {
+			seen[kind] = true
+			names = append(names, metric.OfApplication(app, "latency.p50"), metric.OfApplication(app, "latency.p99"))
+		}
 	}
 	return names
 }

@@ -31,3 +31,21 @@ func TestEveryShapeOfLoadIsAConditionOfItsOwn(t *testing.T) {
 		t.Errorf("the defaults, written out, make a difference: %v", spelt)
 	}
 }
+
+func TestAFastApplicationsRegressionIsNotHiddenByASlowOne(t *testing.T) {
+	unlike := func(i int, r *result.Result) {
+		r.Workload.Applications, r.Workload.Processing = 3, scenario.Processing{{Mean: 1000}, {Time: new(scenario.Duration)}}
+		for _, name := range []string{"0.latency.p50", "0.latency.p99", "1.latency.p50", "1.latency.p99", "2.latency.p99"} {
+			r.Metrics["application."+name] = 1 + 0.001*float64(i)
+		}
+	}
+	base, worse := side("base", 5, unlike), side("worse", 5, unlike, times("application.1.latency.p99", 1.1))
+	if c := judged(t, base, worse); c.Verdict != Regressed || c.Metrics["application.2.latency.p99"].Gated {
+		t.Errorf("%s with %+v", c.Verdict, c.Failures)
+	}
+	for _, c := range []*Comparison{judged(t, base, side("same", 5, unlike)), judged(t, base, worse, "--gate", "latency.p99")} {
+		if c.Verdict != Unchanged {
+			t.Errorf("%s with %+v", c.Verdict, c.Failures)
+		}
+	}
+}

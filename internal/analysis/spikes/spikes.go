@@ -46,6 +46,7 @@ type spike struct {
 	span
 	slowest span
 	queued  time.Duration // of the slowest message
+	held    span          // the longest that any of its messages waited while its consumer did no work
 	usual   time.Duration
 	stage   int
 }
@@ -75,6 +76,11 @@ func Explain(e Evidence) ([]result.Spike, *result.SpikeSearch) {
 	for _, s := range highest[:min(len(highest), result.MaxSpikes)] {
 		found := result.Spike{From: time.Unix(0, s.from).UTC(), To: time.Unix(0, s.to).UTC(), Latency: s.slowest.length().Seconds(), Side: e.side(s)}
 		found.Cause, found.Component, found.Evidence = suspects.explain(s, found.Side)
+		if stall, ok := s.stall(); ok && found.Cause == result.CauseProcessing {
+			found.Side = e.side(stall)
+			found.Cause, found.Component, found.Evidence = suspects.explain(stall, found.Side)
+			found.Evidence = "a stall of " + format(stall.slowest.length()) + " left the consumers a queue; " + found.Evidence
+		}
 		explained = append(explained, found)
 	}
 	slices.SortFunc(explained, func(a, b result.Spike) int { return a.From.Compare(b.From) })
@@ -97,12 +103,15 @@ func find(peaks measure.Peaks, usual time.Duration, stage int) (found []spike) {
 		if peak.Took() < threshold(usual) {
 			continue
 		}
-		next := spike{span: span{peak.Due, peak.Ended}, slowest: span{peak.Due, peak.Ended}, queued: peak.Queued, usual: usual, stage: stage}
+		next := spike{span: span{peak.Due, peak.Ended}, slowest: span{peak.Due, peak.Ended}, queued: peak.Queued, held: heldUp(peak), usual: usual, stage: stage}
 		for len(found) > 0 && found[len(found)-1].to > next.from {
 			last := found[len(found)-1]
 			found, next.from = found[:len(found)-1], min(next.from, last.from)
 			if last.slowest.length() > next.slowest.length() {
 				next.slowest, next.queued = last.slowest, last.queued
+			}
+			if last.held.length() > next.held.length() {
+				next.held = last.held
 			}
 		}
 		found = append(found, next)

@@ -116,9 +116,9 @@ func (s *Series) findChanges(options Options, newest time.Time, alpha float64) {
 }
 
 // shareOf shares the chance of a false change among the metrics that are gated alike.
-// The components together get half as much as the default gates, so that their number weakens no other test.
+// The parts together get half as much as the default gates, so that their number weakens no other test.
 func shareOf(alpha float64, g gate, metrics int) float64 {
-	if g == componentCPU {
+	if g == part {
 		metrics = max(2*metrics, len(compare.DefaultGates))
 	}
 	return alpha / float64(metrics)

@@ -15,6 +15,7 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/resulttest"
 	"github.com/perfrun/perfrun/internal/result/runs"
+	"github.com/perfrun/perfrun/internal/scenario"
 )
 
 func TestBadLatestNightsAreNoPass(t *testing.T) {
@@ -124,6 +125,17 @@ func TestOneComponentsCPUIsGated(t *testing.T) {
 	}
 	if found := analyze(t, dir, Options{Recent: 10, Gates: compare.Gates{"latency.p99"}}); found.ExitCode != exit.Passed {
 		t.Errorf("it is gated although --gate names another: %v", found.Failures)
+	}
+}
+
+func TestAFastApplicationsLatencyIsGated(t *testing.T) {
+	const name = "application.1.latency.p99"
+	dir := nights(t, t.TempDir(), func(night int, r *result.Result) {
+		r.Workload.Applications, r.Workload.Processing = 2, scenario.Processing{{Mean: 1000}, {Mean: 2000}}
+		r.Metrics[name] = r.Metrics["latency.p50"] * float64(1+night/7)
+	}, stretch{12, 1})
+	if found := analyze(t, dir, defaults); found.ExitCode != exit.Failed || found.Failures[0].Metric != name {
+		t.Error(found.terminal(false))
 	}
 }
 

@@ -16,18 +16,18 @@ import (
 type gate int
 
 const (
-	ungated      gate = iota
-	named             // by --gate or its default
-	componentCPU      // gated by default too, since a small component's rise is lost in the sum
+	ungated gate = iota
+	named        // by --gate or its default
+	part         // a component's CPU or an application's latency: gated by default too, since its rise is lost in the whole
 )
 
-func gateOf(name string, gates compare.Gates) gate {
+func gateOf(name string, gates compare.Gates, w *scenario.Workload) gate {
 	component, perComponent := strings.CutPrefix(name, "cpu.perMessage.")
 	switch {
 	case slices.Contains(gates.OrDefault(), name):
 		return named
-	case len(gates) == 0 && perComponent && !scenario.IsAgent(component):
-		return componentCPU
+	case len(gates) == 0 && perComponent && !scenario.IsAgent(component), len(gates) == 0 && slices.Contains(compare.ApplicationGates(w), name):
+		return part
 	}
 	return ungated
 }
@@ -97,7 +97,7 @@ func (s *Series) collect(gates compare.Gates) {
 				continue
 			}
 			if definition, _, known := run.Result.MetricDefinitions.Lookup(name); known {
-				byName[name] = &history{name: name, definition: definition, gate: gateOf(name, gates)}
+				byName[name] = &history{name: name, definition: definition, gate: gateOf(name, gates, &run.Result.Workload)}
 				if name == "throughput.published" && len(gates) == 0 && run.Result.Delivery.NotChecked { // in place of throughput.delivered
 					byName[name].gate = named
 				}

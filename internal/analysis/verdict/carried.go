@@ -66,9 +66,10 @@ func (f *Findings) checkDrained(e Evidence) {
 				app.Application, metric.Integer(drain.Missing), measure.DrainTimeouts)
 		}
 		own := cmp.Or(e.starved(scenario.Applications), e.stalledDuring(e.whole(), scenario.Applications))
-		if took := e.Scenario.Workload.Processing.Of(app.Application).Average(); own == nil && took > 0 {
-			message += fmt.Sprintf("; its consumers take %s for a message, so they can process at most %s: lower the rate, or raise workload.consumers or the timeout",
-				metric.Seconds.Format(took.Seconds()), metric.PerSecond.Format(float64(e.Scenario.Workload.Consumers)/took.Seconds()))
+		if took := e.Scenario.Workload.Processing.Of(app.Application).Average(); own == nil && took > 0 && drain.Occupied {
+			message += fmt.Sprintf("; a consumer was still busy, and at %s for a message each can process at most %s: lower the rate, spread it over more consumers, or raise the timeout",
+				metric.Seconds.Format(took.Seconds()), metric.PerSecond.Format(1/took.Seconds()))
+			e.Broker = "" // the scenario asked for it
 		} else if own == nil {
 			message += "; its agent was not seen to lack CPU, so " + e.deliverer() + " was slow to deliver: lower the rate, or raise the timeout"
 		}

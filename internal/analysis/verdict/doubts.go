@@ -61,16 +61,22 @@ func (m *Measurement) lateDoubts() []result.Warning {
 	if m.InTurns {
 		sending = m.ownTurns().Seconds()
 	}
-	if m.Rate == 0 || sending <= 0 || m.Sends.Behind.Seconds() <= oftenHeldBack*sending {
+	if m.Rate == 0 || sending <= 0 {
+		return nil
+	}
+	late, whole := min(m.Sends.Behind.Seconds()/sending, 1), "time"
+	if m.shaped() != nil { // a burst is little of the time and much of the load
+		late, whole = min(m.Sends.BehindShare, 1), "load"
+	}
+	if late <= oftenHeldBack {
 		return nil
 	}
 	var size string
 	if lag := m.Timings[measure.Lag]; lag != nil {
 		size = " (lag p99 " + metric.Seconds.Format(lag.Percentile(99)) + ")"
 	}
-	late := min(m.Sends.Behind.Seconds()/sending, 1)
-	return []result.Warning{doubt(result.KindGeneratorLate, late, "the generator fell behind its schedule by itself for %s of the time%s, which latency includes: give the gateways more CPU or replicas",
-		metric.Ratio.Format(late), size)}
+	return []result.Warning{doubt(result.KindGeneratorLate, late, "the generator fell behind its schedule by itself for %s of the %s%s, which latency includes: give the gateways more CPU or replicas",
+		metric.Ratio.Format(late), whole, size)}
 }
 
 // OwnLatency doubts a latency of which too much is perfrun's.

@@ -1,8 +1,10 @@
 package verdict
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/result/measure"
 )
 
@@ -45,7 +47,9 @@ func (s *Stage) NextDue(from int64) int64 {
 func (s *Stage) settled(from int64) int64 {
 	second := from + int64(time.Second)
 	if s.Curve != nil {
-		second = s.Start + int64(s.Curve.AfterSending(time.Duration(from-s.Start), time.Second))
+		// Brief bursts would take many turns to make up a second, so half of a new one will do.
+		at := time.Duration(from - s.Start)
+		second = max(second, s.Start+int64(s.Curve.MidBurst(at, at+time.Second, s.Curve.AfterSending(at, time.Second))))
 	}
 	return max(second, s.after(from, settlingMessages))
 }
@@ -57,6 +61,38 @@ func (s *Stage) unplanned(gap measure.Gap) time.Duration {
 		return gap.Length()
 	}
 	return gap.Length() - min(s.Curve.Idle(time.Duration(gap.From-s.Start), time.Duration(gap.To-s.Start)), max(gap.Skipped, 0))
+}
+
+// allowance is the part of a gap that may have had nothing due.
+func (s *Stage) allowance(gap measure.Gap) time.Duration {
+	between := time.Duration(s.NextDue(gap.From) - gap.From)
+	if s.Irregular { // that is a wide bound, and the message that ended the gap tells when it was due
+		between = min(between, max(gap.Skipped, 0))
+	}
+	return max(between, gap.Length()-s.unplanned(gap))
+}
+
+// inFinalSilence reports whether a time lies in a rate of 0 that ends a shape.
+func (s *Stage) inFinalSilence(at int64) bool {
+	return s != nil && at < s.end() && s.Curve.Count(time.Duration(at-s.Start)) >= s.Curve.Messages()
+}
+
+// checkUnproven takes back the recovery from each fault on the system that came in a shape's final rate of 0.
+func (f *Findings) checkUnproven(e Evidence, outcomes []measure.Fault) {
+	for i, o := range outcomes {
+		if o.OnConsumers || o.Error != "" || !e.Window.shaped().inFinalSilence(o.At.UnixNano()) {
+			continue
+		}
+		outcomes[i].Recovery = nil
+		message := fmt.Sprintf("no message was due after the fault %s %s, %s, so the system was never seen to recover: end workload.shape with a rate above 0",
+			o.Action, o.Target, e.when(o.At.UnixNano()))
+		switch {
+		case o.Forever && !f.has(result.KindNotRecovered):
+			f.blame(e, nil, result.KindNotRecovered, o.At.UnixNano(), message)
+		case !o.Forever && e.Delivery.Audit == nil: // an audit shows that it is back, and is why one would cut the power then
+			f.Warnings = append(f.Warnings, result.Warning{Kind: result.KindFault, Message: message})
+		}
+	}
 }
 
 // lastGap is one that no message ended.

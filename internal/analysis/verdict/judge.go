@@ -147,6 +147,7 @@ func (f *Findings) checkService(e Evidence) {
 		f.checkGaps(e, excuses, outcomes)
 		// If no step held, no load was light enough to show whether the broker was still there.
 		served = e.noStepHeld() || f.checkEnd(e)
+		f.checkUnproven(e, outcomes)
 		f.checkCarried(e)
 	} else if Sends(e.sends()) != "" {
 		f.Warnings = append(f.Warnings, e.sendsWarning())

@@ -127,7 +127,7 @@ func (f *Findings) checkGaps(e Evidence, excuses []*excuse, outcomes []measure.F
 			drain := stage.Drains[app]
 			for _, gap := range stage.gaps(drain) {
 				due := stage.NextDue(gap.From)
-				limit := max(w.SendTimeout, w.DrainTimeout).Std() + max(time.Duration(due-gap.From), gap.Length()-stage.unplanned(gap))
+				limit := max(w.SendTimeout, w.DrainTimeout).Std() + stage.allowance(gap)
 				dropped := w.Delivery == scenario.AtMostOnce && drain.Missing > 0 && gap.From+int64(min(gap.Length(), gap.Skipped)) > stage.settled(due)
 				excused := slices.ContainsFunc(excuses, func(x *excuse) bool {
 					if stage.settled(gap.From) < x.from { // the fault did not begin it, and excuses only its own time

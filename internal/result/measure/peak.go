@@ -14,6 +14,8 @@ type Peak struct {
 	Due, Ended int64
 	// Queued is how much of that time its consumer spent processing earlier messages.
 	Queued time.Duration `json:",omitempty"`
+	// Rest is the longest part of that time in which such a consumer did no work.
+	Rest Gap `json:",omitzero"`
 }
 
 // Took is the message's latency.

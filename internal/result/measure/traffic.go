@@ -77,6 +77,8 @@ type SendReport struct {
 	// was late with nothing to wait for: the generator's own fault. Both are
 	// means over the agent's gateways, so they compare with the stage's length.
 	Blocked, Behind time.Duration
+	// BehindShare, under a shape, is the share of the agent's messages that came due while it was Behind.
+	BehindShare float64 `json:",omitzero"`
 	// HeldBack counts the messages that went late mostly because of such waiting.
 	HeldBack int64
 	// Pacer names the timer, and BatchInterval is the time between its wake-ups if the rate was too high for one each.
@@ -104,6 +106,8 @@ type DrainReport struct {
 	LongGaps []Gap
 	// Arriving means that the drain had to end while messages still came.
 	Arriving bool
+	// Occupied means that for most of the drain a consumer was processing a message.
+	Occupied bool `json:",omitzero"`
 	// LatencyGrowth is the seconds by which latency rose for each second of the stage.
 	LatencyGrowth float64
 	Missing       int64 // acknowledged in any stage, and not delivered yet
@@ -126,6 +130,7 @@ func (r SendReport) Merge(other SendReport) SendReport {
 	slices.SortFunc(r.Unacknowledged, func(a, b Span) int { return cmp.Compare(a.To, b.To) })
 	r.LastSend, r.LastAck = max(r.LastSend, other.LastSend), max(r.LastAck, other.LastAck)
 	r.Blocked, r.Behind = max(r.Blocked, other.Blocked), max(r.Behind, other.Behind)
+	r.BehindShare = max(r.BehindShare, other.BehindShare)
 	return r
 }
 
