@@ -104,7 +104,11 @@ func find(peaks measure.Peaks, usual time.Duration, stage int) (found []spike) {
 			continue
 		}
 		next := spike{span: span{peak.Due, peak.Ended}, slowest: span{peak.Due, peak.Ended}, queued: peak.Queued, held: heldUp(peak), usual: usual, stage: stage}
-		for len(found) > 0 && found[len(found)-1].to > next.from {
+		var reach int64
+		if peak.Queued > 0 { // a queue that is still short has peaks that do not touch, slot after slot
+			reach = int64(measure.Slot)
+		}
+		for len(found) > 0 && found[len(found)-1].to+reach > next.from {
 			last := found[len(found)-1]
 			found, next.from = found[:len(found)-1], min(next.from, last.from)
 			if last.slowest.length() > next.slowest.length() {

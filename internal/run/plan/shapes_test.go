@@ -43,7 +43,6 @@ func TestABurstWaitsAsQueueingArithmeticSays(t *testing.T) {
 		r.WantMetric("latency.max", 1.001, 1.00101)
 		r.WantMetric("throughput.delivered", 2600.0/12-0.01, 2600.0/12+0.01)
 		wantNoDoubt(t, r)
-		r.Spikes = slices.DeleteFunc(r.Spikes, func(s result.Spike) bool { return s.Cause == result.CauseProcessing && s.Latency < 1 })
 		wantSpikes(t, r, result.CauseProcessing, result.CauseProcessing)
 		page, _ := os.ReadFile(filepath.Join(r.Dir, result.PageFile))
 		if r.Delivery.Sent != 2600 || !strings.Contains(string(page), ">intended<") {

@@ -73,7 +73,6 @@ func TestAStallThatLeavesAQueueIsNotPutDownToProcessing(t *testing.T) {
 		r := troubled(t, inprocess.Misbehaviour{Stalls: true}, 2*time.Second, 3*time.Second,
 			"workload.processing=5ms", "workload.shape=[{rate: 180, for: 3s}, {rate: 300, for: 1s}, {rate: 50, for: 8s}]").WantPassed()
 		r.WantMetric("latency.max", 1.3, 1.5)
-		r.Spikes = slices.DeleteFunc(r.Spikes, func(s result.Spike) bool { return s.Latency < 0.1 }) // the queue's last few
 		if wantSpikes(t, r, result.CauseUnknown); len(r.Spikes) == 1 && !strings.HasPrefix(r.Spikes[0].Evidence, "a stall of 9") {
 			t.Error(r.Spikes[0].Evidence)
 		}
