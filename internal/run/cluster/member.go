@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -102,8 +103,22 @@ func (m *Member) Start(ctx context.Context) error {
 			m.libc = libc
 			return nil
 		})
+		err = cmp.Or(err, m.syncDisks(ctx))
 	}
 	return err
+}
+
+// syncDisks makes what a first start wrote durable, as it is in a broker that was not installed seconds ago.
+func (m *Member) syncDisks(ctx context.Context) error {
+	if len(m.Spec.Disks) == 0 {
+		return nil
+	}
+	return m.cluster.request(ctx, func(ctx context.Context) error {
+		if _, err := m.Instance.(engine.DiskOwner).ChangeDisks(ctx, engine.DiskSync); err != nil {
+			return fmt.Errorf("cannot sync the disks of %s: %w", m.Name, err)
+		}
+		return nil
+	})
 }
 
 func (m *Member) watch(current *start) {
