@@ -70,15 +70,21 @@ func TestKubernetesDelaysAndDisconnects(t *testing.T) {
 	}
 }
 
-// BenchmarkNetworkDelay measures how far from 20 ms the delay is that a rule adds at 20,000 messages
+// BenchmarkNetworkDelay measures how far from 20 ms the delay is that a rule adds, up to 20,000 messages
 // a second. Each round is one run without the rule and one with it. A message meets the delay once
 // on its way to the applications, and twice before it is acknowledged.
 func BenchmarkNetworkDelay(b *testing.B) {
 	testenv.NeedDocker(b)
+	for _, rate := range []string{"2k", "20k"} {
+		b.Run(rate, func(b *testing.B) { measureDelay(b, rate) })
+	}
+}
+
+func measureDelay(b *testing.B, rate string) {
 	const delay, target = 0.020, 0.001
 	crossings := map[string]float64{"latency.p50": 1, "latency.mean": 1, "latency.p90": 1, "latency.p99": 1, "publish.p50": 2}
 	measure := func(faults string) *run {
-		return startRun(b, brief("docker", set("workload.rate=20k", "workload.warmup=3s", "workload.duration=10s", "workload.applications=1", "faults="+faults)...)...).finish(0)
+		return startRun(b, brief("docker", set("workload.rate="+rate, "workload.warmup=3s", "workload.duration=5s", "workload.applications=1", "faults="+faults)...)...).finish(0)
 	}
 	off := map[string][]float64{}
 	for b.Loop() {
