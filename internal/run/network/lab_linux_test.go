@@ -108,7 +108,7 @@ func (n *node) ExecInHelper(ctx context.Context, spec engine.ExecSpec) (int, err
 
 // lab is the nodes a, b and c on one bridge.
 type lab struct {
-	*testing.T
+	testing.TB
 	*Control
 	a, b, c   *node
 	mechanism impair.Mechanism
@@ -117,7 +117,7 @@ type lab struct {
 	closed    func() ([]result.NetworkRule, error)
 }
 
-func newNode(t *testing.T) *node {
+func newNode(t testing.TB) *node {
 	made := make(chan error)
 	n := &node{}
 	go func() {
@@ -134,8 +134,8 @@ func newNode(t *testing.T) *node {
 }
 
 // newLab gives the nodes addresses after the pattern, such as 10.0.0.%d/24.
-func newLab(t *testing.T, mechanism impair.Mechanism, pattern string) *lab {
-	l := &lab{T: t, a: newNode(t), b: newNode(t), c: newNode(t), mechanism: mechanism, failures: make(chan error, 3)}
+func newLab(t testing.TB, mechanism impair.Mechanism, pattern string) *lab {
+	l := &lab{TB: t, a: newNode(t), b: newNode(t), c: newNode(t), mechanism: mechanism, failures: make(chan error, 3)}
 	hub, bridge := newNode(t), &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "hub", Flags: net.FlagUp}}
 	l.must(hub.in(func() error { return netlink.LinkAdd(bridge) }))
 	for i, n := range []*node{l.a, l.b, l.c} {
