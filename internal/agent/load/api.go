@@ -55,6 +55,7 @@ type Progress struct {
 	Apps    []measure.AppProgress
 	Timings []Timing
 	Stalls  []measure.Gap
+	Held    time.Duration // as in measure.Poll
 }
 
 // Timing is a histogram of one kind for one stage's messages, as latency.Histogram encodes it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/perfrun/perfrun/internal/agent/delivery"
@@ -46,6 +47,8 @@ type gateway struct {
 	bounds   bounds
 	room     chan struct{} // signalled when a starved gateway can send again
 	probed   chan probeResult
+	// busySince is when its sender turned to the burst in hand, and 0 while nothing is due.
+	busySince atomic.Int64
 
 	// turn is held by whoever may call the producer and use these fields.
 	turn          chan struct{}

@@ -216,6 +216,11 @@ func (g *Gateways) Progress() Progress {
 	}
 	progress := Progress{At: g.clock.Now(), Timings: publish.appendTo(lag.appendTo(nil, measure.Lag), measure.Publish)}
 	progress.Sends, _ = g.totals()
+	for _, gw := range g.gateways {
+		if since := gw.busySince.Load(); since != 0 {
+			progress.Held = max(progress.Held, time.Duration(progress.At-since))
+		}
+	}
 	g.errorsMu.Lock()
 	defer g.errorsMu.Unlock()
 	progress.Sends.Errors = slices.Clone(g.errors)

@@ -64,6 +64,7 @@ func (s *sender) send() {
 	case <-s.run.sending.Done():
 		return
 	}
+	defer s.busySince.Store(0)
 	defer s.flush()
 	s.tally.Lock()
 	s.header = message.Header{Run: s.agent.run, Stage: s.run.id}
@@ -79,10 +80,12 @@ func (s *sender) send() {
 		if due <= 0 {
 			s.flush()
 			s.caughtUp()
+			s.busySince.Store(0)
 			s.await()
 			s.yielded = s.agent.clock.Now()
 			continue
 		}
+		s.busySince.Store(now)
 		if s.admit(min(due, s.burst), &now) {
 			s.transmit(now)
 		}

@@ -26,12 +26,12 @@ type poll struct {
 	duplicates   int64
 	refused      int64   // failed or unknown
 	received     []int64 // by application
-	p99          float64
+	p99, held    float64
 }
 
 // Add takes one poll.
 func (h *History) Add(counts measure.Poll) {
-	p := poll{at: counts.At, sent: counts.Sends.Sent, acknowledged: counts.Sends.Acknowledged, refused: counts.Sends.Failed + counts.Sends.Unknown, p99: counts.P99}
+	p := poll{at: counts.At, sent: counts.Sends.Sent, acknowledged: counts.Sends.Acknowledged, refused: counts.Sends.Failed + counts.Sends.Unknown, p99: counts.P99, held: counts.Held.Seconds()}
 	for _, app := range counts.Apps {
 		p.received = append(p.received, app.Received)
 		p.duplicates += app.Duplicates
@@ -149,10 +149,10 @@ func (h *History) idle(i int) bool {
 }
 
 // caughtUp reports whether, at poll i, deliveries are as they were at poll calm:
-// no application is further behind than it was, and latency is back to normal.
+// no application is further behind than it was, no gateway is held up, and latency is back to normal.
 func (h *History) caughtUp(i, calm int, joiners, absent []int, lost []int64) bool {
 	now, normal := h.polls[i], h.polls[calm]
-	if joiners == nil && now.p99 > 2*normal.p99+latencySlack {
+	if joiners == nil && (now.p99 > 2*normal.p99+latencySlack || now.held > 2*max(normal.p99, normal.held)+latencySlack) {
 		return false
 	}
 	for app := range now.received {

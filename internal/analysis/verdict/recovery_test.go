@@ -53,6 +53,21 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
+func TestNoRecoveryWhileAGatewayIsHeldUp(t *testing.T) {
+	// The other gateways' messages flow at their usual latency throughout.
+	var h History
+	for i := range int64(12) {
+		poll := measure.Poll{At: at(float64(i)), P99: .01, Sends: measure.Sends{Sent: 50 * i, Acknowledged: 50 * i}, Apps: []measure.AppProgress{{Received: 50 * i}}}
+		if i >= 4 && i < 9 {
+			poll.Held = time.Duration(i-3) * time.Second
+		}
+		h.Add(poll)
+	}
+	if o := h.assessAll([]measure.Fault{{Fault: result.Fault{At: at(2.5), Ended: at(4.5)}}}, nil)[0]; o.Recovery == nil || *o.Recovery != 6.5 {
+		t.Errorf("%+v", o)
+	}
+}
+
 func TestLateJoinerCatchesUp(t *testing.T) {
 	o := assess([]row{{0, 0, 0, 0}, {100, 0, 0, 0}, {200, 0, 0, 0}, {300, 0, 0, 0}, {400, 0, 0, 0}, {500, 0, 300, 5}, {600, 0, 590, 3}, {700, 0, 700, 0}}, 0, []int{0})
 	if o.Backlog != 200 || o.Recovery == nil || *o.Recovery != 3.5 {

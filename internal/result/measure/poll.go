@@ -8,6 +8,8 @@ type Poll struct {
 	Sends Sends
 	Apps  []AppProgress // by application
 	P99   float64       // end to end, since the poll before
+	// Held is the longest that any gateway has by now been kept from sending what is due. No other count shows that.
+	Held time.Duration
 }
 
 // Slowest is the fewest first deliveries of any application.

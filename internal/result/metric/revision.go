@@ -20,7 +20,7 @@ var revisions = []revision{
 	{[]string{"delivery.longestGap"}, "a gap also counts from the window's start and up to its end"},
 	{[]string{"recovery.time", "catchUp.time"}, "a recovery also lasts while sends fail or messages are dropped"},
 	{[]string{"latency.*", "publish.*", "lag.*", "cpu.*", "alloc.*", "throughput.capacity", "backlog.max", "memory.peak.gateways", "memory.peak.applications"}, "each message is sent at its own time, not in a batch every 0.5 ms"},
-	{[]string{"recovery.time"}, "a recovery also lasts while over a tenth of the sends go unanswered"},
+	{[]string{"recovery.time"}, "a recovery also lasts while over a tenth of the sends go unanswered, or a gateway is held up"},
 }
 
 // Edition rises whenever any metric's meaning changes.

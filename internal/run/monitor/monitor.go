@@ -145,6 +145,7 @@ func withAnswersAsLatency(timings []load.Timing) []load.Timing {
 func addTo(c *measure.Poll, p load.Progress) {
 	c.Sends.Sent += p.Sends.Sent
 	c.Sends.Acknowledged += p.Sends.Acknowledged
+	c.Held = max(c.Held, p.Held)
 	c.Sends.AcknowledgedBytes += p.Sends.AcknowledgedBytes
 	c.Sends.Failed += p.Sends.Failed
 	c.Sends.Unknown += p.Sends.Unknown
