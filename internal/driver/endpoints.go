@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -31,6 +32,9 @@ func (s Schemes) Parse(w *scenario.Workload) ([]*url.URL, error) {
 	for _, u := range urls {
 		switch {
 		case s.Verbatim:
+		case w.Driver == scenario.HTTPDriver && strings.HasSuffix(u.Host, ":"):
+			// A variable was probably empty, and the default port may be another server's.
+			return nil, errors.New("has a colon but no port; give the port, or remove the colon")
 		case u.User != nil:
 			return nil, fmt.Errorf("holds a login, which the %s driver does not read there; write %s://HOST:PORT, with the credentials in workload.auth", w.Driver, s.Plain[0])
 		case u.Scheme != "" && !s.has(u.Scheme):

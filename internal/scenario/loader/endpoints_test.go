@@ -73,6 +73,7 @@ func TestEndpointsThatCannotWorkAreRefused(t *testing.T) {
 		loop:                                   "which are one topic",
 		"url: 'http://shop'":                   "give the address as workload.send.url",
 		"send: {url: 'http://shop', topic: a}": "a request has no topic",
+		"send: {url: 'http://shop:/orders'}":   "a colon but no port",
 		request + ", receive: {}":              "workload.receive.topic: is missing",
 		request + ", receive: {topic: a}, http: {method: GET}":              "has no body to carry",
 		request + ", receive: {topic: a}, http: {body: x}":                  "would replace the message",
