@@ -67,10 +67,10 @@ func (r *run) summary(file string) *recording.Summary {
 	return summary
 }
 
-// warningsOf is all that the result warns of about one component, apart from the CPU limit that a test gave it.
+// warningsOf is all that the result warns of about one component, apart from the CPU limit and the lack of traffic that a test gave it.
 func (r *run) warningsOf(name string) string {
 	return strings.Join(result.Messages(slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool {
-		return w.Kind == result.KindThrottled || !strings.HasPrefix(w.Message, name+":") && !strings.HasPrefix(w.Message, name+" ")
+		return w.Kind == result.KindThrottled || w.Kind == result.KindIdle || !strings.HasPrefix(w.Message, name+":") && !strings.HasPrefix(w.Message, name+" ")
 	})), "\n")
 }
 
