@@ -188,12 +188,17 @@ func (h *History) accepting(i int, needSends bool) bool {
 	return (sent > 0 || !needSends) && next.acknowledged-now.acknowledged >= sent-sent/10
 }
 
-// latencyBefore is the p99 of the last poll up to t.
+// latencyBefore is the highest p99 of the polls shortly before t. A slow broker answers in fits, so the last poll alone may have seen nothing.
 func (h *History) latencyBefore(t time.Time) time.Duration {
+	const lately = 5 * time.Second
 	if len(h.polls) == 0 {
 		return 0
 	}
-	return time.Duration(h.polls[h.before(t)].p99 * float64(time.Second))
+	var highest float64
+	for _, p := range h.polls[h.before(t.Add(-lately)) : h.before(t)+1] {
+		highest = max(highest, p.p99)
+	}
+	return time.Duration(highest * float64(time.Second))
 }
 
 // behind is what an application still lacked of the messages acknowledged a poll earlier.

@@ -68,6 +68,16 @@ func TestNoRecoveryWhileAGatewayIsHeldUp(t *testing.T) {
 	}
 }
 
+func TestLatencyBeforeAFaultOutlastsAPollWithoutDeliveries(t *testing.T) {
+	var h History
+	for i, p99 := range []float64{9, .01, .01, .01, .01, .01, 3, 0, 7} {
+		h.Add(measure.Poll{At: at(float64(i)), P99: p99})
+	}
+	if got := h.latencyBefore(at(7.5)); got != 3*time.Second {
+		t.Errorf("%v, want neither an old latency nor a later one", got)
+	}
+}
+
 func TestLateJoinerCatchesUp(t *testing.T) {
 	o := assess([]row{{0, 0, 0, 0}, {100, 0, 0, 0}, {200, 0, 0, 0}, {300, 0, 0, 0}, {400, 0, 0, 0}, {500, 0, 300, 5}, {600, 0, 590, 3}, {700, 0, 700, 0}}, 0, []int{0})
 	if o.Backlog != 200 || o.Recovery == nil || *o.Recovery != 3.5 {
