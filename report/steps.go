@@ -18,9 +18,9 @@ func stepsSection(r *run) page.Section {
 	if r.Workload.Rate.Mode == scenario.RateFind {
 		section.Title, noun = "Probes", "Probe"
 	}
-	through, throughput := "Delivered", "throughput.delivered"
+	through, throughput := "Delivered", metric.Throughput(r.Delivery.NotChecked)
 	if r.Delivery.NotChecked {
-		through, throughput = "Published", "throughput.published"
+		through = "Published"
 	}
 	table := page.Table{Columns: []string{noun, "Rate", through, "p50", "p99", "Max", "Own lag", "Held", "Why not"}}
 	for i, step := range r.Steps {

@@ -57,9 +57,7 @@ func (o Options) gated() []string {
 		return o.Gates
 	}
 	gates := slices.Concat(DefaultGates, o.parts)
-	if o.sendsOnly {
-		gates[slices.Index(gates, "throughput.delivered")] = "throughput.published"
-	}
+	gates[slices.Index(gates, "throughput.delivered")] = metric.Throughput(o.sendsOnly)
 	return gates
 }
 

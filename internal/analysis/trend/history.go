@@ -21,12 +21,12 @@ const (
 	part         // a component's CPU or an application's latency: gated by default too, since its rise is lost in the whole
 )
 
-func gateOf(name string, gates compare.Gates, w *scenario.Workload) gate {
+func gateOf(name string, gates compare.Gates, r *result.Result) gate {
 	component, perComponent := strings.CutPrefix(name, "cpu.perMessage.")
 	switch {
-	case slices.Contains(gates.OrDefault(), name):
+	case slices.Contains(gates.OrDefault(), name), len(gates) == 0 && name == metric.Throughput(r.Delivery.NotChecked):
 		return named
-	case len(gates) == 0 && perComponent && !scenario.IsAgent(component), len(gates) == 0 && slices.Contains(compare.ApplicationGates(w), name):
+	case len(gates) == 0 && perComponent && !scenario.IsAgent(component), len(gates) == 0 && slices.Contains(compare.ApplicationGates(&r.Workload), name):
 		return part
 	}
 	return ungated
@@ -97,10 +97,7 @@ func (s *Series) collect(gates compare.Gates) {
 				continue
 			}
 			if definition, _, known := run.Result.MetricDefinitions.Lookup(name); known {
-				byName[name] = &history{name: name, definition: definition, gate: gateOf(name, gates, &run.Result.Workload)}
-				if name == "throughput.published" && len(gates) == 0 && run.Result.Delivery.NotChecked { // in place of throughput.delivered
-					byName[name].gate = named
-				}
+				byName[name] = &history{name: name, definition: definition, gate: gateOf(name, gates, run.Result)}
 			}
 		}
 	}

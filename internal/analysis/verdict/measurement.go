@@ -36,12 +36,7 @@ type Measurement struct {
 }
 
 // Throughput names the metric of what got through.
-func (m *Measurement) Throughput() string {
-	if m.SendsOnly {
-		return "throughput.published"
-	}
-	return "throughput.delivered"
-}
+func (m *Measurement) Throughput() string { return metric.Throughput(m.SendsOnly) }
 
 // Edge is the machine's state at one end of a measurement, by replica.
 type Edge struct {

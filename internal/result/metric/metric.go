@@ -110,3 +110,11 @@ func (d Definition) Scale() string {
 	}
 	return scale
 }
+
+// Throughput names the metric of what got through. In a run that only sends requests, nothing is delivered.
+func Throughput(sendsOnly bool) string {
+	if sendsOnly {
+		return "throughput.published"
+	}
+	return "throughput.delivered"
+}
