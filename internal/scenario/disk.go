@@ -48,13 +48,19 @@ func (s *Scenario) OwnDisks(component string) []OwnDisk {
 	return nil
 }
 
+// OwnDisksSize is the size of a component's OwnDisks, over all its replicas.
+func (s *Scenario) OwnDisksSize(component string) (bytes int64) {
+	for _, disk := range s.OwnDisks(component) {
+		bytes += int64(disk.Size) * int64(len(s.Replicas(component)))
+	}
+	return bytes
+}
+
 // OwnDisksWarning is for a run whose load alone would fill the disks that its faults act on, or "".
 func (s *Scenario) OwnDisksWarning(needs Needs) string {
 	var room float64
 	for name := range s.Components {
-		for _, disk := range s.OwnDisks(name) {
-			room += float64(disk.Size) * float64(len(s.Replicas(name)))
-		}
+		room += float64(s.OwnDisksSize(name))
 	}
 	kept := float64(max(needs.KeptBytes, needs.DiskBytes))
 	if room == 0 || kept <= room {

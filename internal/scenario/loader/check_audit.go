@@ -44,11 +44,7 @@ func (l *loader) checkRoomToKeep(s *scenario.Scenario) {
 	storage := l.settings.Estimate(s)
 	kept := s.Estimate(storage).KeptBytes / int64(max(s.Workload.Replication, 1))
 	for _, name := range slices.Sorted(maps.Keys(s.Components)) {
-		var room int64
-		for _, disk := range s.OwnDisks(name) {
-			room += int64(disk.Size) * int64(len(s.Replicas(name)))
-		}
-		if room > 0 && kept > room && !storage.InMemory {
+		if room := s.OwnDisksSize(name); room > 0 && kept > room && !storage.InMemory {
 			l.Warn("components."+name+".volumes", "the audit makes the broker keep all %s of the run, and %s has %s of disk; raise the volume's size, or lower workload.duration",
 				metric.Bytes.Format(float64(kept)), name, metric.Bytes.Format(float64(room)))
 		}
