@@ -60,23 +60,35 @@ type Launcher struct {
 // Run carries out one run and writes its directory. A run that fails has a result; the error is for
 // bad input, or a directory that cannot be written.
 func (l Launcher) Run(ctx context.Context, options Options) (dir string, r *result.Result, err error) {
-	config, announcement, err := l.prepare(ctx, &options)
+	s, config, err := l.begin(ctx, options)
 	if err != nil {
 		return "", nil, err
 	}
-	defer func() { _ = config.Engine.Close() }() // only its connection is left
-	config.Display = progress.New(options.Progress)
-	defer config.Display.Close()
-	s, err := open(ctx, config, options)
-	if err != nil {
-		return "", nil, err
-	}
-	if announcement != "" {
-		config.Display.Say(announcement)
-	}
+	defer release(config)
 	defer announceInterrupt(ctx, s)()
 	r, err = finish(s, config.Loaded, plan.Run(s))
 	return s.Dir(), r, err
+}
+
+// begin checks the input, and opens and announces a session. Unless it fails, release must follow the session's end.
+func (l Launcher) begin(ctx context.Context, options Options) (*session.Session, session.Config, error) {
+	config, announcement, err := l.prepare(ctx, &options)
+	if err != nil {
+		return nil, config, err
+	}
+	config.Display = progress.New(options.Progress)
+	s, err := open(ctx, config, options)
+	if err != nil {
+		release(config)
+	} else if announcement != "" {
+		config.Display.Say(announcement)
+	}
+	return s, config, err
+}
+
+func release(config session.Config) {
+	config.Display.Close()
+	_ = config.Engine.Close() // only its connection is left
 }
 
 func open(ctx context.Context, config session.Config, options Options) (*session.Session, error) {

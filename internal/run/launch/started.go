@@ -7,7 +7,6 @@ import (
 	"github.com/perfrun/perfrun/internal/result"
 	"github.com/perfrun/perfrun/internal/run/cluster"
 	"github.com/perfrun/perfrun/internal/run/plan"
-	"github.com/perfrun/perfrun/internal/run/progress"
 	"github.com/perfrun/perfrun/internal/run/session"
 )
 
@@ -28,20 +27,13 @@ type Started struct {
 
 // Start starts a run's components. Unless it returns an error, which is as for Run, Finish must follow.
 func (l Launcher) Start(ctx context.Context, options Options) (*Started, error) {
-	config, announcement, err := l.prepare(ctx, &options)
+	ctx, interrupt := context.WithCancel(ctx)
+	opened, config, err := l.begin(ctx, options)
 	if err != nil {
+		interrupt()
 		return nil, err
 	}
-	config.Display = progress.New(options.Progress)
-	s := &Started{config: config}
-	ctx, s.interrupt = context.WithCancel(ctx)
-	if s.session, err = open(ctx, config, options); err != nil {
-		s.release()
-		return nil, err
-	}
-	if announcement != "" {
-		config.Display.Say(announcement)
-	}
+	s := &Started{config: config, session: opened, interrupt: interrupt}
 	if s.startErr = s.session.Start(); s.startErr == nil {
 		s.Forwarder = s.session.Forward()
 	}
@@ -55,7 +47,8 @@ func (s *Started) Dir() string { return s.session.Dir() }
 // its load is interrupted. Later calls give the same answer.
 func (s *Started) Finish(withLoad bool) (*result.Result, error) {
 	s.finishing.Do(func() {
-		defer s.release()
+		defer release(s.config)
+		defer s.interrupt()
 		stepErr := s.startErr
 		if withLoad {
 			stepErr = plan.Run(s.session)
@@ -68,10 +61,4 @@ func (s *Started) Finish(withLoad bool) (*result.Result, error) {
 		s.result, s.err = finish(s.session, s.config.Loaded, stepErr)
 	})
 	return s.result, s.err
-}
-
-func (s *Started) release() {
-	s.interrupt()
-	s.config.Display.Close()
-	_ = s.config.Engine.Close() // only its connection is left
 }
