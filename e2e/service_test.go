@@ -190,6 +190,8 @@ func TestTheOrdersExample(t *testing.T) {
 	})
 
 	r.commit("main.go", strings.Replace(r.files()[filepath.Join(r.dir, "main.go")], "const rounds = 1", "const rounds = 20000", 1))
+	// The base needs enough work for some CPU samples, or there is no profile to compare with.
+	scenario = append(scenario, set("workload.rate=300", "workload.duration=4s")...)
 	// CPU time, unlike latency, holds still while other tests run.
 	slower := r.ab(t.TempDir(), append(scenario, "--base", "HEAD~1", "--candidate", "HEAD", "--engine", "local", "--mode", "sequential", "--repeat", "1", "--limit", "cpu.perMessage.orders=100%")...)
 	if c := slower.comparison(1); len(c.Profiles) == 0 || !strings.Contains(c.Profiles[0].BySelf[0].Name, "sha256") {
